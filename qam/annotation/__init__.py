@@ -1,0 +1,1 @@
+"""Double annotation: the workspace, and the transports that carry its work to people."""

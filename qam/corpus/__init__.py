@@ -1,0 +1,1 @@
+"""Corpora in QAM's format: reading, building, checking and splitting."""

@@ -1,0 +1,147 @@
+"""Split files (QAM's published JSON) and corpus folders."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
+from qam.errors import QamError
+from qam.files.atomic import json_bytes, refuse_existing, write_bytes, write_folder
+from qam.files.text import PathLike, read_json
+from qam.schema import Quadruplet, Scheme, Stance, Window, fold
+from qam.version import __version__
+
+SPLITS = ("train", "dev", "test")
+MANIFEST_FILE = "manifest.json"
+MANIFEST_VERSION = 1
+
+Corpus = dict[str, list[Window]]
+
+_STANCE_CODES = {Stance.SUPPORT: "1", Stance.AGAINST: "-1"}
+_STANCE_SPELLINGS = {
+    **dict.fromkeys(("1", "+1", "1.0", "support"), Stance.SUPPORT),
+    **dict.fromkeys(("-1", "-1.0", "\u22121", "against", "contest"), Stance.AGAINST),
+}
+
+
+def parse_stance(value: object) -> Stance | None:
+    return _STANCE_SPELLINGS.get(fold(str(value)))
+
+
+def parse_labels(labels: Any, sentence_count: int, scheme: Scheme, where: str) -> tuple[Quadruplet, ...]:
+    """Labels in file form. A type takes the scheme's spelling; one outside the scheme is kept as written."""
+    if not isinstance(labels, list):
+        raise QamError(f"{where}: 'labels' must be a list of [claim, evidence, stance, type].")
+    return tuple(_parse_label(label, sentence_count, scheme, f"{where}, label {n}") for n, label in enumerate(labels, 1))
+
+
+def _parse_label(label: Any, sentence_count: int, scheme: Scheme, where: str) -> Quadruplet:
+    if not isinstance(label, list) or len(label) != 4:
+        raise QamError(f"{where}: {json.dumps(label)[:60]} is not [claim, evidence, stance, type]. Mend the label.")
+    claim, evidence, written_stance, written_type = label
+    for role, index in (("claim", claim), ("evidence", evidence)):
+        if type(index) is not int:
+            raise QamError(f"{where}: the {role} is {index!r}. Write the sentence's index, a whole number.")
+        if not 0 <= index < sentence_count:
+            raise QamError(
+                f"{where}: {role} index {index} is out of range. The window has {sentence_count} sentences, "
+                f"so use 0 to {sentence_count - 1}."
+            )
+    stance = parse_stance(written_stance)
+    if stance is None:
+        raise QamError(f'{where}: the stance is {written_stance!r}. Write "1" for Support or "-1" for Against.')
+    if not isinstance(written_type, str | None):
+        raise QamError(f"{where}: the type is {written_type!r}. Write a label's name in quotes, or null.")
+    name = (written_type or "").strip()
+    return Quadruplet(claim, evidence, stance, scheme.find(name) or name or None)
+
+
+def fold_keys(entry: dict[str, Any]) -> dict[str, Any]:
+    return {fold(key): value for key, value in entry.items()}
+
+
+def parse_window(entry: Any, scheme: Scheme, where: str, *, labelled: bool = True) -> Window:
+    if not isinstance(entry, dict):
+        raise QamError(f"{where}: expected an object with doc_id, topic, sents and labels. Is this a split file?")
+    entry = fold_keys(entry)
+    for key in ("doc_id", "topic", "sents", *(["labels"] if labelled else [])):
+        if key not in entry:
+            raise QamError(f"{where}: {key!r} is missing. A window has doc_id, topic, sents and labels.")
+    doc_id, topic, sentences = entry["doc_id"], entry["topic"], entry["sents"]
+    if not isinstance(doc_id, str | int) or not isinstance(topic, str):
+        raise QamError(f"{where}: 'doc_id' and 'topic' must be text. Put them in quotes.")
+    doc_id = str(doc_id).strip()
+    where = f"{where} (article {doc_id})"
+    if not isinstance(sentences, list) or not sentences or not all(isinstance(s, str) for s in sentences):
+        raise QamError(f"{where}: 'sents' must be a list of one or more sentences.")
+    labels = parse_labels(entry["labels"], len(sentences), scheme, where) if labelled else ()
+    return Window(doc_id, topic.strip(), tuple(sentence.strip() for sentence in sentences), labels)
+
+
+def window_entries(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each entry of a split or prediction file, with the words that locate it in a message."""
+    entries = read_json(path)
+    if isinstance(entries, dict) and "sents" in entries:  # JSON Lines with a single line
+        entries = [entries]
+    if not isinstance(entries, list) or not entries:
+        raise QamError(f"{path} holds no windows. A split file is a JSON list of them; see docs/formats.md.")
+    for number, entry in enumerate(entries, 1):
+        yield f"{path}, window {number}", entry
+
+
+def read_split(path: PathLike, *, labelled: bool = True, scheme: Scheme | None = None) -> list[Window]:
+    """Read a split file. With `labelled=False`, its labels are ignored and may be absent."""
+    scheme = scheme or scheme_for(path)
+    return [parse_window(entry, scheme, where, labelled=labelled) for where, entry in window_entries(Path(path))]
+
+
+def split_files(corpus_or_file: PathLike) -> dict[str, Path]:
+    """The splits of a corpus folder; or a lone file, under its own name."""
+    path = Path(corpus_or_file)
+    if not path.exists():
+        raise QamError(f"{path}: no such file or folder. Check the path.")
+    if not path.is_dir():
+        return {path.stem: path}
+    files = {split: path / f"{split}.json" for split in SPLITS if (path / f"{split}.json").exists()}
+    if not files:
+        raise QamError(f"{path} has no train.json, dev.json or test.json. Make a corpus with `qam build-from-iam`.")
+    return files
+
+
+def read_corpus(corpus_or_file: PathLike) -> Corpus:
+    """The windows of each split."""
+    return {split: read_split(path) for split, path in split_files(corpus_or_file).items()}
+
+
+def window_to_json(window: Window) -> dict[str, Any]:
+    return {
+        "doc_id": window.doc_id,
+        "topic": window.topic,
+        "sents": list(window.sentences),
+        "labels": [[q.claim, q.evidence, _STANCE_CODES[q.stance], q.type] for q in window.labels],
+    }
+
+
+def split_bytes(windows: Iterable[Window]) -> bytes:
+    """A JSON list with a window on each line, so that diffs and error positions mean something."""
+    lines = (json.dumps(window_to_json(window), ensure_ascii=False) for window in windows)
+    return ("[\n" + ",\n".join(lines) + "\n]\n").encode()
+
+
+def write_split(path: PathLike, windows: Iterable[Window], *, force: bool = False) -> None:
+    """Write a split file. One that exists is replaced only with `force`."""
+    refuse_existing(Path(path), force)
+    write_bytes(Path(path), split_bytes(windows))
+
+
+def write_corpus(
+    folder: PathLike, corpus: Mapping[str, Sequence[Window]], scheme: Scheme, origin: dict[str, Any], *, force: bool
+) -> dict[str, Any]:
+    """Write the splits that have windows, the scheme, and a manifest that tells their `origin`. Returns the manifest."""
+    manifest = {"format_version": MANIFEST_VERSION, "qam_version": __version__, **origin}
+    files = {f"{split}.json": split_bytes(windows) for split, windows in corpus.items() if windows}
+    files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
+    files[MANIFEST_FILE] = json_bytes(manifest)
+    write_folder(Path(folder), files, force=force, owned=(*files, *(f"{split}.json" for split in SPLITS)))
+    return manifest

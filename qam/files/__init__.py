@@ -1,0 +1,1 @@
+"""Text and tables as people save them, and writes that never leave half a file."""

@@ -1,0 +1,29 @@
+"""Check hand-written settings against a pydantic model, with messages that name the key."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from qam.errors import QamError, suggest
+from qam.schema import fold
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def settings_keys(values: dict[str, Any]) -> dict[str, Any]:
+    """`Learning-Rate` is `learning_rate`."""
+    return {fold(key).replace("-", "_").replace(" ", "_"): value for key, value in values.items()}
+
+
+def parse_settings(model: type[Model], values: Any, where: str) -> Model:
+    if not isinstance(values, dict):
+        raise QamError(f"{where}: expected keys with values ({', '.join(model.model_fields)}).")
+    settings = settings_keys(values)
+    for key in settings:
+        if key not in model.model_fields:
+            raise QamError(f"{where}: unknown key {key!r}. {suggest(key, model.model_fields)}")
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise QamError(f"{where}: {first['loc'][0]}: {first['msg']}.") from None

@@ -1,0 +1,1 @@
+"""Extraction scores and agreement statistics."""

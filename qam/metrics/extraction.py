@@ -1,0 +1,81 @@
+"""Precision, recall and F1 of extracted quadruplets, in both units and all six views."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from qam.metrics.bootstrap import RESAMPLES, Floats, percentile_interval, resampled_totals
+from qam.schema import Quadruplet, Window
+from qam.version import __version__
+
+# Which of (claim, evidence, stance, type) must match.
+VIEWS = {
+    "quadruplet": (0, 1, 2, 3),
+    "claim": (0,),
+    "claim_evidence": (0, 1),
+    "claim_stance": (0, 2),
+    "claim_evidence_type": (0, 1, 3),
+    "claim_evidence_stance": (0, 1, 2),
+}
+UNITS = ("window", "article")
+
+_Labels = dict[str, set[tuple[Hashable, ...]]]
+
+
+def _by_article(windows: Sequence[Window], labels: Iterable[Iterable[Quadruplet]], unit: str) -> _Labels:
+    """The window unit knows a sentence by its place, so overlaps count twice; the article unit by its text."""
+    articles: _Labels = defaultdict(set)
+    for number, (window, quadruplets) in enumerate(zip(windows, labels, strict=True)):
+        names: Sequence[Hashable] = (
+            window.sentences if unit == "article" else [(number, n) for n in range(len(window.sentences))]
+        )
+        articles[window.doc_id].update((names[q.claim], names[q.evidence], q.stance, q.type) for q in quadruplets)
+    return articles
+
+
+def _counts(gold: _Labels, predicted: _Labels, view: str) -> Floats:
+    """Predicted, gold and correct, for each article."""
+    project = itemgetter(*VIEWS[view])
+    rows = []
+    for doc_id in sorted(gold):
+        wanted, found = set(map(project, gold[doc_id])), set(map(project, predicted[doc_id]))
+        rows.append((len(found), len(wanted), len(found & wanted)))
+    return np.array(rows, dtype=np.float64)
+
+
+def _f1(totals: Floats) -> Floats:
+    size = totals[..., 0] + totals[..., 1]
+    f1: Floats = np.divide(2 * totals[..., 2], size, out=np.zeros_like(size), where=size > 0)
+    return f1
+
+
+def _scores(counts: Floats, seed: int) -> dict[str, Any]:
+    totals = counts.sum(axis=0)
+    predicted, gold, correct = map(int, totals)
+    return {
+        "predicted": predicted,
+        "gold": gold,
+        "correct": correct,
+        "precision": correct / predicted if predicted else 0.0,
+        "recall": correct / gold if gold else 0.0,
+        "f1": float(_f1(totals)),
+        "f1_interval": percentile_interval(np.concatenate([_f1(batch) for batch in resampled_totals(counts, seed)])),
+    }
+
+
+def score(
+    gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]], *, malformed: int = 0, seed: int = 0
+) -> dict[str, Any]:
+    """Score one list of quadruplets per gold window. Intervals are a 95% bootstrap over articles."""
+    report: dict[str, Any] = {
+        "signature": f"qam:{__version__}|match:exact|repeats:once|bootstrap:{RESAMPLES}xarticle|seed:{seed}",
+        "malformed": malformed,
+    }
+    for unit in UNITS:
+        wanted = _by_article(gold, (window.labels for window in gold), unit)
+        found = _by_article(gold, predicted, unit)
+        report[unit] = {view: _scores(_counts(wanted, found, view), seed) for view in VIEWS}
+    return report

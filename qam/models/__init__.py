@@ -1,0 +1,1 @@
+"""QuadTAG: the only layer that imports torch."""

@@ -1,0 +1,65 @@
+"""Windows as token ids: the marked input of the paper's section 5.1, and the target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qam.schema import Quadruplet, Scheme, Window
+from qam.templates import GROUP_SEPARATOR, Template
+
+SENTENCE_START, SENTENCE_END = "<SS>", "<SE>"
+
+
+@dataclass(frozen=True)
+class Source:
+    tokens: list[int]
+    # Where each <SS> stands: the topic's, then each sentence's.
+    markers: list[int]
+
+    @property
+    def sentence_count(self) -> int:
+        return len(self.markers) - 1
+
+
+def extend_vocabulary(tokenizer: Any, scheme: Scheme) -> None:
+    """Add the markers, and any label that T5's vocabulary cannot spell (one in Chinese, say)."""
+    tokenizer.add_tokens([SENTENCE_START, SENTENCE_END], special_tokens=True)
+    unspellable = [name for name in scheme.names if tokenizer.unk_token_id in tokenizer.encode(name)]
+    tokenizer.add_tokens([GROUP_SEPARATOR, *unspellable])
+
+
+class Codec:
+    """A tokenizer and a template together."""
+
+    def __init__(self, tokenizer: Any, template: Template, scheme: Scheme) -> None:
+        self.tokenizer = tokenizer
+        self.template = template
+        self.scheme = scheme
+        self.end: int = tokenizer.eos_token_id
+        self._phrases: dict[str, tuple[int, ...]] = {}
+
+    def sources(self, windows: Sequence[Window]) -> list[Source]:
+        """Nothing is padded or cut, and a marker typed in a sentence stays ordinary text."""
+        start, end = self.tokenizer.convert_tokens_to_ids([SENTENCE_START, SENTENCE_END])
+        sources = []
+        for window in windows:
+            lines = [f"#{n}: {text}" for n, text in enumerate((f"Topic: {window.topic}", *window.sentences))]
+            encoded = self.tokenizer(lines, add_special_tokens=False, split_special_tokens=True, verbose=False)
+            tokens: list[int] = []
+            markers = []
+            for line in encoded["input_ids"]:
+                markers.append(len(tokens))
+                tokens += [start, *line, end]
+            sources.append(Source([*tokens, self.end], markers))
+        return sources
+
+    def target(self, labels: Sequence[Quadruplet]) -> list[int]:
+        return [*self.tokenizer.encode(self.template.render(labels), add_special_tokens=False, verbose=False), self.end]
+
+    def phrase(self, text: str) -> tuple[int, ...]:
+        if text not in self._phrases:
+            self._phrases[text] = tuple(self.tokenizer.encode(text, add_special_tokens=False))
+        return self._phrases[text]
+
+    def text(self, tokens: Sequence[int]) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
