@@ -49,7 +49,7 @@ class Template:
         text = _CONTROL_TOKENS.sub("", text)
         if not text.strip():
             return Parsed((), 0)
-        values = {
+        values: dict[str, dict[str, str]] = {
             "stance": {_squeeze(phrase): stance for stance, phrase in self.stances.items()},
             "type": {_squeeze(name): name for name in types},
         }

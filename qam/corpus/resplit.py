@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from qam.corpus.overlap import without_overlap
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import SPLITS, Corpus, read_corpus, write_corpus
 from qam.errors import QamError
@@ -58,6 +59,15 @@ def split_windows(windows: Sequence[Window], ratio: Sequence[float], by: SplitUn
     for window, group in zip(windows, groups, strict=True):
         corpus[split_of[group]].append(window)
     return corpus
+
+
+def reduced_split(windows: list[Window], test: list[Window]) -> tuple[Corpus, list[str]]:
+    """Train and dev for those who have only QAM dev: 64 and 13 of the articles that do not overlap test.
+
+    Also returns the ids of the articles that were left out.
+    """
+    clean, left_out = without_overlap(windows, test)
+    return split_windows(clean, (64, 13, 0), "document", seed=0), left_out
 
 
 def split_corpus(

@@ -15,8 +15,8 @@ from qam.schema import Label, Scheme, fold
 FORMAT_VERSION = 1
 SCHEME_FILE = "scheme.json"
 _HOTKEYS = "1234567890qwetasdfgzxcvyiopjklbnm"
-# Generated text uses these to separate quadruplets.
-_RESERVED = ("|", "[sep]", "\n")
+# Generated text separates quadruplets with the first two, and Label Studio reads "$" as a variable.
+_RESERVED = ("|", "[sep]", "$")
 
 
 class _LabelEntry(BaseModel):
@@ -79,7 +79,7 @@ def _check_labels(entries: list[_LabelEntry], path: Path) -> None:
         raise QamError(f"{path}: a scheme needs at least two labels. Add one.")
     for entry in entries:
         if not fold(entry.name) or any(mark in entry.name.lower() for mark in _RESERVED):
-            raise QamError(f"{path}: label {entry.name!r} is empty or holds '|', '[SEP]' or a line break. Rename it.")
+            raise QamError(f"{path}: label {entry.name!r} is empty or holds '|', '[SEP]' or '$'. Rename it.")
         if entry.hotkey and not (len(entry.hotkey) == 1 and entry.hotkey.isalnum()):
             raise QamError(f"{path}: the hotkey of {entry.name!r} must be one letter or digit.")
     for what, values in (("label", [e.name for e in entries]), ("hotkey", [e.hotkey for e in entries if e.hotkey])):

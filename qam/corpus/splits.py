@@ -33,7 +33,9 @@ def parse_labels(labels: Any, sentence_count: int, scheme: Scheme, where: str) -
     """Labels in file form. A type takes the scheme's spelling; one outside the scheme is kept as written."""
     if not isinstance(labels, list):
         raise QamError(f"{where}: 'labels' must be a list of [claim, evidence, stance, type].")
-    return tuple(_parse_label(label, sentence_count, scheme, f"{where}, label {n}") for n, label in enumerate(labels, 1))
+    return tuple(
+        _parse_label(label, sentence_count, scheme, f"{where}, label {n}") for n, label in enumerate(labels, 1)
+    )
 
 
 def _parse_label(label: Any, sentence_count: int, scheme: Scheme, where: str) -> Quadruplet:
@@ -138,7 +140,7 @@ def write_split(path: PathLike, windows: Iterable[Window], *, force: bool = Fals
 def write_corpus(
     folder: PathLike, corpus: Mapping[str, Sequence[Window]], scheme: Scheme, origin: dict[str, Any], *, force: bool
 ) -> dict[str, Any]:
-    """Write the splits that have windows, the scheme, and a manifest that tells their `origin`. Returns the manifest."""
+    """Write the splits that have windows, the scheme, and a manifest of their `origin`. Returns the manifest."""
     manifest = {"format_version": MANIFEST_VERSION, "qam_version": __version__, **origin}
     files = {f"{split}.json": split_bytes(windows) for split, windows in corpus.items() if windows}
     files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))

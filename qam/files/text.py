@@ -64,8 +64,9 @@ def _decode(raw: bytes, path: Path) -> str:
         else:
             log.warning("%s is not UTF-8; reading it as Windows-1252.", path)
             return text
-    raise QamError(f"{path}, line {line}: not valid text; the file is cut off, binary or in a rare encoding. "
-                   "Save it as UTF-8.")
+    raise QamError(
+        f"{path}, line {line}: not valid text; the file is cut off, binary or in a rare encoding. Save it as UTF-8."
+    )
 
 
 def _unmarked_utf16(raw: bytes) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from qam.models.encoding import Codec
-from qam.schema import Quadruplet, Stance
+from qam.schema import Quadruplet
 from qam.templates import GROUP_SEPARATOR, ITEM_SEPARATOR, SLOT
 
 

@@ -62,7 +62,9 @@ class Trainer:
         examples = []
         for n in order[position * self.windows_per_step :][: self.windows_per_step]:
             generator = random.Random(f"negatives {self._seed} {epoch} {n}")
-            cells = training_cells(self._windows[n], self.model.codec.scheme.names, self.recipe.negative_ratio, generator)
+            cells = training_cells(
+                self._windows[n], self.model.codec.scheme.names, self.recipe.negative_ratio, generator
+            )
             examples.append(Example(self._sources[n], self._targets[n], cells))
         return sorted(examples, key=lambda example: -len(example.source.tokens))
 
@@ -90,7 +92,9 @@ class Trainer:
     def step(self, state: runs.Progress) -> list[float]:
         """Take the next optimiser step, and count it in `state`."""
         batch = self.batch(state.steps)
-        torch.manual_seed(random.Random(f"dropout {self._seed} {state.steps} {self._processes.process_index}").getrandbits(62))
+        torch.manual_seed(
+            random.Random(f"dropout {self._seed} {state.steps} {self._processes.process_index}").getrandbits(62)
+        )
         losses = self.accumulate_gradients(batch)
         norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.max_gradient_norm, foreach=None)
         if not math.isfinite(norm):
@@ -129,7 +133,9 @@ class Trainer:
             generation, tagging = (total / self.steps_per_epoch for total in state.epoch_losses)
             state.epoch_losses = [0.0, 0.0]
             state.history.append({"epoch": epoch, "generation_loss": generation, "tagging_loss": tagging})
-            summary = f"Epoch {epoch} of {self.recipe.epochs}: generation loss {generation:.3f}, tagging loss {tagging:.3f}"
+            summary = (
+                f"Epoch {epoch} of {self.recipe.epochs}: generation loss {generation:.3f}, tagging loss {tagging:.3f}"
+            )
             if epoch % self.recipe.evaluate_every == 0 or epoch == self.recipe.epochs:
                 # The model is written before the checkpoint that vouches for it; a kill in between only repeats work.
                 summary += self._keep_if_best(run, state, dev, epoch)

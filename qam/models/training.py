@@ -107,7 +107,9 @@ def _resume(run: Path, trainer: Trainer, processes: PartialState) -> runs.Progre
     if len(set(gather_object([state.steps]))) > 1:
         raise QamError(f"The machines see different checkpoints in {run}. Put it on a shared disk, or copy it to each.")
     if state.steps > trainer.recipe.epochs * trainer.steps_per_epoch:
-        raise QamError(f"{run} has trained past epoch {trainer.recipe.epochs}. Raise --epochs, or choose another folder.")
+        raise QamError(
+            f"{run} has trained past epoch {trainer.recipe.epochs}. Raise --epochs, or choose another folder."
+        )
     if state.steps:
         log.info("Resuming %s after step %d.", run, state.steps)
     return state

@@ -1,0 +1,60 @@
+-- A workspace. Rows are only ever added: where several speak of one thing, the last one holds.
+CREATE TABLE campaign (id TEXT NOT NULL, settings TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+CREATE TABLE schemes (version INTEGER PRIMARY KEY, content TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+-- A copy of each corpus that was added, so that finalizing needs no other file.
+CREATE TABLE corpora (seq INTEGER PRIMARY KEY, content TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+CREATE TABLE items (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    round TEXT NOT NULL,
+    content TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);
+CREATE TABLE people (
+    seq INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    active INTEGER NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);
+CREATE TABLE assignments (
+    seq INTEGER PRIMARY KEY,
+    item TEXT NOT NULL,
+    person TEXT NOT NULL,
+    active INTEGER NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);
+-- Items that the adjudicator is to see even if their annotators agree.
+CREATE TABLE referrals (seq INTEGER PRIMARY KEY, item TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+-- label is NULL where what came back is no answer; problem then says why.
+CREATE TABLE answers (
+    seq INTEGER PRIMARY KEY,
+    item TEXT NOT NULL,
+    person TEXT NOT NULL,
+    source TEXT NOT NULL,
+    label TEXT,
+    problem TEXT NOT NULL,
+    note TEXT NOT NULL,
+    shown TEXT NOT NULL,
+    place TEXT NOT NULL,
+    changed_at TEXT NOT NULL,
+    round TEXT NOT NULL,
+    scheme_version INTEGER NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);
+CREATE TABLE projects (
+    seq INTEGER PRIMARY KEY,
+    person TEXT NOT NULL,
+    url TEXT NOT NULL,
+    project_id INTEGER NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);
+-- Label Studio's exports name accounts by number only.
+CREATE TABLE accounts (
+    seq INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,
+    account_id INTEGER NOT NULL,
+    email TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);

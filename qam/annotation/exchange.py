@@ -1,0 +1,57 @@
+"""Push and pull: choose the transport, and hold the workspace while it works."""
+
+from pathlib import Path
+from typing import Any
+
+from qam.annotation.campaign import open_campaign
+from qam.annotation.sheets import SheetFormat, Sheets
+from qam.annotation.studio.exports import ExportFile
+from qam.annotation.studio.projects import Projects
+from qam.annotation.transport import Source, receive_all, send_all
+from qam.errors import QamError
+from qam.files.text import PathLike
+
+
+def push(
+    workspace: PathLike,
+    *,
+    url: str | None = None,
+    token: str | None = None,
+    sheets: PathLike | None = None,
+    format: SheetFormat | None = None,
+) -> dict[str, dict[str, Any]]:
+    """Send all that is outstanding, to Label Studio or to sheets in a folder. Safe to repeat.
+
+    `url` and `token` default to LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, then to the workspace's own server.
+    Returns, per person: `added`, `removed`, `open` and `where`.
+    """
+    if url and sheets:
+        raise QamError("Give either --url or --sheets. To use both, push twice.")
+    if format and not sheets:
+        raise QamError("--format is the format of sheets. Add --sheets DIR.")
+    with open_campaign(workspace, writing=True) as campaign:
+        return send_all(campaign, Sheets(campaign, Path(sheets), format) if sheets else Projects(campaign, url, token))
+
+
+def pull(
+    workspace: PathLike,
+    *,
+    url: str | None = None,
+    token: str | None = None,
+    sheets: PathLike | None = None,
+    export: PathLike | None = None,
+) -> dict[str, dict[str, Any]]:
+    """Bring answers back from Label Studio, from sheets, or from a JSON export. Safe to repeat.
+
+    Returns, per person, how many answers are `new` or `changed`, and how many new `problems` there are.
+    """
+    if sum(map(bool, (url, sheets, export))) > 1:
+        raise QamError("Give one of --url, --sheets and --export. To use several, pull once for each.")
+    with open_campaign(workspace, writing=True) as campaign:
+        source: Source
+        if sheets:
+            source = Sheets(campaign, Path(sheets))
+            source.check_folder()
+        else:
+            source = ExportFile(campaign, Path(export)) if export else Projects(campaign, url, token)
+        return receive_all(campaign, source)

@@ -1,0 +1,119 @@
+"""Write a sheet as xlsx or CSV, so that no spreadsheet program takes a sentence for a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qam.errors import check_format_version
+from qam.files.atomic import replacing, write_bytes
+from qam.schema import Scheme
+
+FORMAT_VERSION = 1
+
+_WIDTHS = {"id": 20, "topic": 24, "claim": 44, "evidence": 52, "context": 80, "label": 16, "note": 28}
+_OTHER_WIDTH = 26
+_LINE_POINTS = 15
+_MOST_POINTS = 409
+_FORMULA_START = re.compile(r"'*[=+\-@]")
+
+
+def protect(text: str) -> str:
+    """CSV has no cell types, so a leading apostrophe is the only way to mark text."""
+    return f"'{text}" if _FORMULA_START.match(text) else text
+
+
+def unprotect(text: str) -> str:
+    return text.removeprefix("'") if _FORMULA_START.match(text) else text
+
+
+def check_version(written: str, path: Path) -> None:
+    """A CSV file has nowhere else to keep a version, so a later layout will name its own in a `qam_format` column."""
+    check_format_version(int(written) if written.isdecimal() else FORMAT_VERSION, FORMAT_VERSION, f"The sheet {path}")
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
+    if path.suffix.lower() == ".csv":
+        text = io.StringIO()
+        csv.writer(text).writerows([header, *([protect(cell) for cell in row] for row in rows)])
+        write_bytes(path, text.getvalue().encode())
+    else:
+        _write_workbook(path, header, rows, scheme)
+
+
+def _write_workbook(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook(write_only=True)
+    book.properties.version = str(FORMAT_VERSION)
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    for name, bold, colour in (("text", False, None), ("heading", True, "DDE3EA"), ("answer", False, "FFF8DC")):
+        fill = PatternFill("solid", fgColor=colour) if colour else None
+        font = Font("Calibri", 11, bold=bold)
+        book.add_named_style(NamedStyle(f"qam {name}", font=font, fill=fill, alignment=wrapped, number_format="@"))
+
+    def cell(sheet: Any, text: str, style: str) -> Any:
+        written = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)
+        written.style = f"qam {style}"
+        if text:
+            written.data_type = "s"
+        return written
+
+    sheet = book.create_sheet("Sentences")
+    widths = [_WIDTHS.get(name, _OTHER_WIDTH) for name in header]
+    for position, width in enumerate(widths, 1):
+        sheet.column_dimensions[get_column_letter(position)].width = width
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(header))}{len(rows) + 1}"
+    # A list written in place is limited to 255 characters, and cannot hold commas or quotes.
+    inline = ",".join(scheme.names)
+    fits = len(inline) < 255 and not any(mark in name for name in scheme.names for mark in ',"')
+    choices = f'"{inline}"' if fits else f"Guidelines!$A$2:$A${len(scheme.names) + 1}"
+    drop_down = DataValidation("list", formula1=choices, allow_blank=True, showErrorMessage=True)
+    letter = get_column_letter(header.index("label") + 1)
+    drop_down.add(f"{letter}2:{letter}{len(rows) + 2}")
+    sheet.data_validations.append(drop_down)
+    sheet.append([cell(sheet, name, "heading") for name in header])
+    styles = ["answer" if name in ("label", "note") else "text" for name in header]
+    for number, row in enumerate(rows, 2):
+        sheet.row_dimensions[number].height = _height(row, widths)
+        sheet.append([cell(sheet, text, style) for text, style in zip(row, styles, strict=True)])
+
+    manual = book.create_sheet("Guidelines")
+    manual.column_dimensions["A"].width, manual.column_dimensions["B"].width = 22, 120
+    entries = [("Type", "Meaning", "heading"), *((label.name, label.description, "text") for label in scheme.labels)]
+    entries += [("", "", "text"), *(("", text, style) for text, style in _paragraphs(scheme.guidelines))]
+    for number, (name, text, style) in enumerate(entries, 1):
+        manual.row_dimensions[number].height = _height([text], [120])
+        manual.append([cell(manual, name, style), cell(manual, text, style)])
+    with replacing(path) as draft:
+        book.save(draft)
+
+
+def _height(cells: Sequence[str], widths: Sequence[int]) -> int:
+    """Not every program fits a row to wrapped text by itself."""
+    lines = (
+        sum(len(line) // width + 1 for line in text.split("\n")) for text, width in zip(cells, widths, strict=True)
+    )
+    return min(_MOST_POINTS, max(lines) * _LINE_POINTS + 6)
+
+
+def _paragraphs(markdown: str) -> list[tuple[str, str]]:
+    """The manual as plain paragraphs, each with its style."""
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("js-default").parse(markdown)
+    return [
+        (
+            "".join(" " if child.type == "softbreak" else child.content for child in token.children or [token]),
+            "heading" if tokens[n - 1].type == "heading_open" else "text",
+        )
+        for n, token in enumerate(tokens)
+        if token.content
+    ]

@@ -1,0 +1,162 @@
+"""The Label Studio transport: a project for each person, since in a shared one people see each other's answers."""
+
+import hashlib
+import logging
+import os
+from typing import Any
+
+from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign, Task
+from qam.annotation.studio.annotations import parse_tasks
+from qam.annotation.studio.answers import SOURCE, answers_of
+from qam.annotation.studio.client import Client, Project, StoredTask, server_address
+from qam.annotation.studio.page import guidelines_html, label_config, task_data
+from qam.annotation.studio.server import local_access
+from qam.annotation.transport import PersonError
+from qam.errors import QamError
+
+log = logging.getLogger(__name__)
+
+_LONGEST_TITLE = 50
+_ATTEMPTS = 4
+
+
+def _connect(campaign: Campaign, url: str | None, token: str | None) -> Client:
+    local = local_access(campaign.workspace.folder)
+    used_before = next((address for address, _ in campaign.projects.values()), None)
+    typed = url or os.environ.get("LABEL_STUDIO_URL") or (local.url if local else used_before)
+    if not typed:
+        raise QamError(
+            "No Label Studio is known. Run `qam annotate serve`, give --url, or work in sheets with --sheets."
+        )
+    address = server_address(typed)
+    token = token or os.environ.get("LABEL_STUDIO_API_KEY")
+    if not token and local and address.replace("//localhost", "//127.0.0.1") == local.url:
+        token = local.token
+    if not token:
+        raise QamError(
+            f"No token for {address}. Create one under Account & Settings, and put it in LABEL_STUDIO_API_KEY."
+        )
+    return Client(address, token)
+
+
+class Projects:
+    def __init__(self, campaign: Campaign, url: str | None, token: str | None) -> None:
+        self._campaign = campaign
+        self._client = _connect(campaign, url, token)
+        self._listed = self._client.projects()
+        self._emails = self._client.accounts()
+        store = campaign.workspace
+        known = {
+            n: email
+            for url, n, email in store.rows("accounts", "url", "account_id", "email")
+            if url == self._client.url
+        }
+        with store.transaction():
+            new = (account for account in self._emails.items() if account not in known.items())
+            store.append("accounts", ({"url": self._client.url, "account_id": n, "email": email} for n, email in new))
+
+    def _marker(self, person: str) -> str:
+        return f"qam-{self._campaign.id}-{hashlib.sha256(person.encode()).hexdigest()[:8]}"
+
+    def _find(self, person: str) -> Project | None:
+        """By the stored id, if that project still bears the person's marker: a reset server reuses ids.
+
+        Failing that, by the marker alone, which finds a project whose id a killed push never stored.
+        """
+        marked = [
+            project for project in self._listed if self._marker(person) in project.description + project.label_config
+        ]
+        _, stored = self._campaign.projects.get(person, ("", None))
+        project = min(marked, key=lambda project: (project.id != stored, project.id), default=None)
+        if project:
+            self._remember(person, project.id)
+        elif stored is not None:
+            log.warning(
+                "%s's project %d is not on %s; it may have been deleted. Pulled answers are kept, and push restores "
+                "what is still open.",
+                *(person, stored, self._client.url),
+            )
+        return project
+
+    def _remember(self, person: str, project: int) -> None:
+        if self._campaign.projects.get(person) != (self._client.url, project):
+            with self._campaign.workspace.transaction():
+                self._campaign.workspace.append(
+                    "projects", [{"person": person, "url": self._client.url, "project_id": project}]
+                )
+            self._campaign.projects[person] = self._client.url, project
+
+    def _prepare(self, person: str) -> int | None:
+        """The person's project, created if need be and showing the present scheme. None for one who has left."""
+        campaign, project = self._campaign, self._find(person)
+        edition = f"{self._marker(person)}, scheme {campaign.scheme_version}."
+        if person not in campaign.active or (project and edition in project.description):
+            return project.id if project else None
+        adjudicating = campaign.roles[person] == ADJUDICATOR
+        settings = {
+            "description": f"For {person} only. Managed by qam: {edition}",
+            "label_config": label_config(campaign.scheme, self._marker(person), adjudicating=adjudicating),
+            "expert_instruction": guidelines_html(campaign.scheme),
+        }
+        if project:
+            self._client.update_project(project.id, **settings)
+            return project.id
+        title = f"{'Adjudication' if adjudicating else 'Annotation'}: {person}"[:_LONGEST_TITLE]
+        created = self._client.create_project(title=title, enable_empty_annotation=False, **settings)
+        self._remember(person, created)
+        return created
+
+    def _open_tasks(self, person: str) -> dict[tuple[str, str], Task]:
+        tasks = (self._campaign.task(item, person) for item in self._campaign.open_items(person))
+        return {(task.item.id, task.shown): task for task in tasks}
+
+    def _surplus(self, stored: list[StoredTask], wanted: dict[tuple[str, str], Task]) -> list[int]:
+        """Second copies, and work that has moved or been done elsewhere. Never a task that someone has worked on."""
+        seen, surplus = set(), []
+        for task in sorted(stored, key=lambda task: not task.touched):
+            key = task.item, task.shown
+            if task.item in self._campaign.items and not task.touched and (key in seen or key not in wanted):
+                surplus.append(task.id)
+            seen.add(key)
+        return surplus
+
+    def send(self, person: str) -> dict[str, Any]:
+        project = self._prepare(person)
+        if project is None:
+            return {"added": 0, "removed": 0, "where": None}
+        wanted = self._open_tasks(person)
+        result: dict[str, Any] = {"added": 0, "removed": 0, "where": f"{self._client.url}/projects/{project}/data"}
+        # Import is not idempotent, and one from a killed push may still land after our listing. The count shows that.
+        for _ in range(_ATTEMPTS):
+            stored = self._client.tasks(project)
+            present = {(task.item, task.shown) for task in stored}
+            missing = [task_data(task, person) for key, task in wanted.items() if key not in present]
+            surplus = self._surplus(stored, wanted)
+            self._client.import_tasks(project, missing)
+            self._client.delete_unanswered(project, surplus)
+            result["added"] += len(missing)
+            result["removed"] += len(surplus)
+            if self._client.task_count(project) == len(stored) + len(missing) - len(surplus):
+                return result
+        raise PersonError(f"{person}'s project {project} keeps changing. Push again when nobody adds or deletes tasks.")
+
+    def receive(self, person: str) -> list[Answer]:
+        project = self._find(person)
+        if project is None:
+            return []
+        exported = self._client.export(project.id)
+        tasks = parse_tasks(exported, self._emails, f"Project {project.id}") if exported else []
+        self._notice_deletions(person, {task.data.get("item") for task in tasks})
+        return answers_of(self._campaign, person, tasks)
+
+    def _notice_deletions(self, person: str, present: set[str | None]) -> None:
+        campaign = self._campaign
+        absent = [item for item in campaign.items if item not in present]
+        if answered := sum(bool((a := campaign.answer(item, person)) and a.source == SOURCE) for item in absent):
+            log.warning(
+                "%s: %d answered task(s) were deleted on the server. The pulled answers are kept.", person, answered
+            )
+        unsent = sum(item not in present for item in campaign.open_items(person))
+        # The adjudicator's open items may have arisen in this very pull.
+        if unsent and campaign.roles[person] != ADJUDICATOR:
+            log.warning("%s: %d open task(s) are not on the server, deleted or never sent. Run push.", person, unsent)

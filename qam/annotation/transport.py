@@ -1,0 +1,67 @@
+"""The interface between a campaign and a way of reaching people, and the two commands built on it."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from qam.annotation.campaign import ANNOTATOR, Answer, Campaign
+from qam.errors import QamError
+
+log = logging.getLogger(__name__)
+
+
+class PersonError(QamError):
+    """Trouble with one person's sheet or project. It does not hold up the others."""
+
+
+class Source(Protocol):
+    def receive(self, person: str) -> list[Answer]:
+        """All that the person's sheet or project says now, whether or not it was pulled before."""
+
+
+class Transport(Source, Protocol):
+    def send(self, person: str) -> dict[str, Any]:
+        """Make the sheet or project hold the person's open work, once each. Returns `added`, `removed` and `where`."""
+
+
+def _for_everyone(campaign: Campaign, action: Callable[[str], dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    results, failures = {}, []
+    for person in campaign.roles:
+        try:
+            results[person] = action(person)
+        except PersonError as error:
+            failures.append(str(error))
+    if failures:
+        raise QamError("\n".join([*failures, *(["Everyone else's went through."] if results else [])]))
+    return results
+
+
+def send_all(campaign: Campaign, transport: Transport) -> dict[str, dict[str, Any]]:
+    return _for_everyone(campaign, lambda person: {**transport.send(person), "open": len(campaign.open_items(person))})
+
+
+def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]:
+    def receive(person: str) -> dict[str, Any]:
+        new = [answer for answer in source.receive(person) if campaign.is_new(answer)]
+        changed = sum(bool(answer.label and campaign.answer(answer.item, person)) for answer in new)
+        campaign.store(new)
+        problems = [answer for answer in new if answer.problem]
+        if problems:
+            log.warning(
+                "%s: %d held back or to redo, the first at %s: %s. `qam annotate status` lists them.",
+                *(person, len(problems), problems[0].place, problems[0].problem),
+            )
+        late = [
+            a for a in new if a.label and campaign.roles[person] == ANNOTATOR and person not in campaign.raters[a.item]
+        ]
+        if late:
+            log.warning(
+                "%s: %d answer(s) to reassigned items are kept in the history, but do not count.", person, len(late)
+            )
+        return {
+            "new": sum(bool(answer.label) for answer in new) - changed,
+            "changed": changed,
+            "problems": len(problems),
+        }
+
+    return _for_everyone(campaign, receive)

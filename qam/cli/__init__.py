@@ -1,0 +1,61 @@
+"""The `qam` command. Each subcommand parses, calls one function of the public API, and prints."""
+
+import errno
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import qam
+from qam.cli import annotate, corpus, models
+from qam.cli.common import PATH, json_option, log_to_stderr, printable, show
+from qam.errors import QamError
+
+
+class _Main(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        log_to_stderr()
+        try:
+            return super().invoke(ctx)
+        except QamError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(
+                f"{place}{error.strerror or error}. Check the path and its permissions."
+            ) from None
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(qam.__version__, prog_name="qam")
+def main() -> None:
+    """Build an argument-mining corpus, annotate it, and train quadruplet extractors on it.
+
+    Example: qam demo
+    """
+
+
+@main.command()
+@click.option("--data", type=PATH, help="A folder that `qam data fetch` wrote. Without it, the embedded sample.")
+@click.option("-o", "--output", type=PATH, help="Where to work (default: under ./qam-demo).")
+@json_option
+def demo(data: Path | None, output: Path | None, as_json: bool) -> None:
+    """Walk the whole path: build, annotate, train, score.
+
+    Example: qam demo --data data
+    """
+    from qam.workflows.demo import demo_text
+
+    result = qam.run_demo(data, output)
+    beside_python = Path(sys.executable).with_name("qam")
+    command = "qam" if shutil.which("qam") or not beside_python.exists() else os.path.relpath(beside_python)
+    show(result, as_json, demo_text(result, command))
+
+
+for _command in (*corpus.COMMANDS, *annotate.COMMANDS, *models.COMMANDS):
+    main.add_command(_command)

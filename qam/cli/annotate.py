@@ -1,0 +1,228 @@
+"""Commands for an annotation campaign and its agreement."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+import qam
+from qam.cli.common import PATH, force_option, json_option, output_option, scheme_option, seed_option, show
+from qam.reports.terminal import agreement_text, history_text, status_text, table
+
+DEFAULT_WORKSPACE = "qam-workspace"
+
+workspace_option = click.option(
+    "-w", "--workspace", type=PATH, default=DEFAULT_WORKSPACE, show_default=True, help="The campaign's folder."
+)
+url_option = click.option("--url", help="Label Studio's address (default: LABEL_STUDIO_URL, or the one `serve` runs).")
+sheets_option = click.option("--sheets", type=PATH, help="Use a folder of sheets instead of Label Studio.")
+
+
+@click.group()
+def annotate() -> None:
+    """Have two people type each evidence sentence, and a third settle disputes.
+
+    After init, repeat push, label, pull until nothing is open; then finalize.
+
+    Example: qam annotate init corpus --annotators ana,ben --adjudicator eva
+    """
+
+
+@annotate.command()
+@click.argument("corpus", type=PATH)
+@click.option("--annotators", required=True, help="Names or e-mail addresses, separated by commas.")
+@click.option("--adjudicator", required=True, help="Who settles disagreements.")
+@click.option("--pilot", type=int, metavar="N", help="Start with N sentences that everyone labels.")
+@scheme_option
+@seed_option
+@workspace_option
+@json_option
+def init(annotators: str, as_json: bool, **options: Any) -> None:
+    """Start a campaign.
+
+    Example: qam annotate init corpus --annotators ana,ben,cho,dev --adjudicator eva --pilot 50
+    """
+    result = qam.init_campaign(annotators=[name for name in annotators.split(",") if name.strip()], **options)
+    verb = "Started" if result["created"] else "Already started:"
+    show(result, as_json, f"{verb} {options['workspace']} with {result['items']} items. Next: qam annotate push")
+
+
+@annotate.command()
+@click.argument("corpus", type=PATH, required=False)
+@click.option("--up-to", type=click.IntRange(0), metavar="N", help="Stop when the campaign has N items.")
+@click.option("--scheme", type=PATH, help="The scheme again, with revised guidelines or added labels.")
+@workspace_option
+@json_option
+def grow(as_json: bool, **options: Any) -> None:
+    """Assign the rest after a pilot, or add a further CORPUS.
+
+    Example: qam annotate grow --up-to 1000
+    """
+    result = qam.grow_campaign(**options)
+    show(result, as_json, "Added {added} items; the campaign has {items}, and {unassigned} remain.".format(**result))
+
+
+@annotate.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=8080, help="Default 8080; 0 picks a free one."
+)
+@click.option("--public-url", help="The address at which a proxy or tunnel shows this server.")
+@workspace_option
+def serve(**options: Any) -> None:
+    """Run a local Label Studio until Ctrl-C.
+
+    Example: qam annotate serve --public-url https://label.example.org
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), qam.serve(**options) as server:
+        behind = f" (point your proxy at {server.access.url})" if options["public_url"] else ""
+        click.echo(
+            f"Label Studio is running at {server.public_url}{behind}\n"
+            f"Sign in as {server.access.email}; the password is in {server.access_file}\n"
+            f"{'Invitation link for annotators:' if behind else 'Annotators sign up at'} {server.sign_up_url}\n"
+            "In another terminal, `qam annotate push` and `pull` find this server by themselves. Ctrl-C stops it."
+        )
+        server.process.wait()
+        raise qam.QamError(f"Label Studio has stopped. Its log says why: {server.log_file}")
+
+
+@annotate.command()
+@url_option
+@sheets_option
+@click.option(
+    "--format", type=click.Choice(["xlsx", "csv"], case_sensitive=False), help="Of new sheets (default xlsx)."
+)
+@workspace_option
+@json_option
+def push(as_json: bool, **options: Any) -> None:
+    """Send open work to annotators, and disputes to the adjudicator.
+
+    Example: qam annotate push --sheets sheets
+    """
+    sent = qam.push(**options)
+    rows = ((name, r["added"], r["removed"], r["open"], r["where"] or "") for name, r in sent.items())
+    show(sent, as_json, table(("person", "added", "removed", "open", "where"), rows))
+
+
+@annotate.command()
+@url_option
+@sheets_option
+@click.option("--export", type=PATH, help="Read a Label Studio JSON export instead.")
+@workspace_option
+@json_option
+def pull(as_json: bool, **options: Any) -> None:
+    """Bring answers back.
+
+    Example: qam annotate pull --url https://label.example.org
+    """
+    received = qam.pull(**options)
+    rows = ((name, r["new"], r["changed"], r["problems"]) for name, r in received.items())
+    show(received, as_json, table(("person", "new", "changed", "problems"), rows))
+
+
+@annotate.command()
+@workspace_option
+@json_option
+def status(workspace: Path, as_json: bool) -> None:
+    """Show progress, the kappa so far, and who has what to redo.
+
+    Example: qam annotate status
+    """
+    result = qam.campaign_status(workspace)
+    show(result, as_json, status_text(result))
+
+
+@annotate.command()
+@click.argument("item")
+@workspace_option
+@json_option
+def history(as_json: bool, **options: Any) -> None:
+    """Show every answer and note that ITEM ever got.
+
+    Example: qam annotate history ev-5d41402abc4b2a
+    """
+    result = qam.item_history(**options)
+    show(result, as_json, history_text(result))
+
+
+@annotate.command()
+@click.option("--from", "source", required=True, help="Who leaves, or with --limit, who hands over some work.")
+@click.option("--to", "target", required=True, help="Who takes over; may be new.")
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="Move work only until the taker has N open items.")
+@workspace_option
+@json_option
+def reassign(as_json: bool, **options: Any) -> None:
+    """Move open work to someone else. Pull first, so that finished work stays put.
+
+    Example: qam annotate reassign --from ana --to fay
+    """
+    gained = qam.reassign(**options)
+    show(gained, as_json, table(("person", "items gained"), gained.items()) + "\n\nNext: qam annotate push")
+
+
+@annotate.command()
+@click.argument("items", nargs=-1)
+@click.option("--noted", is_flag=True, help="Every item on which an annotator left a note.")
+@workspace_option
+@json_option
+def refer(as_json: bool, **options: Any) -> None:
+    """Send ITEMS to the adjudicator even if agreed.
+
+    Example: qam annotate refer --noted
+    """
+    count = qam.refer(**options)
+    show({"referred": count}, as_json, f"Referred {count} item(s). Next: qam annotate push")
+
+
+@annotate.command()
+@click.argument("item")
+@click.argument("label")
+@click.option("--note", default="", help="The reason.")
+@workspace_option
+def rule(**options: Any) -> None:
+    """Record the adjudicator's ruling on any ITEM.
+
+    Example: qam annotate rule ev-5d41402abc4b2a Research --note "names the survey"
+    """
+    qam.rule(**options)
+    click.echo("Recorded.")
+
+
+@annotate.command()
+@output_option("The corpus folder to write.")
+@click.option("--partial", is_flag=True, help="Allow open items; their type stays null.")
+@force_option
+@workspace_option
+@json_option
+def finalize(as_json: bool, **options: Any) -> None:
+    """Write the typed corpus.
+
+    Example: qam annotate finalize -o typed
+    """
+    manifest = qam.finalize(**options)
+    summary = "{agreed} agreed and {adjudicated} adjudicated, of {items} items".format(**manifest)
+    show(manifest, as_json, f"Wrote {options['output']}: {summary}.")
+
+
+@click.command()
+@click.argument("sources", metavar="[WORKSPACE | FILE...]", type=PATH, nargs=-1)
+@click.option("--adjudicator", help="Leave this person's labels out.")
+@click.option("--html", type=PATH, help="Also write a self-contained report.")
+@scheme_option
+@seed_option
+@workspace_option
+@json_option
+def iaa(sources: tuple[Path, ...], workspace: Path, as_json: bool, **options: Any) -> None:
+    """Measure agreement in a workspace, tables or Label Studio exports.
+
+    A table is long (item, annotator, label) or wide (item, then a column for each annotator).
+
+    Example: qam iaa ratings.xlsx --html agreement.html
+    """
+    report = qam.agreement(*(sources or [workspace]), **options)
+    show(report, as_json, agreement_text(report))
+
+
+COMMANDS = (annotate, iaa)

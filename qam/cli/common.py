@@ -1,0 +1,47 @@
+"""What the commands share: options, and how results and messages are shown."""
+
+import json
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+force_option = click.option("--force", is_flag=True, help="Replace an output that exists.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Random seed (default 0)."
+)
+scheme_option = click.option("--scheme", type=PATH, help="A file with your own labels.")
+
+# A sentence from the web must not be able to drive the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def output_option(meaning: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("-o", "--output", type=PATH, required=True, help=meaning)
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def show(result: Any, as_json: bool, text: str) -> None:
+    click.echo(json.dumps(result, indent=2, allow_nan=False) if as_json else printable(text))
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + printable(record.getMessage()), err=True)
+
+
+def log_to_stderr() -> None:
+    logger = logging.getLogger("qam")
+    logger.handlers = [_Stderr()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False

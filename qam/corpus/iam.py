@@ -1,0 +1,91 @@
+"""Read the files of the IAM corpus (Cheng et al., 2022): tab-separated, with no header and no quoting."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from qam.corpus.splits import parse_stance
+from qam.errors import QamError
+from qam.files.text import read_text
+from qam.schema import Stance
+
+log = logging.getLogger(__name__)
+
+# Tags are found by pattern, because the "|" between them is sometimes missing: C-01E-I-1.
+_TAG = re.compile(r"(C|E-[BI])-([0-9]{1,9})")
+_CEPE_COLUMNS = ("claim label", "topic", "evidence label", "claim", "sentence", "article id", "full label")
+_STANCE_COLUMNS = ("label", "topic", "sentence", "article id", "stance")
+
+
+@dataclass
+class Sentence:
+    text: str
+    # Claims are numbered within their article.
+    is_claim: set[int]
+    is_evidence_for: set[int]
+
+
+@dataclass
+class Block:
+    """The sentences around one claim, the anchor."""
+
+    line: int
+    doc_id: str
+    topic: str
+    anchor: str
+    sentences: list[Sentence] = field(default_factory=list)
+
+
+def _rows(path: Path, text: str, columns: tuple[str, ...]) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and trimmed cells; a blank line has none."""
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = [cell.strip() for cell in line.split("\t")]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and len(cells) != len(columns):
+            raise QamError(
+                f"{path}, line {number}: {len(cells)} tab-separated columns where IAM has {len(columns)} "
+                f"({', '.join(columns)}). If the file was cut off, fetch it again; else mend the line."
+            )
+        yield number, cells
+
+
+def read_blocks(path: Path) -> list[Block]:
+    text = read_text(path)
+    blocks: list[Block] = []
+    block = None
+    for number, cells in _rows(path, text, _CEPE_COLUMNS):
+        if not cells:
+            block = None
+            continue
+        _, topic, _, claim, sentence, doc_id, label = cells
+        if block is None or (block.doc_id, block.anchor) != (doc_id, claim):
+            block = Block(number, doc_id, topic, claim)
+            blocks.append(block)
+        label = label.upper()
+        if label != "O" and _TAG.sub("", label).strip("| "):
+            problem = f"{path}, line {number}: {label!r} is neither O nor tags such as C-1|E-B-1."
+            if number == text.count("\n") + 1:
+                raise QamError(f"{problem} The file seems cut off: fetch it again.")
+            log.warning("%s Only its whole tags are used.", problem)
+        tags = [(kind, int(claim_number)) for kind, claim_number in _TAG.findall(label)]
+        block.sentences.append(
+            Sentence(sentence, {n for kind, n in tags if kind == "C"}, {n for kind, n in tags if kind != "C"})
+        )
+    return blocks
+
+
+def read_stances(path: Path) -> dict[tuple[str, str], Stance]:
+    """The stance of each (article id, claim)."""
+    stances: dict[tuple[str, str], Stance] = {}
+    for number, cells in _rows(path, read_text(path), _STANCE_COLUMNS):
+        if not cells or cells[-1] == "0":
+            continue
+        _, _, sentence, doc_id, written = cells
+        stance = parse_stance(written)
+        if stance is None:
+            raise QamError(f"{path}, line {number}: the stance is {written!r}. Write 1, -1, or 0 for no claim.")
+        stances.setdefault((doc_id, sentence), stance)
+    return stances
