@@ -3,11 +3,9 @@
     .qam-columns { display: flex; flex-wrap: wrap; gap: 8px 32px; align-items: flex-start; }
     .qam-reading { flex: 3 1 380px; font-size: 16px; line-height: 1.55; }
     .qam-answering { flex: 2 1 280px; }
-    .qam-columns h5 { margin: 14px 0 4px !important; font-size: 12px; letter-spacing: .06em; text-transform: uppercase; opacity: .7; }
     .qam-claims { border-left: 4px solid #0072b2; padding-left: 12px; }
     .qam-answers { border-left: 4px solid #d55e00; padding-left: 12px; font-size: 16px; }
     .qam-reading mark { background: #ffe58f; color: #1a1a1a; padding: 2px 0; font-weight: 600; }
-    .qam-answering .ant-form-item { margin-bottom: 8px; }
   </Style>
   <View className="qam-columns">
     <View className="qam-reading">

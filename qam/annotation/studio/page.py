@@ -4,7 +4,7 @@ from html import escape
 
 from qam.annotation.campaign import Task
 from qam.resources import resource
-from qam.schema import Scheme
+from qam.schema import Label, Scheme
 
 FORMAT_VERSION = 1
 
@@ -25,13 +25,17 @@ def task_data(task: Task, person: str) -> dict[str, str | int]:
     return data | {"answers": task.shown, "their_notes": task.notes} if task.shown else data
 
 
+def _caption(label: Label) -> str:
+    meaning = label.description and f'<span style="font-weight: 400">: {escape(label.description)}</span>'
+    # Label Studio would take "$" for the start of a variable.
+    return f"<b>{escape(label.name)}</b>{meaning}".replace("$", "&#36;")
+
+
 def label_config(scheme: Scheme, marker: str, *, adjudicating: bool) -> str:
     from jinja2 import Template
 
-    # Label Studio would take "$" in a caption for the start of a variable.
-    captions = [f"<b>{escape(x.name)}</b> {escape(x.description)}".replace("$", "&#36;") for x in scheme.labels]
     template = Template(resource("annotation", "labelling-page.xml").read_text(encoding="utf-8"), autoescape=True)
-    labels = zip(scheme.labels, captions, strict=True)
+    labels = [(label, _caption(label)) for label in scheme.labels]
     return str(template.render(marker=marker, adjudicating=adjudicating, labels=labels))
 
 

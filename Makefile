@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+WITH_DATA := QAM_DATA="$(DATA)"
+
+.PHONY: demo setup test test-slow lint bench
+
+demo: .venv/installed
+	$(BIN)/qam demo $(if $(DATA),--data "$(DATA)")
+
+setup: .venv/installed
+
+test: .venv/dev-installed
+	$(WITH_DATA) $(BIN)/pytest -m "not slow" $(ARGS)
+
+test-slow: .venv/dev-installed
+	$(WITH_DATA) $(BIN)/pytest -m slow $(ARGS)
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed
+	@test -n "$(DATA)" || { echo "Give DATA=folder, as written by: $(BIN)/qam data fetch -o folder"; exit 1; }
+	$(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qam needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
+	@echo "Installing qam into .venv. The first time, this takes a few minutes."
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
+	@touch $@
+
+.venv/dev-installed: .venv/installed
+	$(INSTALL) ".[dev]"
+	@touch $@

@@ -1,0 +1,36 @@
+"""Speed and memory, each beside its baseline in the same run. Keep the machine otherwise idle."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+
+from benchmarks import campaign
+from benchmarks.models import ModelBenchmarks
+
+NAMES = ("step", "epoch", "predict", "base", "campaign")
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.option("--only", type=click.Choice(NAMES), multiple=True)
+@click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--model", type=Path, help="A trained t5-small run to predict with. Without it, one is trained.")
+def main(data: Path, only: tuple[str, ...], repeats: int, model: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        models = ModelBenchmarks(data, Path(scratch), repeats)
+        click.echo(f"Processor: {models.machine['processor']}")
+        benchmarks: dict[str, Callable[[], Sequence[object]]] = {
+            "campaign": lambda: campaign.measure(Path(scratch), repeats),
+            "step": models.step,
+            "epoch": models.epoch,
+            "predict": lambda: models.predict(model),
+            "base": models.base_memory,
+        }
+        for name in only or NAMES:
+            for line in benchmarks[name]():
+                click.echo(f"\n{line}")
+
+
+main()

@@ -1,0 +1,34 @@
+"""One line of the benchmark's report."""
+
+from dataclasses import dataclass
+from statistics import median
+
+
+@dataclass(frozen=True)
+class Line:
+    """Seconds are paired: entry n of both lists is the same work, measured back to back."""
+
+    title: str
+    baseline: str
+    baseline_seconds: list[float]
+    seconds: list[float]
+    # The speed-up that is asked for, if any.
+    target: float | None = None
+    # Peak resident memory in GiB: the baseline's, then ours.
+    memory: tuple[float, float] | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        ratios = [theirs / ours for theirs, ours in zip(self.baseline_seconds, self.seconds, strict=True)]
+        ratio = median(ratios)
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f} over {len(ratios)} pairs" if len(ratios) > 1 else "one pair"
+        verdict = f"; target {self.target:.2f}: {'met' if ratio >= self.target else 'MISSED'}" if self.target else ""
+        peaks = [f", {peak:.1f} GiB" for peak in self.memory] if self.memory else ["", ""]
+        return "\n".join(
+            [
+                f"{self.title}: {ratio:.2f} times as fast ({spread}){verdict}",
+                f"    baseline {median(self.baseline_seconds):8.2f} s{peaks[0]}  ({self.baseline})",
+                f"    qam      {median(self.seconds):8.2f} s{peaks[1]}",
+                *([f"    {self.note}"] if self.note else []),
+            ]
+        )

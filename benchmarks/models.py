@@ -1,0 +1,119 @@
+"""Training and decoding on QAM dev with t5-small, on the CPU, each beside its baseline."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import qam
+from benchmarks.lines import Line
+
+_PARTS = 3
+
+
+class Finished(NamedTuple):
+    seconds: float
+    peak_gib: float
+    printed: Any
+
+
+def _run(module: str, *arguments: object) -> Finished:
+    """Time a whole process, from its start to its exit."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "ACCELERATE_USE_CPU": "true"}
+    with tempfile.TemporaryFile() as printed:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, stdout=printed, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        printed.seek(0)
+        return Finished(seconds, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20), json.load(printed))
+
+
+def _line(title: str, baseline: str, pairs: list[tuple[Finished, Finished]], target: float | None, note: str) -> Line:
+    theirs, ours = zip(*pairs, strict=True)
+    memory = max(run.peak_gib for run in theirs), max(run.peak_gib for run in ours)
+    return Line(title, baseline, [run.seconds for run in theirs], [run.seconds for run in ours], target, memory, note)
+
+
+class ModelBenchmarks:
+    def __init__(self, data: Path, scratch: Path, repeats: int) -> None:
+        self._scratch = scratch
+        self._dev_file = data / "qam" / "dev.json"
+        self._dev = qam.read_split(self._dev_file)
+        self._by_length = sorted(self._dev, key=lambda window: sum(map(len, window.sentences)))
+        self._repeats = repeats
+        # Each pair of processes gets a third of dev: a spread for the price of one epoch.
+        self._parts = [self._write(f"part-{n}", self._dev[n % _PARTS :: _PARTS]) for n in range(repeats)]
+        self.machine = _run("benchmarks.workers", "machine", self._parts[0]).printed
+
+    def _write(self, name: str, windows: list[qam.Window]) -> Path:
+        qam.write_split(self._scratch / f"{name}.json", windows)
+        return self._scratch / f"{name}.json"
+
+    def _train(self, split: Path, name: str, *options: object) -> Finished:
+        return _run("qam", "train", "quadtag", "--train", split, "-o", self._scratch / name, "--json", *options)
+
+    def epoch(self) -> list[Line]:
+        pairs = [
+            (
+                _run("benchmarks.workers", "plain_epoch", part, self._scratch / "plain"),
+                self._train(part, f"epoch-{part.stem}", "--epochs", 1),
+            )
+            for part in self._parts
+        ]
+        record = pairs[0][1].printed
+        rate, best = self.machine["operations"] / record["seconds"], self.machine["rate"]
+        note = (
+            f"{record['windows_seen']} windows; training runs at {rate / 1e9:.0f} GFLOP/s, "
+            f"{rate / best:.0%} of the measured matrix-multiply rate of {best / 1e9:.0f}"
+        )
+        target = 3 if self.machine["bf16"] else 1.5
+        return [_line("an epoch, whole process", "plain transformers loop in fp32", pairs, target, note)]
+
+    def step(self) -> list[Line]:
+        middle = self._write("median", [self._by_length[len(self._dev) // 2]])
+        theirs, ours = (_run("benchmarks.workers", w, middle, self._repeats) for w in ("padded_steps", "fast_steps"))
+        share = ours.peak_gib / theirs.peak_gib
+        note = (
+            f"the window of median length; {share:.0%} of the memory; target 20%: {'met' if share <= 0.2 else 'MISSED'}"
+        )
+        memory = theirs.peak_gib, ours.peak_gib
+        return [Line("a training step", "fp32, padded to 2,496 tokens", theirs.printed, ours.printed, 30, memory, note)]
+
+    def predict(self, model: Path | None) -> list[Line]:
+        if model is None:
+            self._train(self._dev_file, "trained", "--epochs", 3)
+            model = self._scratch / "trained"
+        output = self._scratch / "predictions.json"
+        baselines = [_run("benchmarks.workers", "plain_predict", part, model) for part in self._parts]
+        theirs = sum(len(text) for run in baselines for text in run.printed)
+        lines = []
+        for title, flag, target in (("predict", "--constrain", 4), ("predict --no-constrain", "--no-constrain", None)):
+            runs, ours = [], 0
+            for part in self._parts:
+                runs.append(
+                    _run("qam", "predict", part, "--model", model, "-o", output, "--force", "--strings", "--json", flag)
+                )
+                ours += sum(map(len, json.loads(output.read_text())))
+            pairs = list(zip(baselines, runs, strict=True))
+            note = f"its output is {ours / theirs:.2f} times as long as the baseline's"
+            lines.append(_line(f"{title}, whole process", "generate, a window at a time", pairs, target, note))
+        return lines
+
+    def base_memory(self) -> list[str]:
+        """The longest windows, through training, validation and a checkpoint."""
+        longest, lines = self._write("longest", self._by_length[-4:]), []
+        for recipe in ("default", "paper"):
+            options = ("--recipe", recipe, "--backbone", "google-t5/t5-base", "--epochs", 1, "--dev", longest)
+            peak = self._train(longest, f"base-{recipe}", *options).peak_gib
+            lines.append(
+                f"T5-base, {recipe} recipe: {peak:.1f} GiB at most; target 8: {'met' if peak <= 8 else 'MISSED'}"
+            )
+        return lines

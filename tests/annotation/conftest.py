@@ -1,0 +1,38 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from label_studio_sdk import LabelStudio
+
+import qam
+
+
+@pytest.fixture(scope="session")
+def studio(tmp_path_factory):
+    """A real Label Studio, shared by the tests. Each campaign has projects of its own."""
+    with qam.serve(tmp_path_factory.mktemp("studio"), port=0) as server:
+        yield server
+
+
+@pytest.fixture
+def sdk(studio, monkeypatch):
+    """The owner's client. It also points qam at the shared server."""
+    monkeypatch.setenv("LABEL_STUDIO_URL", studio.access.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.access.token)
+    return LabelStudio(base_url=studio.access.url, api_key=studio.access.token, timeout=600)
+
+
+@pytest.fixture
+def own_server(studio):
+    """Give a workspace a copy of the shared server's database, which saves a first start's minute of migrations."""
+
+    def prepare(workspace):
+        source, target = studio.access_file.parent, workspace / "label-studio"
+        target.mkdir(parents=True)
+        shutil.copy(studio.access_file, target)
+        name = "label_studio.sqlite3"
+        with closing(sqlite3.connect(source / name)) as original, closing(sqlite3.connect(target / name)) as copy:
+            original.backup(copy)
+
+    return prepare

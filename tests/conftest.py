@@ -1,0 +1,54 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import qam
+from tests.helpers import PEOPLE, SAMPLE
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch):
+    """No test may reach the developer's own Label Studio, nor inherit another test's logging."""
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+    logger = logging.getLogger("qam")
+    logger.handlers, logger.propagate = [], True
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("QAM_DATA"):
+        pytest.skip("needs the real data: make test DATA=...")
+    return Path(os.environ["QAM_DATA"]).resolve()
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    qam.build_from_iam(SAMPLE / "iam", tmp_path / "corpus")
+    return tmp_path / "corpus"
+
+
+@pytest.fixture
+def workspace(tmp_path, corpus):
+    qam.init_campaign(corpus, tmp_path / "workspace", annotators=PEOPLE, adjudicator="eva")
+    return tmp_path / "workspace"
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    """A T5 with random weights, small enough to train in seconds, and the real tokenizer."""
+    import torch
+    from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
+
+    folder = tmp_path_factory.mktemp("tiny-t5")
+    torch.manual_seed(0)
+    config = T5Config(d_model=48, d_kv=12, d_ff=96, num_layers=2, num_heads=4, decoder_start_token_id=0)
+    T5ForConditionalGeneration(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained("google-t5/t5-small").save_pretrained(folder)
+    return str(folder)

@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from tests.helpers import SAMPLE, cli_json, refused, window, write_json
+
+# Predicted, gold and correct: by window, then by article.
+INDEPENDENT_RUN = {
+    "quadruplet": ((2182, 2347, 487), (1331, 939, 233)),
+    "claim": ((919, 917, 448), (473, 360, 200)),
+    "claim_evidence": ((2182, 2347, 684), (1273, 939, 328)),
+    "claim_stance": ((919, 917, 354), (488, 360, 160)),
+    "claim_evidence_type": ((2182, 2347, 597), (1301, 939, 288)),
+    "claim_evidence_stance": ((2182, 2347, 551), (1303, 939, 258)),
+}
+
+
+def counts(scores):
+    return scores["predicted"], scores["gold"], scores["correct"]
+
+
+def test_the_counts_of_an_independent_run_come_out_exactly(data):
+    report = cli_json("evaluate", data / "qam" / "dev.json", data / "predictions" / "dev-quadtag-generations.json")
+    assert {view: (counts(report["window"][view]), counts(report["article"][view])) for view in report["window"]} == (
+        INDEPENDENT_RUN
+    )
+    assert report["malformed"] == 1
+    low, high = report["window"]["quadruplet"]["f1_interval"]
+    assert low < report["window"]["quadruplet"]["f1"] == pytest.approx(0.2151, abs=5e-5) < high
+
+
+def test_overlapping_windows_count_twice_by_window_and_once_by_article(tmp_path):
+    shifted = window(sentences=("Before.", "A claim.", "Its evidence."), labels=[(1, 2, "1", "Case")])
+    gold = write_json(tmp_path / "gold.json", [window(), shifted, window("2_1")])
+    entries = [window(), "#2 supports the topic : #3 Expert | #9 Case", [[0, 1, "-1", "case"]]]
+    report = cli_json("evaluate", gold, write_json(tmp_path / "found.json", entries))
+    assert counts(report["window"]["quadruplet"]) == (3, 3, 1)
+    assert counts(report["window"]["claim_evidence_type"]) == (3, 3, 2)
+    assert counts(report["article"]["quadruplet"]) == (3, 2, 1)
+    assert counts(report["article"]["claim_evidence"]) == (2, 2, 2)
+    assert (report["article"]["quadruplet"]["f1"], report["malformed"]) == (0.4, 1)
+
+
+def test_predicting_nothing_scores_zero(tmp_path):
+    report = cli_json("evaluate", write_json(tmp_path / "g.json", [window()]), write_json(tmp_path / "p.json", [[]]))
+    assert [report["window"]["claim"][name] for name in ("precision", "recall", "f1")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda entries: entries[1:], "7 entries for 8 gold windows"),
+        (lambda entries: entries[::-1], "window 1 is not the gold file's window"),
+        (lambda entries: [[[0, 99, "1", "Case"]], *entries[1:]], "index 99 is out of range"),
+    ],
+)
+def test_predictions_that_do_not_fit_the_gold_are_refused(tmp_path, change, message):
+    gold = SAMPLE / "qam" / "test.json"
+    assert message in refused("evaluate", gold, write_json(tmp_path / "p.json", change(json.loads(gold.read_text()))))

@@ -1,0 +1,81 @@
+import random
+from functools import cache
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoTokenizer
+
+from benchmarks.plain import plain_generate
+from qam import Quadruplet, Stance
+from qam.corpus.schemes import default_scheme
+from qam.models.decoding import generate
+from qam.models.encoding import Codec, extend_vocabulary
+from qam.models.grammar import Constraint
+from qam.models.quadtag import QuadTag
+from qam.models.recipes import load_recipe
+from qam.models.t5 import PackedT5
+from qam.schema import Label, Scheme
+from qam.templates import TEMPLATES
+
+# One label begins another, and one is beyond T5's vocabulary.
+SCHEME = Scheme("test", tuple(map(Label, ["Case", "Case study", "Explanation", "事例"])))
+
+
+@cache
+def codec_for(template):
+    tokenizer = AutoTokenizer.from_pretrained("google-t5/t5-small")
+    extend_vocabulary(tokenizer, SCHEME)
+    return Codec(tokenizer, TEMPLATES[template], SCHEME)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@given(
+    types=st.dictionaries(st.tuples(st.integers(0, 30), st.integers(0, 30)), st.sampled_from(SCHEME.names), max_size=6)
+)
+def test_the_constraint_allows_every_valid_target(template, types):
+    labels = [Quadruplet(c, e, list(Stance)[c % 2], name) for (c, e), name in sorted(types.items())]
+    codec = codec_for(template)
+    constraint = Constraint(codec, 31)
+    for token in codec.target(labels):
+        assert token in constraint.allowed()
+        constraint.advance(token)
+    assert list(constraint.quadruplets) == labels
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@given(seed=st.integers(), sentences=st.sampled_from([1, 2, 7, 17, 31]))
+def test_whatever_the_constraint_allows_is_well_formed(template, seed, sentences):
+    codec, generator, tokens = codec_for(template), random.Random(seed), []
+    constraint = Constraint(codec, sentences)
+    while codec.end not in tokens:
+        # It ends only when it must.
+        tokens.append(generator.choice([token for token in constraint.allowed() if token != codec.end] or [codec.end]))
+        constraint.advance(tokens[-1])
+    assert codec.template.parse(codec.text(tokens), sentences, SCHEME.names) == (constraint.quadruplets, 0)
+    assert len({label[:2] for label in constraint.quadruplets}) == len(constraint.quadruplets) > 0
+
+
+@pytest.fixture(scope="module")
+def t5_small():
+    return QuadTag(load_recipe(max_target_tokens=24), default_scheme()).eval()
+
+
+def test_free_decoding_equals_transformers_generate(t5_small, windows):
+    found = generate(PackedT5(t5_small.t5, torch.float32), t5_small.codec, windows[:5], limit=24, constrain=False)
+    assert [g.text for g in found] == [t5_small.codec.text(plain_generate(t5_small, window)) for window in windows[:5]]
+    assert len({g.text for g in found}) > 1
+    assert sum(g.malformed for g in found) >= 5, "an untrained model writes prose, and that is counted"
+
+
+def test_output_that_hits_the_limit_is_still_well_formed(tiny_t5, windows, monkeypatch):
+    model = QuadTag(load_recipe(backbone=tiny_t5), default_scheme())
+    allowed = Constraint.allowed
+    monkeypatch.setattr(Constraint, "allowed", lambda self: [t for t in allowed(self) if t != 1] or [1])
+    found = generate(PackedT5(model.t5, torch.float32), model.codec, windows, limit=14)
+    assert not all(g.finished for g in found)
+    for generation, window in zip(found, windows, strict=True):
+        parsed = model.codec.template.parse(generation.text, len(window.sentences), default_scheme().names)
+        assert parsed == (generation.quadruplets, 0)
+        assert generation.quadruplets

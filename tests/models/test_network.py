@@ -1,0 +1,127 @@
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+from accelerate import PartialState
+from torch.testing import assert_close
+
+from benchmarks.plain import examples_of, plain_losses
+from qam import Quadruplet, Stance, Window, read_split
+from qam.corpus.schemes import default_scheme
+from qam.models.hardware import compute_dtype
+from qam.models.loop import Trainer
+from qam.models.quadtag import QuadTag
+from qam.models.recipes import load_recipe
+from qam.models.runs import Progress
+from qam.models.t5 import dropout
+from qam.models.table import NULL_TAG, BiaffineTable, training_cells
+from qam.templates import TEMPLATES
+
+TYPES = default_scheme().names
+
+
+def build(backbone, **changes):
+    torch.manual_seed(0)
+    return QuadTag(load_recipe(backbone=backbone, **{"precision": "fp32", **changes}), default_scheme())
+
+
+def trainer_of(model, windows):
+    return Trainer(model, windows, 0, PartialState(cpu=True))
+
+
+def test_the_table_agrees_with_a_brute_force_loop():
+    torch.manual_seed(0)
+    table, states = BiaffineTable(6, 4, 8), torch.randn(4, 6)
+    expected = torch.empty(3, 4, 8)
+    for i in range(3):
+        for j in range(4):
+            x_i, x_j = table.as_claim(states[i + 1]), table.as_evidence(states[j])
+            for tag in range(8):
+                alone = table.claim_alone.weight[tag] @ x_i + x_j @ table.evidence_alone.weight[tag]
+                expected[i, j, tag] = x_i @ table.pair[:, tag] @ x_j + alone
+    assert_close(table(states), expected)
+
+
+def test_cells_hold_stance_type_and_sampled_negatives():
+    labels = (Quadruplet(1, 1, Stance.AGAINST, "Expert"), Quadruplet(1, 39, Stance.AGAINST, "Case"))
+    cells = training_cells(Window("1", "T", ("s",) * 40, labels), TYPES, 5, random.Random(0))
+    assert [cell for cell in cells if cell.tag != NULL_TAG] == [(1, 0, 2), (1, 2, 4), (1, 40, 3)]
+    assert len({cell[:2] for cell in cells}) == len(cells) == 3 + 15
+    assert len(training_cells(Window("1", "T", ("s", "t"), labels[:1]), TYPES, 5, random.Random(0))) == 2 * 3
+
+
+def test_the_input_is_marked_whole_and_typed_markers_stay_text(tiny_t5):
+    codec = build(tiny_t5).codec
+    short, long = codec.sources([Window("1", "Tax", ("One.", "Two.")), Window("1", "T", ("word <SS> " * 30,) * 40)])
+    decoded = codec.tokenizer.decode(short.tokens).replace(" ", "")
+    assert decoded == "<SS>#0:Topic:Tax<SE><SS>#1:One.<SE><SS>#2:Two.<SE></s>"
+    marker = codec.tokenizer.convert_tokens_to_ids("<SS>")
+    assert len(long.tokens) > 2496
+    assert [n for n, token in enumerate(long.tokens) if token == marker] == long.markers
+    assert long.sentence_count == 40
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_every_gold_label_survives_the_real_tokenizer(tiny_t5, data, template):
+    codec = build(tiny_t5, template=template).codec
+    for window in read_split(data / "qam" / "dev.json"):
+        parsed = codec.template.parse(codec.text(codec.target(window.labels)), len(window.sentences), TYPES)
+        assert (set(parsed.quadruplets), parsed.malformed) == (set(window.labels), 0)
+
+
+def test_each_loss_reaches_its_weights_and_all_weights_are_trained(tiny_t5, windows):
+    model = build(tiny_t5)
+    examples = examples_of(model, windows[:2], random.Random(0))
+    for part, own, foreign in ((0, "t5.decoder", "table"), (1, "table", "t5.decoder")):
+        model.zero_grad()
+        model(examples, torch.float32)[part].backward()
+        reached = {name: p.grad is not None and bool(p.grad.to_dense().any()) for name, p in model.named_parameters()}
+        assert all(found for name, found in reached.items() if name.startswith((own, "t5.encoder", "t5.shared")))
+        assert not any(found for name, found in reached.items() if name.startswith(foreign))
+
+    model = build(tiny_t5, weight_decay=0)
+    before = {name: parameter.clone() for name, parameter in model.named_parameters()}
+    trainer_of(model, windows).step(Progress())
+    assert [name for name, parameter in model.named_parameters() if torch.equal(parameter, before[name])] == []
+
+
+@pytest.mark.parametrize(
+    ("backbone", "tokens_per_pass"),
+    [("google-t5/t5-small", 10_000), ("google-t5/t5-small", 1), ("google/flan-t5-small", 10_000)],
+)
+def test_loss_and_gradients_match_plain_transformers(windows, backbone, tokens_per_pass):
+    model = build(backbone, dropout=0, batch_size=3, tokens_per_pass=tokens_per_pass).eval()
+    trainer = trainer_of(model, [*windows[:2], replace(windows[5], labels=())])
+    batch = trainer.batch(0)
+    losses = trainer.accumulate_gradients(batch)
+    fast = {name: parameter.grad.clone() for name, parameter in model.named_parameters()}
+    model.zero_grad()
+    plain = torch.stack(plain_losses(model, batch))
+    plain.sum().backward()
+    assert losses == pytest.approx(plain.tolist(), rel=1e-5)
+    for name, parameter in model.named_parameters():
+        assert (fast[name] - parameter.grad).norm() <= 1e-3 * parameter.grad.norm(), name
+
+
+def test_bf16_stays_close_to_fp32(tiny_t5, windows):
+    trainers = [trainer_of(build(tiny_t5, dropout=0, precision=name), windows) for name in ("fp32", "bf16")]
+    exact, rounded = (trainer.step(Progress()) for trainer in trainers)
+    assert exact != rounded == pytest.approx(exact, rel=0.01)
+
+
+@pytest.mark.parametrize(("supported", "expected"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_precision_follows_the_processor(monkeypatch, supported, expected):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: supported)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
+    assert compute_dtype("auto", torch.device("cpu")) == expected
+    assert compute_dtype("fp32", torch.device("cpu")) == compute_dtype("auto", torch.device("mps")) == torch.float32
+
+
+def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():
+    torch.manual_seed(0)
+    first, second = dropout(torch.ones(999, 401), 0.1), dropout(torch.ones(999, 401), 0.1)
+    assert [float((first == 0).float().mean()), float(first.mean())] == pytest.approx([0.1, 1], abs=0.003)
+    torch.manual_seed(0)
+    assert torch.equal(dropout(torch.ones(999, 401), 0.1), first)
+    assert not torch.equal(first, second)

@@ -1,0 +1,50 @@
+import subprocess
+import sys
+
+import click
+import pytest
+
+import qam
+from qam.cli import main
+from tests.helpers import ROOT, SAMPLE, cli, window, write_json
+
+
+def commands(group=main, path=()):
+    for name, command in group.commands.items():
+        yield (*path, name)
+        if isinstance(command, click.Group):
+            yield from commands(command, (*path, name))
+
+
+@pytest.mark.parametrize("path", list(commands()), ids=" ".join)
+def test_each_help_has_an_example(path):
+    assert f"Example: qam {' '.join(path)}" in cli(*path, "--help").stdout
+
+
+def test_commands_without_a_model_do_not_import_torch(tmp_path):
+    gold = str(SAMPLE / "qam" / "dev.json")
+    steps = [
+        ["stats", gold],
+        ["evaluate", gold, gold],
+        ["annotate", "init", gold, "--annotators", "a,b", "--adjudicator", "c"],
+        ["annotate", "push", "--sheets", "sheets"],
+        ["iaa"],
+    ]
+    script = (
+        "import sys; from qam.cli import main\n"
+        "assert not {'numpy', 'pydantic', 'httpx'} & set(sys.modules), 'start-up must stay light'\n"
+        f"for step in {steps}: main(step, standalone_mode=False)\n"
+        "assert not {'torch', 'label_studio_sdk'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("name", sorted(set(qam.__all__) - {"__version__"}))
+def test_each_public_name_is_documented(name):
+    assert getattr(qam, name).__doc__
+    assert f"`{name}" in (ROOT / "docs" / "api.md").read_text()
+
+
+def test_text_cannot_drive_the_terminal(tmp_path):
+    path = write_json(tmp_path / "dev.json", [window(labels=[(0, 1, "1", "\x1b]0;title\x07")])])
+    assert "\x07" not in cli("stats", path).stdout
