@@ -227,7 +227,7 @@ def test_agreement_from_exports_equals_that_of_the_workspace(tmp_path, pair, sdk
     files = [write_json(tmp_path / f"{name}.json", tasks_of(sdk, pair, name)) for name in ("ana", "ben", "eva")]
     report = cli_json("iaa", *files)
     assert report["annotators"] == ["ana", "ben"]
-    assert report["cohen_kappa"] == pytest.approx(cli_json("iaa", pair)["cohen_kappa"])
+    assert report["cohen_kappa"] == cli_json("iaa", pair)["cohen_kappa"]
 
 
 def test_a_revised_scheme_reaches_the_page(tmp_path, corpus, sdk):

@@ -26,7 +26,8 @@ def test_the_counts_of_an_independent_run_come_out_exactly(data):
     )
     assert report["malformed"] == 1
     low, high = report["window"]["quadruplet"]["f1_interval"]
-    assert low < report["window"]["quadruplet"]["f1"] == pytest.approx(0.2151, abs=5e-5) < high
+    assert report["window"]["quadruplet"]["f1"] == pytest.approx(0.2151, abs=5e-5)
+    assert low < 0.2151 < high
 
 
 def test_overlapping_windows_count_twice_by_window_and_once_by_article(tmp_path):
