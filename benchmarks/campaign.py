@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from label_studio_sdk import LabelStudio
 
@@ -53,7 +54,7 @@ def _seconds(action: Callable[[], object]) -> float:
 def _one_round(server: Server, corpus: Path, workspace: Path) -> list[float]:
     """Seconds for the bare import, push, the bare export, and pull."""
     url, token = server.access.url, server.access.token
-    sdk = LabelStudio(base_url=url, api_key=token, timeout=900, max_retries=0)
+    sdk: Any = LabelStudio(base_url=url, api_key=token, timeout=900, max_retries=0)
     qam.init_campaign(corpus, workspace, annotators=_ANNOTATORS, adjudicator="e")
     with open_campaign(workspace) as campaign:
         config = label_config(campaign.scheme, "bare", adjudicating=False)

@@ -79,11 +79,10 @@ class Trainer:
             means = torch.stack([generation / tokens, tagging / cells])
             means.sum().backward()
             losses += means.detach()
+        for parameter in self.model.parameters():
+            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.to_dense()
         if self._processes.num_processes > 1:
             # Summed by hand: DistributedDataParallel would hang when a short last batch leaves a process idle.
-            for parameter in self.model.parameters():
-                if parameter.grad is None:
-                    parameter.grad = torch.zeros_like(parameter)
             gradients = [losses, *(parameter.grad for parameter in self.model.parameters())]
             for transfer in [torch.distributed.all_reduce(tensor, async_op=True) for tensor in gradients]:
                 transfer.wait()

@@ -6,6 +6,7 @@ loss and gradients to those of transformers.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from qam.models.sparse import relu_feed_forward
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
@@ -53,6 +56,7 @@ class PackedT5:
         self._rate = dropout_rate
         self._attention_rate = attention_dropout_rate
         self._weights: dict[torch.nn.Module, Tensor] = {}
+        self._transposed: dict[torch.nn.Module, Tensor] = {}
 
     def weight(self, layer: Any) -> Tensor:
         if layer not in self._weights:
@@ -67,11 +71,18 @@ class PackedT5:
 
     def feed_forward(self, hidden: Tensor, layer: Any) -> Tensor:
         dense, normed = layer.DenseReluDense, self.norm(hidden, layer.layer_norm)
+        drop = partial(dropout, rate=self._rate)
+        if self.t5.config.feed_forward_proj == "relu" and self.device.type == "cpu":
+            if dense.wo not in self._transposed:
+                self._transposed[dense.wo] = dense.wo.weight.T.contiguous()
+            activations = functional.linear(normed.detach(), self.weight(dense.wi).detach())
+            output = relu_feed_forward(normed, activations, dense.wi.weight, self._transposed[dense.wo], drop)
+            return hidden + drop(output)
         if self.t5.config.is_gated_act:
             inner = dense.act(self.linear(normed, dense.wi_0)) * self.linear(normed, dense.wi_1)
         else:
             inner = dense.act(self.linear(normed, dense.wi))
-        return hidden + dropout(self.linear(dropout(inner, self._rate), dense.wo), self._rate)
+        return hidden + drop(self.linear(drop(inner), dense.wo))
 
     def output_states(self, hidden: Tensor) -> Tensor:
         """The decoder's last states, ready to be multiplied with the output embeddings."""
@@ -105,7 +116,9 @@ class PackedT5:
         return torch.tensor(list(chain.from_iterable(sequences)), device=self.device)
 
     def _embed(self, sequences: Sequence[Sequence[int]]) -> Tensor:
-        return dropout(self.t5.shared(self._pack(sequences)), self._rate)
+        # A dense gradient would be a vocabulary's worth of zeros for each lookup.
+        sparse = self.device.type == "cpu"
+        return dropout(functional.embedding(self._pack(sequences), self.t5.shared.weight, sparse=sparse), self._rate)
 
     def _biases(self, stack: Any, lengths: list[int]) -> list[Tensor]:
         """[heads, queries, keys] for each window. The bias depends on the offset alone, so rows are shifted copies."""

@@ -8,6 +8,16 @@ from qam.schema import Label, Scheme
 
 FORMAT_VERSION = 1
 
+# Label Studio's own style sheet takes away all margins and list markers.
+_STYLES = {
+    **dict.fromkeys(("h1", "h2", "h3"), "margin: 1em 0 0.4em"),
+    "p": "margin: 0.6em 0",
+    "ul": "list-style: disc; padding-left: 1.5em",
+    "ol": "list-style: decimal; padding-left: 1.5em",
+    "blockquote": "border-left: 3px solid #999; padding-left: 0.8em",
+    **dict.fromkeys(("th", "td"), "border: 1px solid #999; padding: 0.3em"),
+}
+
 
 def task_data(task: Task, person: str) -> dict[str, str | int]:
     """Label Studio shows every field to the annotator, so a task holds nothing that they may not see."""
@@ -42,6 +52,9 @@ def label_config(scheme: Scheme, marker: str, *, adjudicating: bool) -> str:
 def guidelines_html(scheme: Scheme) -> str:
     from markdown_it import MarkdownIt
 
-    if scheme.guidelines:
-        return str(MarkdownIt("js-default").render(scheme.guidelines))
-    return "".join(f"<p><b>{escape(label.name)}</b> {escape(label.description)}</p>" for label in scheme.labels)
+    html = MarkdownIt("js-default").render(scheme.guidelines) or "".join(
+        f"<p><b>{escape(label.name)}</b> {escape(label.description)}</p>" for label in scheme.labels
+    )
+    for tag, style in _STYLES.items():
+        html = html.replace(f"<{tag}>", f'<{tag} style="{style}">')
+    return html
