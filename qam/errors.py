@@ -17,5 +17,7 @@ def suggest(typed: str, known: Iterable[str]) -> str:
 
 def check_format_version(found: object, known: int, what: str) -> None:
     """Refuse something stored by a later qam rather than misread it."""
-    if not isinstance(found, int) or not 1 <= found <= known:
-        raise QamError(f"{what} has format version {found!r}, and this qam reads up to {known}. Upgrade qam.")
+    if not str(found).isdecimal() or int(str(found)) < 1:
+        raise QamError(f"{what} has the format version {found!r}, which is not a whole number from 1 up. Mend it.")
+    if int(str(found)) > known:
+        raise QamError(f"{what} has format version {found}, and this qam reads up to {known}. Upgrade qam.")

@@ -68,7 +68,8 @@ class Scheme:
 
     def find(self, typed: str) -> str | None:
         """The scheme's spelling of a label, or None if it has no such label."""
-        return self._by_folded_name.get(fold(typed))
+        folded = fold(typed)
+        return self._by_folded_name.get(folded) or self._by_folded_name.get(folded.removesuffix("."))
 
     def complaint(self, typed: str) -> str:
         return f"{typed!r} is not a label of the scheme. {suggest(typed, self.names)}"

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -43,6 +44,12 @@ def test_commands_without_a_model_do_not_import_torch(tmp_path):
 def test_each_public_name_is_documented(name):
     assert getattr(qam, name).__doc__
     assert f"`{name}" in (ROOT / "docs" / "api.md").read_text()
+
+
+def test_a_terminal_that_cannot_show_a_name_gets_an_escape(tmp_path):
+    path = write_json(tmp_path / "dev.json", [window(labels=[(0, 1, "1", "伝聞")])])
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert rb"\u4f1d" in subprocess.check_output([sys.executable, "-m", "qam", "stats", path], env=environment)
 
 
 def test_text_cannot_drive_the_terminal(tmp_path):

@@ -1,6 +1,7 @@
 """The `qam` command. Each subcommand parses, calls one function of the public API, and prints."""
 
 import errno
+import io
 import os
 import shutil
 import sys
@@ -18,6 +19,8 @@ from qam.errors import QamError
 class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         log_to_stderr()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every name.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except QamError as error:

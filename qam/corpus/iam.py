@@ -1,5 +1,6 @@
 """Read the files of the IAM corpus (Cheng et al., 2022): tab-separated, with no header and no quoting."""
 
+import csv
 import logging
 import re
 from collections.abc import Iterator
@@ -35,19 +36,27 @@ class Block:
     doc_id: str
     topic: str
     anchor: str
+    has_anchor_row: bool = False
     sentences: list[Sentence] = field(default_factory=list)
 
 
 def _rows(path: Path, text: str, columns: tuple[str, ...]) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells; a blank line has none."""
     for number, line in enumerate(text.split("\n"), 1):
-        cells = [cell.strip() for cell in line.split("\t")]
+        # IAM's first column is never quoted, so this line was saved by a program that quotes every cell.
+        written = next(csv.reader([line], delimiter="\t")) if line.startswith('"') else line.split("\t")
+        cells = [cell.strip() for cell in written]
         while cells and not cells[-1]:
             cells.pop()
         if cells and len(cells) != len(columns):
             raise QamError(
                 f"{path}, line {number}: {len(cells)} tab-separated columns where IAM has {len(columns)} "
                 f"({', '.join(columns)}). If the file was cut off, fetch it again; else mend the line."
+            )
+        if cells and cells[0].upper() not in ("C", "O"):
+            raise QamError(
+                f"{path}, line {number}: the first column is {cells[0][:40]!r}, where IAM has C or O. "
+                f"Remove any header, and keep the columns in this order: {', '.join(columns)}."
             )
         yield number, cells
 
@@ -60,10 +69,11 @@ def read_blocks(path: Path) -> list[Block]:
         if not cells:
             block = None
             continue
-        _, topic, _, claim, sentence, doc_id, label = cells
+        role, topic, _, claim, sentence, doc_id, label = cells
         if block is None or (block.doc_id, block.anchor) != (doc_id, claim):
             block = Block(number, doc_id, topic, claim)
             blocks.append(block)
+        block.has_anchor_row |= role.upper() == "C"
         label = label.upper()
         if label != "O" and _TAG.sub("", label).strip("| "):
             problem = f"{path}, line {number}: {label!r} is neither O nor tags such as C-1|E-B-1."
@@ -74,6 +84,21 @@ def read_blocks(path: Path) -> list[Block]:
         block.sentences.append(
             Sentence(sentence, {n for kind, n in tags if kind == "C"}, {n for kind, n in tags if kind != "C"})
         )
+    return _rejoined(blocks)
+
+
+def _rejoined(pieces: list[Block]) -> list[Block]:
+    """A block has one anchor row. A piece without one was cut from its neighbour by a stray blank line."""
+    blocks = pieces[:1]
+    for piece in pieces[1:]:
+        last = blocks[-1]
+        if (last.doc_id, last.anchor) == (piece.doc_id, piece.anchor) and not (
+            last.has_anchor_row and piece.has_anchor_row
+        ):
+            last.sentences += piece.sentences
+            last.has_anchor_row |= piece.has_anchor_row
+        else:
+            blocks.append(piece)
     return blocks
 
 

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 # "None" is absent on purpose: it is a label in many schemes.
 _MISSING = frozenset(
-    {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "-", "\u2013", "\u2014", ".", "skip", "skipped"}
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "-", "\u2013", "\u2014", "skip", "skipped"}
 )
 _MOST_LABELS = 200
 
@@ -42,7 +42,7 @@ class Ratings:
 
 def label_key(label: str) -> str:
     """Empty for a missing label. pandas writes 1 as 1.0 in a column with gaps, so those are one label."""
-    key = re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(label))
+    key = re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(label).removesuffix("."))
     return "" if key in _MISSING else key
 
 

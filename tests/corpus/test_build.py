@@ -72,6 +72,7 @@ def test_building_twice_is_harmless_and_other_content_needs_force(tmp_path):
         ("CEPE", lambda text: "", "dev.txt is empty"),
         ("CEPE", lambda text: text[: text.index("\n") + 20], "dev.txt, line 2: 2 tab-separated columns"),
         ("CEPE", lambda text: text[: text.index("E-B-1") + 3], "seems cut off"),
+        ("CEPE", lambda text: "a\tb\tc\td\te\tf\tg\n" + text, "line 1: the first column is 'a'"),
         ("stance", lambda text: text.replace("\t-1", "\tmaybe", 1), "line 2: the stance is 'maybe'"),
     ],
 )
@@ -80,6 +81,21 @@ def test_a_damaged_file_is_named_and_nothing_is_written(tmp_path, file, damage, 
     path.write_text(damage(path.read_text()))
     assert message in refused("build-from-iam", tmp_path / "iam", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda lines: [lines[0], " ", *lines[1:3], "\t\t", *lines[3:]],
+        lambda lines: [line and '"' + line.replace('"', '""').replace("\t", '"\t"') + '"' for line in lines],
+    ],
+    ids=["blank lines within a block", "every cell quoted"],
+)
+def test_a_resaved_file_gives_the_same_corpus(tmp_path, corpus, resave):
+    path = shutil.copytree(SAMPLE / "iam", tmp_path / "iam") / "CEPE" / "dev.txt"
+    path.write_text("\n".join(resave(path.read_text().split("\n"))))
+    qam.build_from_iam(tmp_path / "iam", tmp_path / "out")
+    assert qam.read_split(tmp_path / "out" / "dev.json") == qam.read_split(corpus / "dev.json")
 
 
 def test_the_data_folder_in_place_of_iam_gets_a_hint(tmp_path):

@@ -141,6 +141,7 @@ def export(answers):
         ({"r.tsv": WIDE.replace(",", "\t")}, ()),
         ({"r.csv": WIDE + "4,NA,NA\n5,,\n6,null,\n"}, ()),
         ({"r.csv": LONG.replace("1,ben,Case", "1,Ben,case ")}, ()),
+        ({"r.csv": LONG.replace("1,ben,Case", "1,ben,Case.")}, ()),
         ({"r.csv": LONG + "2,eva,Others\n"}, ("--adjudicator", "Eva")),
         ({"r.csv": ",item,ana,ben,comment\n0,1,Case,Case,\n1,2,Case,Expert,hard\n2,3,Expert,Expert,\n"}, ()),
         ({"ana.csv": "id,label\n1,Case\n2,Case\n3,Expert\n", "b.csv": "item;ben\n3;Expert\n2;Expert\n1;Case\n"}, ()),
