@@ -13,7 +13,8 @@ from qam.schema import Scheme
 
 FORMAT_VERSION = 1
 
-_WIDTHS = {"id": 20, "topic": 24, "claim": 44, "evidence": 52, "context": 80, "label": 16, "note": 28}
+# Narrow enough that the label is in view on a laptop.
+_WIDTHS = {"id": 10, "topic": 18, "claim": 32, "evidence": 40, "context": 60, "label": 14, "note": 24}
 _OTHER_WIDTH = 26
 _LINE_POINTS = 15
 _MOST_POINTS = 409
@@ -46,17 +47,20 @@ def write_sheet(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]
 def _write_workbook(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-    from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
+    from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
     book = Workbook(write_only=True)
     book.properties.version = str(FORMAT_VERSION)
     wrapped = Alignment(wrap_text=True, vertical="top")
+    line = Border(bottom=Side("thin", color="C8CDD3"))
     for name, bold, colour in (("text", False, None), ("heading", True, "DDE3EA"), ("answer", False, "FFF8DC")):
         fill = PatternFill("solid", fgColor=colour) if colour else None
         font = Font("Calibri", 11, bold=bold)
-        book.add_named_style(NamedStyle(f"qam {name}", font=font, fill=fill, alignment=wrapped, number_format="@"))
+        book.add_named_style(
+            NamedStyle(f"qam {name}", font=font, fill=fill, border=line, alignment=wrapped, number_format="@")
+        )
 
     def cell(sheet: Any, text: str, style: str) -> Any:
         written = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)

@@ -137,6 +137,7 @@ def test_people_join_through_a_proxy_and_their_keys_reach_the_corpus(tmp_path, o
             expect(page.get_by_text("is itself the claim").last).to_be_visible()
             page.get_by_role("button", name=re.compile("instructions", re.IGNORECASE)).click()
             expect(page.get_by_text("The short version")).to_be_visible()
+            expect(page.locator(".qam-manual ol").first).to_have_css("list-style-type", "decimal")
             picture(page, "guidelines")
             page.keyboard.press("Escape")
             expect(page.get_by_text("The short version")).to_be_hidden()

@@ -8,16 +8,6 @@ from qam.schema import Label, Scheme
 
 FORMAT_VERSION = 1
 
-# Label Studio's own style sheet takes away all margins and list markers.
-_STYLES = {
-    **dict.fromkeys(("h1", "h2", "h3"), "margin: 1em 0 0.4em"),
-    "p": "margin: 0.6em 0",
-    "ul": "list-style: disc; padding-left: 1.5em",
-    "ol": "list-style: decimal; padding-left: 1.5em",
-    "blockquote": "border-left: 3px solid #999; padding-left: 0.8em",
-    **dict.fromkeys(("th", "td"), "border: 1px solid #999; padding: 0.3em"),
-}
-
 
 def task_data(task: Task, person: str) -> dict[str, str | int]:
     """Label Studio shows every field to the annotator, so a task holds nothing that they may not see."""
@@ -55,6 +45,5 @@ def guidelines_html(scheme: Scheme) -> str:
     html = MarkdownIt("js-default").render(scheme.guidelines) or "".join(
         f"<p><b>{escape(label.name)}</b> {escape(label.description)}</p>" for label in scheme.labels
     )
-    for tag, style in _STYLES.items():
-        html = html.replace(f"<{tag}>", f'<{tag} style="{style}">')
-    return html
+    # Label Studio takes away margins, list markers and inline styles, so the labelling page styles this class.
+    return f'<div class="qam-manual">{html}</div>'
