@@ -69,10 +69,11 @@ class ModelBenchmarks:
             for part in self._parts
         ]
         record = pairs[0][1].printed
-        rate, best = self.machine["operations"] / record["seconds"], self.machine["rate"]
+        best = self.machine["rate"]
+        dense, nominal = (self.machine[key] / record["seconds"] / best for key in ("dense_operations", "operations"))
         note = (
-            f"{record['windows_seen']} windows; training runs at {rate / 1e9:.0f} GFLOP/s, "
-            f"{rate / best:.0%} of the measured matrix-multiply rate of {best / 1e9:.0f}"
+            f"{record['windows_seen']} windows; training reaches {dense:.0%} of the measured matrix-multiply rate of "
+            f"{best / 1e9:.0f} GFLOP/s, or {nominal:.0%} if its sparse products are counted as dense"
         )
         target = 3 if self.machine["bf16"] else 1.5
         return [_line("an epoch, whole process", "plain transformers loop in fp32", pairs, target, note)]

@@ -67,18 +67,21 @@ def machine(split: str) -> dict[str, object]:
     dtype, config = compute_dtype("auto", cpu), model.t5.config
     square = torch.randn(2048, 2048).to(dtype)
     width, inner = config.d_model, config.d_ff
-    products = 0
+    products = feed_forward = 0
     for window, source in zip(windows, model.codec.sources(windows), strict=True):
         s, t = len(source.tokens), len(model.codec.target(window.labels))
         products += config.num_layers * s * width * (4 * width + 2 * inner + 2 * s)
         products += config.num_decoder_layers * width * (t * (6 * width + 2 * inner + 2 * t + 2 * s) + 2 * s * width)
         products += t * width * config.vocab_size
+        feed_forward += (config.num_layers * s + config.num_decoder_layers * t) * 2 * width * inner
     return {
         "processor": f"{processor_name(cpu)}, {torch.get_num_threads()} threads, {str(dtype).removeprefix('torch.')}",
         "bf16": dtype == torch.bfloat16,
         "rate": 2 * 2048**3 / min(_timed(lambda: square @ square, 20)),
         # Two operations for each product, and the backward pass takes twice the forward.
         "operations": 6 * products,
+        # Five of a feed-forward layer's six products are sparse.
+        "dense_operations": 6 * products - 5 * feed_forward,
     }
 
 
