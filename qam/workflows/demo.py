@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 _ANNOTATORS = ("script-a", "script-b", "script-c", "script-d")
 _ADJUDICATOR = "script-judge"
 _SLIP_RATE = 0.06
-_EPOCHS_ON_REAL_DATA = 4
+_EPOCHS_ON_REAL_DATA = 3
 _MARKER = ".qam-demo"
 
 
