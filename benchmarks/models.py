@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import qam
 from benchmarks.lines import Line
 
-_PARTS = 3
+_PARTS = 4
 
 
 class Finished(NamedTuple):
@@ -49,7 +49,7 @@ class ModelBenchmarks:
         self._dev = qam.read_split(self._dev_file)
         self._by_length = sorted(self._dev, key=lambda window: sum(map(len, window.sentences)))
         self._repeats = repeats
-        # Each pair of processes gets a third of dev: a spread for the price of one epoch.
+        # Each pair of processes gets a quarter of dev: a spread for no more than the price of one epoch.
         self._parts = [self._write(f"part-{n}", self._dev[n % _PARTS :: _PARTS]) for n in range(repeats)]
         self.machine = _run("benchmarks.workers", "machine", self._parts[0]).printed
 
