@@ -37,7 +37,8 @@ class _Decoder:
         self._past = [(empty, empty) for _ in model.t5.decoder.block]
 
     def keep(self, rows: list[int]) -> None:
-        self._memory, self._present = self._memory[rows], self._present[rows]
+        longest = int(self._present[rows].sum(1).max())
+        self._memory, self._present = self._memory[rows, :longest], self._present[rows, :longest]
         self._past = [(keys[rows], values[rows]) for keys, values in self._past]
 
     def step(self, tokens: list[int]) -> Tensor:

@@ -145,8 +145,15 @@ class PackedT5:
         keys, values = (by_window(memory, layer, memory_lengths) for layer in (attention.k, attention.v))
         mixed = []
         for n, (query, key, value) in enumerate(zip(queries, keys, values, strict=True)):
-            scores = query @ key.mT
-            if biases:
-                scores += biases[n]
-            mixed.append((dropout(scores.softmax(-1), self._attention_rate) @ value).transpose(0, 1))
+            mixed.append(self._mix(query, key, value, biases[n] if biases else None).transpose(0, 1))
         return dropout(self.linear(torch.cat(mixed).flatten(1), attention.o), self._rate)
+
+    def _mix(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+        if not query.requires_grad and not self._attention_rate:
+            # The fused kernel never stores the scores, but on a CPU it has no gradient for the bias.
+            mask = None if bias is None else bias[None]
+            return functional.scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=1)[0]
+        scores = query @ key.mT
+        if bias is not None:
+            scores += bias
+        return dropout(scores.softmax(-1), self._attention_rate) @ value
