@@ -86,7 +86,8 @@ class ModelBenchmarks:
             f"the window of median length; {share:.0%} of the memory; target 20%: {'met' if share <= 0.2 else 'MISSED'}"
         )
         memory = theirs.peak_gib, ours.peak_gib
-        return [Line("a training step", "fp32, padded to 2,496 tokens", theirs.printed, ours.printed, 30, memory, note)]
+        baseline = "fp32, input and target padded to 2,496 tokens"
+        return [Line("a training step", baseline, theirs.printed, ours.printed, 30, memory, note)]
 
     def predict(self, model: Path | None) -> list[Line]:
         if model is None:

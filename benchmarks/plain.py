@@ -32,12 +32,15 @@ def _padded(rows: Sequence[Sequence[int]], filler: int, at_least: int = 0) -> Te
 
 
 def plain_losses(model: QuadTag, examples: Sequence[Example], pad_to: int = 0) -> tuple[Tensor, Tensor]:
-    """The mean generation loss and the mean tagging loss of a padded batch."""
+    """The mean generation loss and the mean tagging loss of a padded batch.
+
+    `pad_to` applies to inputs and targets alike, as in the authors' code.
+    """
     sources = [example.source.tokens for example in examples]
     output = model.t5(
         input_ids=_padded(sources, model.t5.config.pad_token_id, pad_to),
         attention_mask=_padded([[1] * len(source) for source in sources], 0, pad_to),
-        labels=_padded([example.target for example in examples], _IGNORED),
+        labels=_padded([example.target for example in examples], _IGNORED, pad_to),
     )
     logits, tags = [], []
     for example, states in zip(examples, output.encoder_last_hidden_state, strict=True):

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from qam.models.sparse import relu_feed_forward
 
@@ -143,9 +144,11 @@ class PackedT5:
 
         queries = by_window(states, attention.q, lengths)
         keys, values = (by_window(memory, layer, memory_lengths) for layer in (attention.k, attention.v))
+        # With dropout, each layer would keep three [heads, queries, keys] tensors: gigabytes for T5-base.
+        mix = partial(checkpoint, self._mix, use_reentrant=False) if self._attention_rate else self._mix
         mixed = []
         for n, (query, key, value) in enumerate(zip(queries, keys, values, strict=True)):
-            mixed.append(self._mix(query, key, value, biases[n] if biases else None).transpose(0, 1))
+            mixed.append(mix(query, key, value, biases[n] if biases else None).transpose(0, 1))
         return dropout(self.linear(torch.cat(mixed).flatten(1), attention.o), self._rate)
 
     def _mix(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:

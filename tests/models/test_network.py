@@ -104,6 +104,18 @@ def test_loss_and_gradients_match_plain_transformers(windows, backbone, tokens_p
         assert (fast[name] - parameter.grad).norm() <= 1e-3 * parameter.grad.norm(), name
 
 
+def test_recomputing_attention_draws_the_same_dropout(tiny_t5, windows, monkeypatch):
+    def gradients():
+        model = build(tiny_t5, attention_dropout=0.3)
+        trainer = trainer_of(model, windows)
+        trainer.accumulate_gradients(trainer.batch(0))
+        return [parameter.grad for parameter in model.parameters()]
+
+    recomputed = gradients()
+    monkeypatch.setattr("qam.models.t5.checkpoint", lambda mix, *tensors, use_reentrant: mix(*tensors))
+    torch.testing.assert_close(recomputed, gradients())
+
+
 def test_bf16_stays_close_to_fp32(tiny_t5, windows):
     trainers = [trainer_of(build(tiny_t5, dropout=0, precision=name), windows) for name in ("fp32", "bf16")]
     exact, rounded = (trainer.step(Progress()) for trainer in trainers)
