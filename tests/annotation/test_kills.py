@@ -43,8 +43,8 @@ def test_push_and_pull_survive_kills_of_client_and_server(tmp_path, own_server):
         Client(server.access.url, server.access.token).create_project(title="Somebody else's")
         interrupt("push", theirs, "project", 0)
         # The import that this one leaves in flight races with the next push.
-        interrupt("push", theirs, "project", 1.5)
-        interrupt("push", theirs, "project", 1.0, server)
+        interrupt("push", theirs, "project", 0.7)
+        interrupt("push", theirs, "project", 0.3, server)
     with qam.serve(workspace, port=0) as server:
         qam.push(workspace)
         client = Client(server.access.url, server.access.token)
