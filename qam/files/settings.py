@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from qam.errors import QamError, suggest
-from qam.schema import fold
+from qam.files.tables import column_key
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def settings_keys(values: dict[str, Any]) -> dict[str, Any]:
     """`Learning-Rate` is `learning_rate`."""
-    return {fold(key).replace("-", "_").replace(" ", "_"): value for key, value in values.items()}
+    return {column_key(key): value for key, value in values.items()}
 
 
 def parse_settings(model: type[Model], values: Any, where: str) -> Model:
