@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PROFILE ?= reduced
+NEEDS_DATA = @test -n "$(DATA)" || { echo "Give DATA=folder, as written by: $(BIN)/qam data fetch -o folder"; exit 1; }
 WITH_DATA := QAM_DATA="$(DATA)"
 
-.PHONY: demo setup test test-slow lint bench
+.PHONY: demo setup test test-slow lint bench experiments tables
 
 demo: .venv/installed
 	$(BIN)/qam demo $(if $(DATA),--data "$(DATA)")
@@ -23,8 +25,15 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 
 bench: .venv/installed
-	@test -n "$(DATA)" || { echo "Give DATA=folder, as written by: $(BIN)/qam data fetch -o folder"; exit 1; }
+	$(NEEDS_DATA)
 	$(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
+
+experiments: .venv/installed
+	$(NEEDS_DATA)
+	$(BIN)/qam experiments --data "$(DATA)" --profile "$(PROFILE)" $(ARGS)
+
+tables: .venv/installed
+	$(BIN)/qam tables -o build/tables $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qam needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

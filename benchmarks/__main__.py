@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from benchmarks import campaign
+from benchmarks import campaign, extraction, scale
 from benchmarks.models import ModelBenchmarks
 
-NAMES = ("step", "epoch", "predict", "base", "campaign")
+NAMES = ("step", "epoch", "predict", "base", "campaign", "extract", "lengths", "scale")
 
 
 @click.command(help=__doc__)
@@ -23,6 +23,9 @@ def main(data: Path, only: tuple[str, ...], repeats: int, model: Path | None) ->
         click.echo(f"Processor: {models.machine['processor']}")
         benchmarks: dict[str, Callable[[], Sequence[object]]] = {
             "campaign": lambda: campaign.measure(Path(scratch), repeats),
+            "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
+            "lengths": lambda: extraction.by_length(data, Path(scratch)),
+            "scale": lambda: scale.measure(data, Path(scratch)),
             "step": models.step,
             "epoch": models.epoch,
             "predict": lambda: models.predict(model),

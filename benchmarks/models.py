@@ -1,39 +1,13 @@
 """Training and decoding on QAM dev with t5-small, on the CPU, each beside its baseline."""
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import qam
 from benchmarks.lines import Line
+from benchmarks.processes import Finished, run_module
 
 _PARTS = 4
-
-
-class Finished(NamedTuple):
-    seconds: float
-    peak_gib: float
-    printed: Any
-
-
-def _run(module: str, *arguments: object) -> Finished:
-    """Time a whole process, from its start to its exit."""
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "ACCELERATE_USE_CPU": "true"}
-    with tempfile.TemporaryFile() as printed:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=printed, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        printed.seek(0)
-        return Finished(seconds, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20), json.load(printed))
 
 
 def _line(title: str, baseline: str, pairs: list[tuple[Finished, Finished]], target: float | None, note: str) -> Line:
@@ -51,19 +25,19 @@ class ModelBenchmarks:
         self._repeats = repeats
         # Each pair of processes gets a quarter of dev: a spread for no more than the price of one epoch.
         self._parts = [self._write(f"part-{n}", self._dev[n % _PARTS :: _PARTS]) for n in range(repeats)]
-        self.machine = _run("benchmarks.workers", "machine", self._parts[0]).printed
+        self.machine = run_module("benchmarks.workers", "machine", self._parts[0]).printed
 
     def _write(self, name: str, windows: list[qam.Window]) -> Path:
         qam.write_split(self._scratch / f"{name}.json", windows)
         return self._scratch / f"{name}.json"
 
     def _train(self, split: Path, name: str, *options: object) -> Finished:
-        return _run("qam", "train", "quadtag", "--train", split, "-o", self._scratch / name, "--json", *options)
+        return run_module("qam", "train", "quadtag", "--train", split, "-o", self._scratch / name, "--json", *options)
 
     def epoch(self) -> list[Line]:
         pairs = [
             (
-                _run("benchmarks.workers", "plain_epoch", part, self._scratch / "plain"),
+                run_module("benchmarks.workers", "plain_epoch", part, self._scratch / "plain"),
                 self._train(part, f"epoch-{part.stem}", "--epochs", 1),
             )
             for part in self._parts
@@ -80,7 +54,9 @@ class ModelBenchmarks:
 
     def step(self) -> list[Line]:
         middle = self._write("median", [self._by_length[len(self._dev) // 2]])
-        theirs, ours = (_run("benchmarks.workers", w, middle, self._repeats) for w in ("padded_steps", "fast_steps"))
+        theirs, ours = (
+            run_module("benchmarks.workers", w, middle, self._repeats) for w in ("padded_steps", "fast_steps")
+        )
         share = ours.peak_gib / theirs.peak_gib
         note = (
             f"the window of median length; {share:.0%} of the memory; target 20%: {'met' if share <= 0.2 else 'MISSED'}"
@@ -94,14 +70,16 @@ class ModelBenchmarks:
             self._train(self._dev_file, "trained", "--epochs", 3)
             model = self._scratch / "trained"
         output = self._scratch / "predictions.json"
-        baselines = [_run("benchmarks.workers", "plain_predict", part, model) for part in self._parts]
+        baselines = [run_module("benchmarks.workers", "plain_predict", part, model) for part in self._parts]
         theirs = sum(len(text) for run in baselines for text in run.printed)
         lines = []
         for title, flag, target in (("predict", "--constrain", 4), ("predict --no-constrain", "--no-constrain", None)):
             runs, ours = [], 0
             for part in self._parts:
                 runs.append(
-                    _run("qam", "predict", part, "--model", model, "-o", output, "--force", "--strings", "--json", flag)
+                    run_module(
+                        "qam", "predict", part, "--model", model, "-o", output, "--force", "--strings", "--json", flag
+                    )
                 )
                 ours += sum(map(len, json.loads(output.read_text())))
             pairs = list(zip(baselines, runs, strict=True))

@@ -26,6 +26,7 @@ from qam.models.quadtag import QuadTag
 from qam.models.recipes import load_recipe
 from qam.models.runs import Progress
 from qam.models.t5 import PackedT5
+from qam.models.window_systems import WindowTask
 from qam.schema import Window
 
 
@@ -58,7 +59,7 @@ def main(data: Path, path: str, epochs: int, seed: int) -> None:
     torch.manual_seed(seed)
     model = QuadTag(load_recipe(), default_scheme())
     if path == "fast":
-        trainer = Trainer(model, splits["train"], seed, PartialState(cpu=True))
+        trainer = Trainer(WindowTask(model, splits["train"]), seed, PartialState(cpu=True))
         step, steps = partial[object](trainer.step, Progress()), trainer.steps_per_epoch
     else:
         step, steps = partial(next, plain_steps(model, splits["train"], seed)), len(splits["train"])

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import torch
 from accelerate import PartialState
@@ -13,18 +14,24 @@ from accelerate import PartialState
 from benchmarks.plain import plain_generate, plain_steps
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_split
+from qam.files.text import read_json
+from qam.models.extraction import Extractor
 from qam.models.hardware import compute_dtype, keep_freed_memory, processor_name
 from qam.models.loop import Trainer
+from qam.models.predictor import WINDOW_SIZE
 from qam.models.quadtag import QuadTag
 from qam.models.recipes import load_recipe
 from qam.models.runs import Progress
+from qam.models.window_systems import WindowTask
+from qam.schema import Window
 
 AUTHORS_LENGTH = 2496
+AVERAGE_TARGET = 54
 
 
 def _model(**changes: object) -> QuadTag:
     torch.manual_seed(0)
-    return QuadTag(load_recipe("default", **changes), default_scheme())
+    return QuadTag(load_recipe("default", "quadtag", **changes), default_scheme())
 
 
 def _timed(step: Callable[[], object], count: int) -> list[float]:
@@ -51,13 +58,36 @@ def padded_steps(split: str, count: str) -> list[float]:
 
 def fast_steps(split: str, count: str) -> list[float]:
     keep_freed_memory()
-    trainer = Trainer(_model(batch_size=1), read_split(split), 0, PartialState(cpu=True))
+    trainer = Trainer(WindowTask(_model(batch_size=1), read_split(split)), 0, PartialState(cpu=True))
     return _timed(partial(trainer.step, Progress()), int(count))
 
 
 def plain_predict(split: str, run: str) -> list[str]:
     model = _model(backbone=run).eval()
     return [model.codec.text(plain_generate(model, window)) for window in read_split(split)]
+
+
+def extract_articles(path: str) -> list[list[float]]:
+    """Seconds for T5-base and for the extractor on each article, back to back. Both are loaded and warm."""
+    keep_freed_memory()
+    base, extractor = _model(backbone="google-t5/t5-base").eval(), Extractor.load()
+
+    @torch.no_grad()
+    def generate(topic: str, sentences: list[str], tokens: int) -> None:
+        starts = range(0, len(sentences), WINDOW_SIZE)
+        for source in base.codec.sources([Window("", topic, tuple(sentences[n : n + WINDOW_SIZE])) for n in starts]):
+            base.t5.generate(torch.tensor([source.tokens]), min_new_tokens=tokens, max_new_tokens=tokens)
+
+    generate("Warm", ["A first call allocates memory."], 2)
+    extractor.extract("A first call allocates memory.", topic="Warm")
+    seconds = []
+    for topic, sentences in read_json(Path(path)):
+        started = time.perf_counter()
+        generate(topic, sentences, AVERAGE_TARGET)
+        middle = time.perf_counter()
+        extractor.extract("\n\n".join(sentences), topic=topic)
+        seconds.append([middle - started, time.perf_counter() - middle])
+    return seconds
 
 
 def machine(split: str) -> dict[str, object]:

@@ -5,11 +5,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 30
+_showing = ContextVar("showing", default=False)
 
 
 class Advance(Protocol):
@@ -18,7 +20,23 @@ class Advance(Protocol):
 
 @contextmanager
 def progress(title: str, total: int, done: int = 0) -> Iterator[Advance]:
-    """Yield a function to call as work completes. Silent unless the `qam` logger shows INFO."""
+    """Yield a function to call as work completes. Silent unless the `qam` logger shows INFO.
+
+    Of nested tasks, only the outermost shows.
+    """
+    if _showing.get():
+        yield lambda steps=1, note="": None
+        return
+    token = _showing.set(True)
+    try:
+        with _display(title, total, done) as advance:
+            yield advance
+    finally:
+        _showing.reset(token)
+
+
+@contextmanager
+def _display(title: str, total: int, done: int) -> Iterator[Advance]:
     if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -52,4 +70,6 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Advance]:
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 90:
+        return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"

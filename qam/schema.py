@@ -1,10 +1,11 @@
 """The vocabulary that every layer shares."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from qam.errors import suggest
 
@@ -33,6 +34,46 @@ class Window:
     topic: str
     sentences: tuple[str, ...]
     labels: tuple[Quadruplet, ...] = ()
+
+
+class Sentence(NamedTuple):
+    """`text` is the document's characters from `start` to `end`. `plain` is the same without markup or line breaks."""
+
+    text: str
+    start: int
+    end: int
+    plain: str
+
+
+class ScoredQuadruplet(NamedTuple):
+    """A quadruplet that a model found, with a score from 0 to 1. The indices are into the document's sentences."""
+
+    claim: int
+    evidence: int
+    stance: Stance
+    type: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """A document, its sentences, and the quadruplets found in it, in order of claim and evidence."""
+
+    topic: str
+    text: str = field(repr=False)
+    sentences: tuple[Sentence, ...]
+    quadruplets: tuple[ScoredQuadruplet, ...]
+
+    def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
+        return {claim: list(found) for claim, found in groupby(self.quadruplets, key=lambda q: q.claim)}
+
+    def to_json(self) -> dict[str, Any]:
+        """What `qam extract --json` prints."""
+        return {
+            "topic": self.topic,
+            "sentences": [{"text": s.text, "start": s.start, "end": s.end} for s in self.sentences],
+            "quadruplets": [q._asdict() | {"stance": str(q.stance)} for q in self.quadruplets],
+        }
 
 
 def fold(name: str) -> str:

@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,39 @@ def tiny_t5(tmp_path_factory):
     T5ForConditionalGeneration(config).save_pretrained(folder)
     AutoTokenizer.from_pretrained("google-t5/t5-small").save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The same for the sentence models: a RoBERTa."""
+    import torch
+    from transformers import AutoTokenizer, RobertaConfig, RobertaModel
+
+    folder = tmp_path_factory.mktemp("tiny-encoder")
+    torch.manual_seed(0)
+    config = RobertaConfig(hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=2)
+    RobertaModel(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained("FacebookAI/roberta-base").save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_extractor(tmp_path_factory, tiny_encoder):
+    """A run that loads in no time. What it finds means nothing."""
+    folder = tmp_path_factory.mktemp("tiny-extractor")
+    (folder / "recipe.toml").write_text("linker_articles = 1\nepochs = 1")
+    options = {"train": SAMPLE / "qam" / "dev.json", "backbone": tiny_encoder, "recipe": folder / "recipe.toml"}
+    qam.train("extractor", folder / "run", **options)
+    return folder / "run"
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    assert program, "these tests need Chromium on PATH"
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        expect.set_options(timeout=60_000)
+        yield playwright.chromium.launch(executable_path=program, args=quiet)

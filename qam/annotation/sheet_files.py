@@ -1,14 +1,12 @@
 """Write a sheet as xlsx or CSV, so that no spreadsheet program takes a sentence for a formula."""
 
-import csv
-import io
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from qam.errors import check_format_version
-from qam.files.atomic import replacing, write_bytes
+from qam.files.atomic import replacing
+from qam.files.csv_output import write_csv
 from qam.schema import Scheme
 
 FORMAT_VERSION = 1
@@ -18,16 +16,6 @@ _WIDTHS = {"id": 10, "topic": 18, "claim": 32, "evidence": 40, "context": 60, "l
 _OTHER_WIDTH = 26
 _LINE_POINTS = 15
 _MOST_POINTS = 409
-_FORMULA_START = re.compile(r"'*[=+\-@]")
-
-
-def protect(text: str) -> str:
-    """CSV has no cell types, so a leading apostrophe is the only way to mark text."""
-    return f"'{text}" if _FORMULA_START.match(text) else text
-
-
-def unprotect(text: str) -> str:
-    return text.removeprefix("'") if _FORMULA_START.match(text) else text
 
 
 def check_version(written: str, path: Path) -> None:
@@ -37,9 +25,7 @@ def check_version(written: str, path: Path) -> None:
 
 def write_sheet(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
     if path.suffix.lower() == ".csv":
-        text = io.StringIO()
-        csv.writer(text).writerows([header, *([protect(cell) for cell in row] for row in rows)])
-        write_bytes(path, text.getvalue().encode())
+        write_csv(path, header, rows)
     else:
         _write_workbook(path, header, rows, scheme)
 

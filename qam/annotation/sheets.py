@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from qam.annotation.campaign import ADJUDICATOR, SHOWN_SEPARATOR, Answer, Campaign
-from qam.annotation.sheet_files import check_version, unprotect, write_sheet
+from qam.annotation.sheet_files import check_version, write_sheet
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
+from qam.files.csv_output import unprotect
 from qam.files.tables import read_table
 from qam.schema import fold
 

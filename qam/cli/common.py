@@ -26,6 +26,16 @@ def output_option(meaning: str) -> Callable[[Callable[..., None]], Callable[...,
     return click.option("-o", "--output", type=PATH, required=True, help=meaning)
 
 
+def model_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--backbone", metavar="FOLDER", help="A local copy of the pretrained model under an extractor."),
+        click.option("--threshold", type=float, help="The least score to keep. Higher gives fewer, surer results."),
+        click.option("--model", type=PATH, help="A training run. Default: the extractor that ships with qam."),
+    ):
+        command = option(command)
+    return command
+
+
 def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 

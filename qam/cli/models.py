@@ -5,12 +5,23 @@ from typing import Any
 import click
 
 import qam
-from qam.cli.common import PATH, force_option, json_option, output_option, scheme_option, seed_option, show
-from qam.reports.terminal import evaluation_text
-from qam.reports.wording import f1_with_interval
+from qam.cli.common import (
+    PATH,
+    force_option,
+    json_option,
+    model_options,
+    output_option,
+    scheme_option,
+    seed_option,
+    show,
+)
+from qam.reports.terminal import comparison_text, evaluation_text, run_text
 from qam.templates import TEMPLATES
 
 COUNT = click.IntRange(1)
+template_option = click.option(
+    "--template", type=click.Choice(list(TEMPLATES)), default="default", help="Of generated strings."
+)
 
 
 @click.command()
@@ -20,29 +31,32 @@ COUNT = click.IntRange(1)
 @click.option("--dev", type=PATH, help="A split file to choose the best epoch on.")
 @output_option("The run's folder.")
 @click.option("--recipe", default="default", help="default, paper, or a TOML file.")
-@click.option("--backbone", help="A T5's name on Hugging Face, or its folder.")
+@click.option("--backbone", help="The pretrained model's name on Hugging Face, or its folder.")
 @click.option("--epochs", type=COUNT, metavar="N")
-@click.option("--batch-size", type=COUNT, metavar="N", help="Windows in a step, for each process.")
+@click.option("--batch-size", type=COUNT, metavar="N", help="Examples in a step, for each process.")
 @click.option("--learning-rate", type=float)
 @click.option("--hold-out", type=PATH, help="Leave out the articles that overlap this split file.")
+@click.option("--extra", type=PATH, multiple=True, help="A file or folder of single sentences and pairs. Repeatable.")
+@click.option("--reuse", type=PATH, multiple=True, help="A run from which to copy the stages that are alike.")
 @scheme_option
 @seed_option
 @json_option
 def train(as_json: bool, **options: Any) -> None:
-    """Train SYSTEM (quadtag). Run again, it resumes.
+    """Train a SYSTEM. Run again, it resumes.
+
+    SYSTEM is extractor, quadtag, generative, tagging, pipeline or classifier.
 
     Example: qam train quadtag --data data/qam --hold-out data/qam/test.json -o runs/first
     """
     record = qam.train(**options)
     if record is not None:
-        dev = record["dev"] and f", dev F1 {f1_with_interval(record['dev']['window']['quadruplet'])}"
-        show(record, as_json, f"{options['output']} holds the model of epoch {record['kept_epoch']}{dev or ''}.")
+        show(record, as_json, f"{options['output']} holds {run_text(record)}.")
 
 
 @click.command()
 @click.argument("split", type=PATH)
 @output_option("The split file to write, with predicted labels.")
-@click.option("--model", type=PATH, required=True, help="The folder of a training run.")
+@model_options
 @click.option("--constrain/--no-constrain", default=True, help="Allow only valid output (default), or decode freely.")
 @click.option("--batch-size", type=COUNT, metavar="N", default=64, show_default=True)
 @click.option("--precision", type=click.Choice(["auto", "fp32", "bf16"]), help="Default: as in the run's recipe.")
@@ -62,7 +76,7 @@ def predict(as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("gold", type=PATH)
 @click.argument("predictions", metavar="PRED", type=PATH)
-@click.option("--template", type=click.Choice(list(TEMPLATES)), default="default", help="Of generated strings.")
+@template_option
 @scheme_option
 @seed_option
 @json_option
@@ -75,4 +89,21 @@ def evaluate(as_json: bool, **options: Any) -> None:
     show(report, as_json, evaluation_text(report))
 
 
-COMMANDS = (train, predict, evaluate)
+@click.command()
+@click.argument("gold", type=PATH)
+@click.argument("predictions_a", metavar="PRED_A", type=PATH)
+@click.argument("predictions_b", metavar="PRED_B", type=PATH)
+@template_option
+@scheme_option
+@seed_option
+@json_option
+def compare(as_json: bool, **options: Any) -> None:
+    """Say whether two systems differ by more than noise.
+
+    Example: qam compare data/qam/test.json first.json second.json
+    """
+    report = qam.compare(**options)
+    show(report, as_json, comparison_text(report))
+
+
+COMMANDS = (train, predict, evaluate, compare)

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 # Tags are found by pattern, because the "|" between them is sometimes missing: C-01E-I-1.
 _TAG = re.compile(r"(C|E-[BI])-([0-9]{1,9})")
+_FIRST_CELL = re.compile(r' *"?[CO]"? *([\t,;|])', re.IGNORECASE)
+_MOST_TITLE_LINES = 10
 _CEPE_COLUMNS = ("claim label", "topic", "evidence label", "claim", "sentence", "article id", "full label")
 _STANCE_COLUMNS = ("label", "topic", "sentence", "article id", "stance")
 
@@ -40,23 +42,39 @@ class Block:
     sentences: list[Sentence] = field(default_factory=list)
 
 
+def _cells(line: str, separator: str) -> list[str]:
+    # IAM's first column is never quoted, so a line that is was saved by a program that quotes every cell.
+    if separator == "\t" and not line.startswith('"'):
+        return line.split("\t")
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
 def _rows(path: Path, text: str, columns: tuple[str, ...]) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells; a blank line has none."""
-    for number, line in enumerate(text.split("\n"), 1):
-        # IAM's first column is never quoted, so this line was saved by a program that quotes every cell.
-        written = next(csv.reader([line], delimiter="\t")) if line.startswith('"') else line.split("\t")
-        cells = [cell.strip() for cell in written]
+    lines = text.split("\n")
+    # A file that went through a spreadsheet may have gained a title, a header and another separator.
+    openings = ((n, _FIRST_CELL.match(line)) for n, line in enumerate(lines[:_MOST_TITLE_LINES]))
+    start, separator = next(((n, match[1]) for n, match in openings if match), (0, "\t"))
+    if titles := sum(bool(line.strip(f" {separator}")) for line in lines[:start]):
+        log.warning(
+            "%s: the %d line(s) above line %d are no rows of IAM, and were passed over.", path, titles, start + 1
+        )
+    for number, line in enumerate(lines[start:], start + 1):
+        cells = [cell.strip() for cell in _cells(line, separator)]
         while cells and not cells[-1]:
             cells.pop()
         if cells and len(cells) != len(columns):
             raise QamError(
-                f"{path}, line {number}: {len(cells)} tab-separated columns where IAM has {len(columns)} "
+                f"{path}, line {number}: {len(cells)} columns where IAM has {len(columns)} "
                 f"({', '.join(columns)}). If the file was cut off, fetch it again; else mend the line."
             )
         if cells and cells[0].upper() not in ("C", "O"):
             raise QamError(
                 f"{path}, line {number}: the first column is {cells[0][:40]!r}, where IAM has C or O. "
-                f"Remove any header, and keep the columns in this order: {', '.join(columns)}."
+                f"Keep the columns in this order: {', '.join(columns)}."
             )
         yield number, cells
 
@@ -102,15 +120,21 @@ def _rejoined(pieces: list[Block]) -> list[Block]:
     return blocks
 
 
+def read_claim_rows(path: Path) -> Iterator[tuple[str, str, bool, Stance | None, str]]:
+    """Each row of a claims or stance file: topic, sentence, whether it is a claim, its stance, and the article id."""
+    for number, cells in _rows(path, read_text(path), _STANCE_COLUMNS):
+        if cells:
+            label, topic, sentence, doc_id, written = cells
+            stance = parse_stance(written)
+            if stance is None and written != "0":
+                raise QamError(f"{path}, line {number}: the stance is {written!r}. Write 1, -1, or 0 for no claim.")
+            yield topic, sentence, label.upper() == "C", stance, doc_id
+
+
 def read_stances(path: Path) -> dict[tuple[str, str], Stance]:
     """The stance of each (article id, claim)."""
     stances: dict[tuple[str, str], Stance] = {}
-    for number, cells in _rows(path, read_text(path), _STANCE_COLUMNS):
-        if not cells or cells[-1] == "0":
-            continue
-        _, _, sentence, doc_id, written = cells
-        stance = parse_stance(written)
-        if stance is None:
-            raise QamError(f"{path}, line {number}: the stance is {written!r}. Write 1, -1, or 0 for no claim.")
-        stances.setdefault((doc_id, sentence), stance)
+    for _, sentence, _, stance, doc_id in read_claim_rows(path):
+        if stance:
+            stances.setdefault((doc_id, sentence), stance)
     return stances

@@ -11,8 +11,13 @@ _NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 _MIN_WORDS = 6
 
 
+def text_key(text: str) -> str:
+    """A text without its case, spaces and punctuation."""
+    return _NOT_A_LETTER_OR_DIGIT.sub("", text.casefold())
+
+
 def _keys(window: Window) -> set[str]:
-    return {_NOT_A_LETTER_OR_DIGIT.sub("", s.casefold()) for s in window.sentences if len(s.split()) >= _MIN_WORDS}
+    return {text_key(s) for s in window.sentences if len(s.split()) >= _MIN_WORDS}
 
 
 def shared_sentences(windows: Iterable[Window], others: Iterable[Window]) -> dict[str, int]:

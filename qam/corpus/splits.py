@@ -1,6 +1,7 @@
 """Split files (QAM's published JSON) and corpus folders."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ MANIFEST_VERSION = 1
 
 Corpus = dict[str, list[Window]]
 
+_WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,9})(?:\.0+)?\s*")
 _STANCE_CODES = {Stance.SUPPORT: "1", Stance.AGAINST: "-1"}
 _STANCE_SPELLINGS = {
     **dict.fromkeys(("1", "+1", "1.0", "support"), Stance.SUPPORT),
@@ -38,10 +40,18 @@ def parse_labels(labels: Any, sentence_count: int, scheme: Scheme, where: str) -
     )
 
 
+def _as_index(value: Any) -> Any:
+    """A label that went through numpy or a spreadsheet has "3" or 3.0 for 3."""
+    if type(value) in (str, float) and (match := _WHOLE_NUMBER.fullmatch(str(value))):
+        return int(match[1])
+    return value
+
+
 def _parse_label(label: Any, sentence_count: int, scheme: Scheme, where: str) -> Quadruplet:
     if not isinstance(label, list) or len(label) != 4:
         raise QamError(f"{where}: {json.dumps(label)[:60]} is not [claim, evidence, stance, type]. Mend the label.")
     claim, evidence, written_stance, written_type = label
+    claim, evidence = _as_index(claim), _as_index(evidence)
     for role, index in (("claim", claim), ("evidence", evidence)):
         if type(index) is not int:
             raise QamError(f"{where}: the {role} is {index!r}. Write the sentence's index, a whole number.")
@@ -84,7 +94,7 @@ def parse_window(entry: Any, scheme: Scheme, where: str, *, labelled: bool = Tru
 def window_entries(path: Path) -> Iterator[tuple[str, Any]]:
     """Each entry of a split or prediction file, with the words that locate it in a message."""
     entries = read_json(path)
-    if isinstance(entries, dict) and "sents" in entries:  # JSON Lines with a single line
+    if isinstance(entries, dict) and "sents" in fold_keys(entries):  # JSON Lines with a single line
         entries = [entries]
     if not isinstance(entries, list) or not entries:
         raise QamError(f"{path} holds no windows. A split file is a JSON list of them; see docs/formats.md.")

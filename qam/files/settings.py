@@ -10,15 +10,19 @@ from qam.files.tables import column_key
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def settings_keys(values: dict[str, Any]) -> dict[str, Any]:
+def settings_keys(values: dict[str, Any], where: object) -> dict[str, Any]:
     """`Learning-Rate` is `learning_rate`."""
-    return {column_key(key): value for key, value in values.items()}
+    settings = {column_key(key): value for key, value in values.items()}
+    if len(settings) < len(values):
+        twice = next(key for key in values if list(map(column_key, values)).count(column_key(key)) > 1)
+        raise QamError(f"{where}: the key {twice!r} is there twice, in two spellings. Keep one.")
+    return settings
 
 
 def parse_settings(model: type[Model], values: Any, where: str) -> Model:
     if not isinstance(values, dict):
         raise QamError(f"{where}: expected keys with values ({', '.join(model.model_fields)}).")
-    settings = settings_keys(values)
+    settings = settings_keys(values, where)
     for key in settings:
         if key not in model.model_fields:
             raise QamError(f"{where}: unknown key {key!r}. {suggest(key, model.model_fields)}")

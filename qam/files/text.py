@@ -3,16 +3,22 @@
 import codecs
 import json
 import logging
+import os
 import re
 import tomllib
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from qam.errors import QamError
 
 log = logging.getLogger(__name__)
 
 PathLike = str | Path
+
+MOST_BYTES = 1 << 30
+MOST_NESTING = 100
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = (
@@ -22,12 +28,32 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
+_DOCUMENT_MARKS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x1f\x8b")
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _LINE_END = re.compile(r"\r*\n|\r")
+
+
+def check_size(size: int, source: PathLike) -> None:
+    if size > MOST_BYTES:
+        raise QamError(f"{source} holds more than {MOST_BYTES >> 20:,} MiB, which is qam's limit. Split it.")
+
+
+def read_stream(stream: BinaryIO, source: PathLike) -> bytes:
+    """A pipe tells no size, and may never end."""
+    chunks, size = [], 0
+    while chunk := stream.read(1 << 24):
+        size += len(chunk)
+        check_size(size, source)
+        chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def read_bytes(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            check_size(os.fstat(file.fileno()).st_size, path)
+            return read_stream(file, path)
     except FileNotFoundError:
         raise QamError(f"{path}: no such file. Check the path.") from None
     except IsADirectoryError:
@@ -38,15 +64,28 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with `\\n` for every kind of line end."""
-    text = _decode(read_bytes(path), path).lstrip("\ufeff").removesuffix("\x1a")
-    if "\0" in text:
-        raise QamError(f"{path} is not a text file. Save it as UTF-8 text.")
-    if not text.strip():
-        raise QamError(f"{path} is empty. Check that it was saved or copied whole.")
+    text = read_verbatim(path)
     return _LINE_END.sub("\n", text) if "\r" in text else text
 
 
-def _decode(raw: bytes, path: Path) -> str:
+def read_verbatim(path: Path) -> str:
+    """The file's text without a byte-order mark, and otherwise as it is."""
+    return decode(read_bytes(path), path)
+
+
+def decode(raw: bytes, path: PathLike) -> str:
+    """`path` names the source in messages."""
+    if raw.startswith(_DOCUMENT_MARKS):
+        raise QamError(f"{path} is a PDF, an office document or an archive. Save it as UTF-8 text.")
+    text = _decode(raw, path).lstrip("\ufeff").removesuffix("\x1a")
+    if "\0" in text or len(_CONTROL.findall(text, 0, 2000)) > max(2, min(len(text), 2000) / 20):
+        raise QamError(f"{path} is not a text file. Save it as UTF-8 text.")
+    if not text.strip():
+        raise QamError(f"{path} is empty. Check that it was saved or copied whole.")
+    return text
+
+
+def _decode(raw: bytes, path: PathLike) -> str:
     declared = next((name for mark, name in _MARKS if raw.startswith(mark)), None) or _unmarked_utf16(raw)
     try:
         return raw.decode(declared or "utf-8")
@@ -80,10 +119,19 @@ def _unmarked_utf16(raw: bytes) -> str | None:
 def read_json(path: Path) -> Any:
     """A JSON document; or, from JSON Lines, the list of its values."""
     text = read_text(path)
+    value = _parsed(lambda: _json_values(text, path), path)
+    if _SURROGATE_ESCAPE.search(text):
+        try:
+            json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            near = error.object[max(0, error.start - 30) : error.end]
+            raise QamError(f"{path} has half of a character, as from a cut emoji: {near!a}. Remove it.") from None
+    return value
+
+
+def _json_values(text: str, path: Path) -> Any:
     try:
         return json.loads(text)
-    except RecursionError:
-        raise QamError(f"{path} is nested too deeply to be one of qam's inputs. Check the path.") from None
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise _json_error(path, error.lineno, error) from None
@@ -105,7 +153,24 @@ def _json_error(path: Path, line: int, error: json.JSONDecodeError) -> QamError:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    values: dict[str, Any] = _parsed(lambda: tomllib.loads(read_text(path)), path)
+    return values
+
+
+def _parsed(parse: Callable[[], Any], path: Path) -> Any:
+    too_deep = QamError(f"{path} is nested too deeply: qam's limit is {MOST_NESTING} levels. Check the path.")
     try:
-        return tomllib.loads(read_text(path))
+        value = parse()
+    except RecursionError:
+        raise too_deep from None
     except tomllib.TOMLDecodeError as error:
         raise QamError(f"{path}: not valid TOML: {error}. Mend that line.") from None
+    except ValueError:
+        raise QamError(f"{path} has a number with thousands of digits. Put it in quotes.") from None
+    level: list[Any] = [[value]]
+    for _ in range(MOST_NESTING + 1):
+        members = chain.from_iterable(part.values() if type(part) is dict else part for part in level)
+        level = [member for member in members if type(member) in (list, dict)]
+        if not level:
+            return value
+    raise too_deep

@@ -1,4 +1,4 @@
-"""Score a file of predictions against a split file."""
+"""Score and compare files of predictions against a split file."""
 
 import logging
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import parse_labels, parse_window, read_split, window_entries
+from qam.corpus.splits import fold_keys, parse_labels, parse_window, read_split, window_entries
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.metrics.extraction import score
+from qam.metrics.comparison import paired_difference
+from qam.metrics.extraction import article_counts, score, signature
 from qam.schema import Scheme, Window
 from qam.templates import TEMPLATES, Parsed, Template
 
@@ -35,7 +36,7 @@ def read_predictions(path: Path, gold: Sequence[Window], scheme: Scheme, templat
                 )
             predictions.append(Parsed(found.labels, 0))
         else:
-            labels = entry.get("labels") if isinstance(entry, dict) else entry
+            labels = fold_keys(entry).get("labels") if isinstance(entry, dict) else entry
             predictions.append(Parsed(parse_labels(labels, len(window.sentences), scheme, where), 0))
     strangers = {q.type for parsed in predictions for q in parsed.quadruplets if q.type} - set(types)
     if strangers:
@@ -43,10 +44,9 @@ def read_predictions(path: Path, gold: Sequence[Window], scheme: Scheme, templat
     return predictions
 
 
-def evaluate(
-    gold: PathLike, predictions: PathLike, *, template: str = "default", scheme: PathLike | None = None, seed: int = 0
-) -> dict[str, Any]:
-    """What `qam evaluate --json` prints. `template` says how to read generated strings."""
+def _read(
+    gold: PathLike, files: Sequence[PathLike], template: str, scheme: PathLike | None
+) -> tuple[list[Window], list[list[Parsed]]]:
     if template not in TEMPLATES:
         raise QamError(f"There is no template {template!r}. {suggest(template, TEMPLATES)}")
     label_scheme = scheme_for(gold, scheme)
@@ -54,5 +54,28 @@ def evaluate(
     untyped = sum(q.type is None for window in windows for q in window.labels)
     if untyped:
         log.warning("%s has %d labels without a type, so the views that need types mean little.", gold, untyped)
-    parsed = read_predictions(Path(predictions), windows, label_scheme, TEMPLATES[template])
+    return windows, [read_predictions(Path(file), windows, label_scheme, TEMPLATES[template]) for file in files]
+
+
+def evaluate(
+    gold: PathLike, predictions: PathLike, *, template: str = "default", scheme: PathLike | None = None, seed: int = 0
+) -> dict[str, Any]:
+    """What `qam evaluate --json` prints. `template` says how to read generated strings."""
+    windows, (parsed,) = _read(gold, [predictions], template, scheme)
     return score(windows, [p.quadruplets for p in parsed], malformed=sum(p.malformed for p in parsed), seed=seed)
+
+
+def compare(
+    gold: PathLike,
+    predictions_a: PathLike,
+    predictions_b: PathLike,
+    *,
+    template: str = "default",
+    scheme: PathLike | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """F1 of A minus F1 of B, by paired bootstrap over articles: for quadruplets by window, then in every view."""
+    windows, parsed = _read(gold, [predictions_a, predictions_b], template, scheme)
+    a, b = (article_counts(windows, [p.quadruplets for p in entries]) for entries in parsed)
+    views = {unit: {view: paired_difference([a[unit][view]], [b[unit][view]], seed) for view in a[unit]} for unit in a}
+    return {"signature": signature(seed), **views["window"]["quadruplet"], **views}

@@ -22,6 +22,7 @@ VIEWS = {
 }
 UNITS = ("window", "article")
 
+Counts = dict[str, dict[str, Floats]]
 _Labels = dict[str, set[tuple[Hashable, ...]]]
 
 
@@ -46,13 +47,13 @@ def _counts(gold: _Labels, predicted: _Labels, view: str) -> Floats:
     return np.array(rows, dtype=np.float64)
 
 
-def _f1(totals: Floats) -> Floats:
+def f1_of(totals: Floats) -> Floats:
     size = totals[..., 0] + totals[..., 1]
     f1: Floats = np.divide(2 * totals[..., 2], size, out=np.zeros_like(size), where=size > 0)
     return f1
 
 
-def _scores(counts: Floats, seed: int) -> dict[str, Any]:
+def view_scores(counts: Floats, seed: int) -> dict[str, Any]:
     totals = counts.sum(axis=0)
     predicted, gold, correct = map(int, totals)
     return {
@@ -61,21 +62,30 @@ def _scores(counts: Floats, seed: int) -> dict[str, Any]:
         "correct": correct,
         "precision": correct / predicted if predicted else 0.0,
         "recall": correct / gold if gold else 0.0,
-        "f1": float(_f1(totals)),
-        "f1_interval": percentile_interval(np.concatenate([_f1(batch) for batch in resampled_totals(counts, seed)])),
+        "f1": float(f1_of(totals)),
+        "f1_interval": percentile_interval(np.concatenate([f1_of(batch) for batch in resampled_totals(counts, seed)])),
     }
+
+
+def article_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> Counts:
+    """For each unit and view, a row of (predicted, gold, correct) per article, in order of id."""
+    counts = {}
+    for unit in UNITS:
+        wanted = _by_article(gold, (window.labels for window in gold), unit)
+        found = _by_article(gold, predicted, unit)
+        counts[unit] = {view: _counts(wanted, found, view) for view in VIEWS}
+    return counts
+
+
+def signature(seed: int) -> str:
+    return f"qam:{__version__}|match:exact|repeats:once|bootstrap:{RESAMPLES}xarticle|seed:{seed}"
 
 
 def score(
     gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]], *, malformed: int = 0, seed: int = 0
 ) -> dict[str, Any]:
     """Score one list of quadruplets per gold window. Intervals are a 95% bootstrap over articles."""
-    report: dict[str, Any] = {
-        "signature": f"qam:{__version__}|match:exact|repeats:once|bootstrap:{RESAMPLES}xarticle|seed:{seed}",
-        "malformed": malformed,
-    }
-    for unit in UNITS:
-        wanted = _by_article(gold, (window.labels for window in gold), unit)
-        found = _by_article(gold, predicted, unit)
-        report[unit] = {view: _scores(_counts(wanted, found, view), seed) for view in VIEWS}
+    report: dict[str, Any] = {"signature": signature(seed), "malformed": malformed}
+    for unit, views in article_counts(gold, predicted).items():
+        report[unit] = {view: view_scores(counts, seed) for view, counts in views.items()}
     return report

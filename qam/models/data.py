@@ -1,10 +1,13 @@
 """Read and check what a run trains and selects on."""
 
 import hashlib
+import json
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from qam.corpus.fragments import Fragments, read_fragments
 from qam.corpus.overlap import without_overlap
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import read_split, split_bytes, split_files
@@ -21,14 +24,19 @@ class TrainingData:
     dev: list[Window]
     scheme: Scheme
     left_out: list[str]
+    extra: Fragments = field(default_factory=Fragments)
 
     def fingerprints(self) -> dict[str, dict[str, int | str]]:
         """Hashes of the content, so that a file may move or be reformatted between two parts of a run."""
-        return {
+        prints: dict[str, dict[str, int | str]] = {
             name: {"windows": len(windows), "sha256": hashlib.sha256(split_bytes(windows)).hexdigest()}
             for name, windows in (("train", self.train), ("dev", self.dev))
             if windows
         }
+        if self.extra:
+            content = json.dumps([self.extra.sentences, self.extra.pairs]).encode()
+            prints["extra"] = {"rows": len(self.extra), "sha256": hashlib.sha256(content).hexdigest()}
+        return prints
 
 
 def _typed_windows(path: Path, scheme: Scheme) -> list[Window]:
@@ -65,26 +73,32 @@ def load_training_data(
     dev: PathLike | None,
     scheme: PathLike | None,
     hold_out: PathLike | None,
+    extra: Sequence[PathLike] = (),
 ) -> TrainingData:
     files = _files(data, train, dev)
     label_scheme = scheme_for(files["train"], scheme)
     splits = {name: _typed_windows(files[name], label_scheme) for name in ("train", "dev") if name in files}
     left_out: list[str] = []
-    if hold_out is not None:
-        held = read_split(hold_out, labelled=False)
+    held = [] if hold_out is None else read_split(hold_out, labelled=False)
+    test = read_split(files["test"], labelled=False) if "test" in files else []
+    if held:
         for name in splits:
             splits[name], articles = without_overlap(splits[name], held)
             left_out += articles
             if not splits[name]:
                 raise QamError(f"Every article of {files[name]} overlaps {hold_out}. Hold out another file.")
         log.info("Left out %d articles that overlap %s: %s", len(left_out), hold_out, ", ".join(left_out) or "none")
-    if "test" in files:
+    if test:
         seen = [window for windows in splits.values() for window in windows]
-        _, leaking = without_overlap(seen, read_split(files["test"], labelled=False))
+        _, leaking = without_overlap(seen, test)
         if leaking:
             log.warning(
                 "%d articles of train or dev share an id or text with test. To leave them out, add --hold-out %s",
                 len(leaking),
                 files["test"],
             )
-    return TrainingData(splits["train"], splits.get("dev", []), label_scheme, left_out)
+    fragments = read_fragments(extra, label_scheme)
+    unseen = fragments.without([*held, *test, *splits.get("dev", [])]) if extra else fragments
+    if extra:
+        log.info("Extra rows: %d, and %d left out that overlap dev or test.", len(unseen), len(fragments) - len(unseen))
+    return TrainingData(splits["train"], splits.get("dev", []), label_scheme, left_out, unseen)

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from qam.errors import QamError
 from qam.schema import Quadruplet, Scheme, Window
 from qam.templates import GROUP_SEPARATOR, Template
 
 SENTENCE_START, SENTENCE_END = "<SS>", "<SE>"
+# Attention needs memory by the square: at this length, 8 GiB for each layer of t5-small.
+MOST_TOKENS = 16_384
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ class Codec:
             for line in encoded["input_ids"]:
                 markers.append(len(tokens))
                 tokens += [start, *line, end]
+            if len(tokens) >= MOST_TOKENS:
+                raise QamError(
+                    f"A window of article {window.doc_id} has {len(tokens):,} tokens, and the limit for T5 is "
+                    f"{MOST_TOKENS:,}. Cut it into windows of about 31 sentences."
+                )
             sources.append(Source([*tokens, self.end], markers))
         return sources
 

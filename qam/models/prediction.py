@@ -1,72 +1,65 @@
 """Apply a trained run to a split file."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
-from qam.corpus.schemes import parse_scheme
 from qam.corpus.splits import read_split, write_split
 from qam.errors import QamError
 from qam.files.atomic import refuse_existing, write_json
 from qam.files.text import PathLike
-from qam.models import runs
-from qam.models.decoding import DEFAULT_BATCH_SIZE, generate
-from qam.models.encoding import Codec
-from qam.models.hardware import best_device, compute_dtype, keep_freed_memory
-from qam.models.quadtag import load_t5
-from qam.models.recipes import Precision, Recipe
-from qam.models.t5 import PackedT5
+from qam.models.classifier import TypeClassifier
+from qam.models.decoding import DEFAULT_BATCH_SIZE
+from qam.models.predictor import check_threshold
+from qam.models.recipes import GENERATING_SYSTEMS, Precision
+from qam.models.systems import load_predictor, open_run
+from qam.models.window_systems import WindowPredictor
 from qam.schema import Window
-from qam.templates import TEMPLATES
-
-log = logging.getLogger(__name__)
 
 
 def predict(
     split: PathLike,
     output: PathLike,
     *,
-    model: PathLike,
+    model: PathLike | None = None,
     constrain: bool = True,
     batch_size: int = DEFAULT_BATCH_SIZE,
     precision: Precision | None = None,
     strings: bool = False,
     force: bool = False,
+    threshold: float | None = None,
+    backbone: str | None = None,
 ) -> list[Window]:
-    """Write the split with predicted labels, and return its windows. The split's own labels are ignored.
+    """Write the split with predicted labels, and return its windows. Without `model`, the shipped extractor does it.
 
-    With `strings`, the file holds the generated text instead, in which `evaluate` can count malformed output.
-    `precision` defaults to that of the run's recipe.
+    The split's own labels are ignored, except by a classifier, which gives each of them a type.
+    `constrain`, `batch_size` and `strings` are for the systems that generate. With `strings`, the file holds the
+    generated text, in which `evaluate` can count malformed output. `precision` defaults to that of the run's recipe.
+    `backbone` is a copy of the pretrained model under an adapter.
     """
-    run, output = Path(model), Path(output)
+    output = Path(output)
     if output.resolve() == Path(split).resolve():
         raise QamError(f"{output} is the input, and predictions would replace its labels. Choose another output.")
     if batch_size < 1:
         raise QamError("The batch size must be at least 1.")
+    check_threshold(threshold)
     refuse_existing(output, force)
-    windows = read_split(split, labelled=False)
-    settings = runs.read_settings(run)
-    if not (run / runs.WEIGHTS_FILE).exists():
-        raise QamError(f"{run} has no model yet. Repeat its `qam train` command to resume.")
-    if not (run / runs.RECORD_FILE).exists():
-        log.warning("%s has not finished training; using its best model so far.", run)
+    run = open_run(model, backbone=backbone, precision=precision)
+    generates = run.system in GENERATING_SYSTEMS
+    if strings and not generates:
+        raise QamError(f"The {run.system} system generates no text. Leave out --strings.")
+    if threshold is not None and (generates or run.system == "classifier"):
+        raise QamError(f"The {run.system} system gives no scores for a window. Leave out --threshold.")
+    windows = read_split(split, labelled=run.system == "classifier", scheme=run.scheme)
 
-    keep_freed_memory()
-    recipe, device = Recipe(**settings["recipe"]), best_device()
-    t5, tokenizer = load_t5(str(run))
-    generations = generate(
-        PackedT5(t5.to(device), compute_dtype(precision or recipe.precision, device)),
-        Codec(tokenizer, TEMPLATES[recipe.template], parse_scheme(settings["scheme"], run / runs.SETTINGS_FILE)),
-        windows,
-        limit=recipe.max_target_tokens,
-        constrain=constrain,
-        batch_size=batch_size,
-    )
-    if unfinished := sum(not generation.finished for generation in generations):
-        log.warning("%d outputs were stopped at the recipe's limit of %d tokens.", unfinished, recipe.max_target_tokens)
-    if malformed := sum(generation.malformed for generation in generations):
-        log.warning("%d malformed parts of the output yield no quadruplet.", malformed)
-    predicted = [replace(window, labels=g.quadruplets) for window, g in zip(windows, generations, strict=True)]
+    predictor = load_predictor(run)
+    if isinstance(predictor, TypeClassifier):
+        predicted = predictor.typed(windows)
+    elif generates and isinstance(predictor, WindowPredictor):
+        generations = predictor.generate(windows, constrain=constrain, batch_size=batch_size)
+        predicted = [replace(window, labels=g.quadruplets) for window, g in zip(windows, generations, strict=True)]
+    else:
+        found = (tuple(predictor.kept(scores, threshold)) for scores in predictor.find(windows))
+        predicted = [replace(window, labels=labels) for window, labels in zip(windows, found, strict=True)]
     if strings:
         write_json(output, [generation.text for generation in generations])
     else:

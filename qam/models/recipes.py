@@ -1,17 +1,22 @@
 """Training recipes: TOML files whose values replace the default recipe's."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, settings_keys
 from qam.files.text import PathLike, read_toml
 from qam.resources import resource
+from qam.schema import fold
 from qam.templates import TEMPLATES
 
 FORMAT_VERSION = 1
+
+GENERATING_SYSTEMS = ("quadtag", "generative")
+T5_SYSTEMS = (*GENERATING_SYSTEMS, "tagging")
+SYSTEMS = (*T5_SYSTEMS, "pipeline", "classifier", "extractor")
 
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -39,17 +44,46 @@ class Recipe(BaseModel):
     max_target_tokens: int = Field(ge=1)
     evaluate_every: int = Field(ge=1)
     checkpoint_seconds: float = Field(ge=0)
+    # Earlier runs lack the keys below, so each default is what those runs did.
+    steps: int = Field(default=0, ge=0)
+    schedule: Literal["constant", "linear"] = "constant"
+    dummy: Literal["none", "stance", "type"] = "none"
+    order: Literal["C-E-T-S", "C-E-S-T", "C-S-E-T"] = "C-E-T-S"
+    reach: int = Field(default=0, ge=0)
+    linker_articles: int = Field(default=100, ge=1)
+    trained_layers: int = Field(default=0, ge=0)
+    adapter_rank: int = Field(default=0, ge=0)
+    max_tokens: int = Field(default=128, ge=8, le=512)
+
+    @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object, about: ValidationInfo) -> object:
+        if not isinstance(value, str):
+            return value
+        return fold(value).upper() if about.field_name == "order" else fold(value)
 
 
-def load_recipe(name_or_file: PathLike = "default", **overrides: object) -> Recipe:
+def _values_for(system: str, path: Path) -> dict[str, Any]:
+    """A file's general keys, and over them those of the system's own table."""
+    values = settings_keys(read_toml(path), path)
+    tables = {name: values.pop(name) for name in SYSTEMS if isinstance(values.get(name), dict)}
+    return values | settings_keys(tables.get(system, {}), path)
+
+
+def load_recipe(source: PathLike | Recipe = "default", system: str = "quadtag", **overrides: object) -> Recipe:
     """A shipped recipe or a user's file, with every override that is not None."""
-    shipped = {path.stem: path for path in sorted(resource("models").glob("*.toml"))}
-    path = shipped.get(str(name_or_file), Path(name_or_file))
-    if not path.suffix and not path.is_file():
-        raise QamError(f"There is no recipe or file {str(name_or_file)!r}. {suggest(str(name_or_file), shipped)}")
-    values = read_toml(shipped["default"]) | settings_keys(read_toml(path))
-    where = f"Recipe {name_or_file}"
+    where = "The recipe" if isinstance(source, Recipe) else f"Recipe {source}"
+    if isinstance(source, Recipe):
+        values = source.model_dump()
+    else:
+        shipped = {path.stem: path for path in sorted(resource("models").glob("*.toml"))}
+        path = shipped.get(str(source), Path(source))
+        if not path.suffix and not path.is_file():
+            raise QamError(f"There is no recipe or file {str(source)!r}. {suggest(str(source), shipped)}")
+        values = _values_for(system, shipped["default"]) | _values_for(system, path)
     check_format_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, where)
+    if overrides.get("epochs") is not None:
+        values["steps"] = 0
     recipe = parse_settings(Recipe, values | {k: v for k, v in overrides.items() if v is not None}, where)
     if recipe.template not in TEMPLATES:
         raise QamError(f"{where}: there is no template {recipe.template!r}. {suggest(recipe.template, TEMPLATES)}")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from qam.schema import Stance, Window
+from qam.schema import Quadruplet, Stance, Window
 
 NULL_TAG = 0
 
@@ -37,6 +37,20 @@ def training_cells(window: Window, types: Sequence[str], negative_ratio: int, ge
     # A window without labels still has something to teach.
     drawn = generator.sample(nulls, min(len(nulls), negative_ratio * max(len(tagged), 1)))
     return [Cell(*place, tag) for place, tag in tagged.items()] + [Cell(*place, NULL_TAG) for place in drawn]
+
+
+def decode_table(logits: Tensor, types: Sequence[str]) -> dict[Quadruplet, float]:
+    """Each cell takes the likeliest tag that its column allows. A score is P(stance) times P(type)."""
+    first_type = 1 + len(Stance)
+    stance_chances, stances = logits[:, 0, :first_type].softmax(-1).max(-1)
+    type_chances, kinds = logits[:, 1:, [NULL_TAG, *range(first_type, logits.shape[-1])]].softmax(-1).max(-1)
+    tagged = ((stances != NULL_TAG)[:, None] & (kinds != NULL_TAG)).nonzero().tolist()
+    return {
+        Quadruplet(row, column, list(Stance)[stances[row] - 1], types[int(kinds[row, column]) - 1]): float(
+            stance_chances[row] * type_chances[row, column]
+        )
+        for row, column in tagged
+    }
 
 
 class BiaffineTable(nn.Module):

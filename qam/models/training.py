@@ -2,6 +2,7 @@
 
 import logging
 import platform
+from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -9,23 +10,23 @@ from typing import Any
 
 import torch
 from accelerate import PartialState
-from accelerate.utils import gather_object
 
 from qam.corpus.schemes import scheme_to_json
 from qam.errors import QamError, suggest
-from qam.files.atomic import exclusive, remove_drafts, write_json
+from qam.files.atomic import write_json
 from qam.files.text import PathLike, read_json
+from qam.metrics.extraction import score
+from qam.metrics.records import RECORD_FILE
 from qam.models import runs
 from qam.models.data import TrainingData, load_training_data
-from qam.models.hardware import best_device, keep_freed_memory, processor_name
-from qam.models.loop import Trainer
-from qam.models.quadtag import QuadTag
-from qam.models.recipes import load_recipe
+from qam.models.hardware import best_device, compute_dtype, keep_freed_memory, processor_name
+from qam.models.job import Job
+from qam.models.predictor import Trained
+from qam.models.recipes import Recipe, load_recipe
+from qam.models.systems import SYSTEMS
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
-
-SYSTEMS = ("quadtag",)
 
 
 def train(
@@ -35,7 +36,7 @@ def train(
     data: PathLike | None = None,
     train: PathLike | None = None,
     dev: PathLike | None = None,
-    recipe: PathLike = "default",
+    recipe: PathLike | Recipe = "default",
     backbone: str | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
@@ -43,21 +44,29 @@ def train(
     seed: int = 0,
     scheme: PathLike | None = None,
     hold_out: PathLike | None = None,
+    extra: Sequence[PathLike] = (),
+    reuse: Sequence[PathLike] = (),
 ) -> dict[str, Any] | None:
     """Train on a corpus (`data`) or on split files, and return the run's record. Called again, it resumes.
 
     Articles that share an id or text with the split file `hold_out` are left out of training and selection.
+    `extra` names files or folders of single sentences and pairs, for the classifier and the extractor.
+    From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
     Under `accelerate launch`, only the main process writes; the others return None.
     """
     if system not in SYSTEMS:
         raise QamError(f"There is no system {system!r}. {suggest(system, SYSTEMS)}")
+    if extra and not SYSTEMS[system].takes_extra:
+        raise QamError(f"The {system} system trains on windows alone. Leave out --extra.")
+    extra, reuse = ([paths] if isinstance(paths, str | Path) else paths for paths in (extra, reuse))
     run = Path(output)
     # Without `cpu`, accelerate would not join the processes of a launch on CPUs.
     processes = PartialState(cpu=best_device().type == "cpu")
     if not processes.is_main_process:
         logging.getLogger("qam").setLevel(logging.ERROR)
-    plan = load_recipe(recipe, backbone=backbone, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
-    corpus = load_training_data(data, train, dev, scheme, hold_out)
+    overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
+    plan = load_recipe(recipe, system, **overrides)
+    corpus = load_training_data(data, train, dev, scheme, hold_out, extra)
     settings = {
         "format_version": runs.FORMAT_VERSION,
         "system": system,
@@ -68,59 +77,35 @@ def train(
         "scheme": scheme_to_json(corpus.scheme),
     }
     runs.check_same_run(run, settings)
-    if (run / runs.RECORD_FILE).exists():
-        record: dict[str, Any] = read_json(run / runs.RECORD_FILE)
+    if (run / RECORD_FILE).exists():
+        record: dict[str, Any] = read_json(run / RECORD_FILE)
         if record["recipe"]["epochs"] == plan.epochs:
             log.info("%s is already trained. To train it further, raise --epochs.", run)
             return record if processes.is_main_process else None
-        if not (run / runs.CHECKPOINT_FILE).exists():
+        if not any(run.rglob(runs.CHECKPOINT_FILE)):
             raise QamError(f"{run} is finished and has no checkpoint to continue from. Choose another folder.")
 
     keep_freed_memory()
     torch.manual_seed(seed)
-    trainer = Trainer(QuadTag(plan, corpus.scheme), corpus.train, seed, processes)
     with ExitStack() as held:
+        job = Job(run, plan, seed, settings, processes, held, [Path(other) for other in reuse])
+        state = SYSTEMS[system].train(job, corpus)
         if processes.is_main_process:
-            held.enter_context(exclusive(run, f"Another process is training in {run}. Wait for it, or stop it."))
-            remove_drafts(run)
-        state = _resume(run, trainer, processes)
-        if processes.is_main_process:
-            write_json(run / runs.SETTINGS_FILE, settings)
-            (run / runs.RECORD_FILE).unlink(missing_ok=True)
-        log.info(
-            "Training %s on %d windows: %s, %s.",
-            plan.backbone,
-            len(corpus.train),
-            processes.device.type,
-            str(trainer.dtype).removeprefix("torch."),
-        )
-        trainer.fit(run, state, corpus.dev)
-        if processes.is_main_process:
-            record = _record(settings, state, corpus, trainer, processes)
-            write_json(run / runs.RECORD_FILE, record)
+            if corpus.dev and state.dev is None:
+                predictor = SYSTEMS[system].load(Trained(run, system, plan, corpus.scheme))
+                state.dev = score(corpus.dev, [list(predictor.kept(found)) for found in predictor.find(corpus.dev)])
+            record = _record(job, state, corpus)
+            write_json(run / RECORD_FILE, record)
     processes.wait_for_everyone()
     return record if processes.is_main_process else None
 
 
-def _resume(run: Path, trainer: Trainer, processes: PartialState) -> runs.Progress:
-    state = runs.load_checkpoint(run, trainer.model, trainer.optimizer)
-    if len(set(gather_object([state.steps]))) > 1:
-        raise QamError(f"The machines see different checkpoints in {run}. Put it on a shared disk, or copy it to each.")
-    if state.steps > trainer.recipe.epochs * trainer.steps_per_epoch:
-        raise QamError(
-            f"{run} has trained past epoch {trainer.recipe.epochs}. Raise --epochs, or choose another folder."
-        )
-    if state.steps:
-        log.info("Resuming %s after step %d.", run, state.steps)
-    return state
-
-
-def _record(
-    settings: dict[str, Any], state: runs.Progress, corpus: TrainingData, trainer: Trainer, processes: PartialState
-) -> dict[str, Any]:
+def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, Any]:
+    device = job.processes.device
     return {
-        **{key: value for key, value in settings.items() if key != "scheme"},
-        **{key: value for key, value in vars(state).items() if key != "epoch_losses"},
+        **{key: value for key, value in job.settings.items() if key != "scheme"},
+        **{key: value for key, value in vars(state).items() if key not in ("epoch_losses", "details")},
+        **state.details,
         "left_out": corpus.left_out,
         "versions": {
             "qam": __version__,
@@ -128,10 +113,10 @@ def _record(
             **{name: version(name) for name in ("torch", "transformers", "accelerate")},
         },
         "hardware": {
-            "device": processes.device.type,
-            "processor": processor_name(processes.device),
+            "device": device.type,
+            "processor": processor_name(device),
             "threads": torch.get_num_threads(),
-            "processes": processes.num_processes,
-            "precision": str(trainer.dtype).removeprefix("torch."),
+            "processes": job.processes.num_processes,
+            "precision": str(compute_dtype(job.recipe.precision, device)).removeprefix("torch."),
         },
     }

@@ -4,24 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from qam.files.atomic import write_bytes
 from qam.metrics.ratings import Ratings
-from qam.reports.wording import STATISTICS, interval, value
-from qam.version import __version__
-
-_LATEX = str.maketrans(
-    {
-        **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+from qam.reports.pages import write_page
+from qam.reports.wording import STATISTICS, interval, latex, value
 
 
 def methods_paragraph(report: Mapping[str, Any], ratings: Ratings) -> str:
@@ -59,7 +44,7 @@ def latex_table(report: Mapping[str, Any]) -> str:
             r"\midrule",
             *(row(title, report[name]) for name, title in STATISTICS.items()),
             r"\midrule",
-            *(row(f"Kappa, {label.translate(_LATEX)}", figure) for label, figure in report["labels"].items()),
+            *(row(f"Kappa, {latex(label)}", figure) for label, figure in report["labels"].items()),
             r"\bottomrule",
             r"\end{tabular}",
             rf"\caption{{Inter-annotator agreement on {report['items']:,} items, before adjudication.}}",
@@ -72,15 +57,14 @@ def write_agreement_page(
     path: Path, rounds: Sequence[tuple[str, Mapping[str, Any], Ratings]], rulings: Mapping[str, str | None]
 ) -> None:
     """`rounds` are each a title, the statistics and the ratings. `rulings` has final labels, where they are known."""
-    environment = Environment(loader=PackageLoader("qam.reports", "."), autoescape=True, undefined=StrictUndefined)
-    page = environment.get_template("agreement.html").render(
+    write_page(
+        path,
+        "agreement.html",
         rounds=rounds,
         rulings=rulings,
         statistics=STATISTICS,
-        version=__version__,
         value=value,
         interval=interval,
         methods_paragraph=methods_paragraph,
         latex_table=latex_table,
     )
-    write_bytes(path, page.encode())

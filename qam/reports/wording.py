@@ -10,6 +10,22 @@ STATISTICS = {
     "gwet_ac1": "Gwet's AC1",
     "observed_agreement": "Observed agreement",
 }
+_LATEX = str.maketrans(
+    {
+        **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "±": r"$\pm$",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def latex(text: str) -> str:
+    return text.translate(_LATEX)
 
 
 def value(figure: Mapping[str, Any]) -> str:

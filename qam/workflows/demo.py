@@ -1,4 +1,4 @@
-"""The whole path in one command: build, annotate, measure agreement, train, score."""
+"""The whole path in one command: build, annotate, measure agreement, train, score, and read raw text."""
 
 import logging
 import time
@@ -18,10 +18,11 @@ from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_corpus, read_split, write_corpus
 from qam.errors import QamError
 from qam.files.atomic import write_json
-from qam.files.text import PathLike
+from qam.files.text import PathLike, read_verbatim
 from qam.metrics.evaluate import evaluate
 from qam.progress import duration
-from qam.reports.terminal import quadruplets_text
+from qam.reports.extraction_page import write_extraction_page
+from qam.reports.terminal import extraction_text, quadruplets_text
 from qam.reports.wording import f1_with_interval, interval, value
 from qam.resources import resource
 from qam.workflows.agreement import agreement
@@ -33,6 +34,7 @@ _ANNOTATORS = ("script-a", "script-b", "script-c", "script-d")
 _ADJUDICATOR = "script-judge"
 _SLIP_RATE = 0.06
 _EPOCHS_ON_REAL_DATA = 3
+_ESSAY_TOPIC = "Should we ban cars in city centres?"
 _MARKER = ".qam-demo"
 
 
@@ -66,16 +68,16 @@ def run_demo(data: PathLike | None = None, output: PathLike | None = None) -> di
     (folder / _MARKER).touch()
     workspace, run, predictions = folder / "workspace", folder / "run", folder / "test-predictions.json"
 
-    log.info("1/5 Building a corpus from IAM's format.")
+    log.info("1/6 Building a corpus from IAM's format.")
     build_from_iam(source / "iam", folder / "built")
 
-    log.info("2/5 Annotating in Label Studio, with scripted annotators.")
+    log.info("2/6 Annotating in Label Studio, with scripted annotators.")
     init_campaign(folder / "built" / "dev.json", workspace, annotators=_ANNOTATORS, adjudicator=_ADJUDICATOR)
     types = evidence_types(read_corpus(source / "qam" / "dev.json"))
     if any(campaign_status(workspace)[state] for state in ("waiting", "disputed")):
         _annotate(workspace, {item_id(*key): label for key, label in types.items()})
 
-    log.info("3/5 Measuring agreement, and finalizing the corpus.")
+    log.info("3/6 Measuring agreement, and finalizing the corpus.")
     measured = agreement(workspace, html=folder / "agreement.html")
     annotation = finalize(workspace, folder / "annotated")
     splits, left_out = reduced_split(
@@ -83,17 +85,22 @@ def run_demo(data: PathLike | None = None, output: PathLike | None = None) -> di
     )
     write_corpus(folder / "corpus", splits, default_scheme(), {"made_by": "demo", "left_out": left_out}, force=False)
 
-    log.info("4/5 Training QuadTAG.")
+    log.info("4/6 Training QuadTAG.")
+    from qam.models.extraction import Extractor
     from qam.models.prediction import predict
     from qam.models.training import train
 
     recipe, epochs = ("default", _EPOCHS_ON_REAL_DATA) if data else ("demo", None)
     train("quadtag", run, data=folder / "corpus", recipe=recipe, epochs=epochs)
 
-    log.info("5/5 Extracting from the test split.")
+    log.info("5/6 Extracting from the test split.")
     predicted = predict(test_file, predictions, model=run, force=True)
     scores = evaluate(test_file, predictions)
     write_json(folder / "test-scores.json", scores)
+
+    log.info("6/6 Reading an essay with the extractor that ships with qam.")
+    essay = Extractor.load().extract(read_verbatim(resource("sample", "essay.txt")), topic=_ESSAY_TOPIC)
+    write_extraction_page(folder / "essay.html", {"essay.txt": essay})
     examples = {window.doc_id: window for window in predicted if window.labels}
     return {
         "real_data": bool(data),
@@ -107,6 +114,7 @@ def run_demo(data: PathLike | None = None, output: PathLike | None = None) -> di
         "agreement": measured,
         "test": scores,
         "examples": [quadruplets_text(w) for w in sorted(examples.values(), key=lambda w: abs(len(w.labels) - 3))[:2]],
+        "essay": extraction_text(essay),
         "seconds": time.monotonic() - started,
     }
 
@@ -138,8 +146,11 @@ def demo_text(result: dict[str, Any], command: str) -> str:
             f"  claim and evidence  {f1_with_interval(views['claim_evidence'])}",
             f"  claim               {f1_with_interval(views['claim'])}",
             f"\n{caveat}",
+            "\nThe extractor that ships with qam needs no training. From a short essay, as raw text:\n",
+            result["essay"],
             f"\nDone in {duration(result['seconds'])}. Try next:",
-            f"  Open {folder / 'agreement.html'} in a browser.",
+            f"  Open {folder / 'essay.html'} and {folder / 'agreement.html'} in a browser.",
+            f'  Read a text of your own:  {command} extract FILE --topic "Should we ...?"',
             f"  See the labelling pages:  {command} annotate serve -w {folder / 'workspace'}",
             f"  Score every view:         {command} evaluate {result['test_file']} {folder / 'test-predictions.json'}",
             *(

@@ -70,9 +70,9 @@ def test_building_twice_is_harmless_and_other_content_needs_force(tmp_path):
     ("file", "damage", "message"),
     [
         ("CEPE", lambda text: "", "dev.txt is empty"),
-        ("CEPE", lambda text: text[: text.index("\n") + 20], "dev.txt, line 2: 2 tab-separated columns"),
+        ("CEPE", lambda text: text[: text.index("\n") + 20], "dev.txt, line 2: 2 columns"),
         ("CEPE", lambda text: text[: text.index("E-B-1") + 3], "seems cut off"),
-        ("CEPE", lambda text: "a\tb\tc\td\te\tf\tg\n" + text, "line 1: the first column is 'a'"),
+        ("CEPE", lambda text: text.replace("\n", "\na\tb\tc\td\te\tf\tg\n", 1), "line 2: the first column is 'a'"),
         ("stance", lambda text: text.replace("\t-1", "\tmaybe", 1), "line 2: the stance is 'maybe'"),
     ],
 )

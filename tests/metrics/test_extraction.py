@@ -1,7 +1,10 @@
 import json
+import random
 
 import pytest
+from sklearn.metrics import f1_score
 
+from qam.metrics.classification import classification_scores
 from tests.helpers import SAMPLE, cli_json, refused, window, write_json
 
 # Predicted, gold and correct: by window, then by article.
@@ -58,3 +61,27 @@ def test_predicting_nothing_scores_zero(tmp_path):
 def test_predictions_that_do_not_fit_the_gold_are_refused(tmp_path, change, message):
     gold = SAMPLE / "qam" / "test.json"
     assert message in refused("evaluate", gold, write_json(tmp_path / "p.json", change(json.loads(gold.read_text()))))
+
+
+def test_compare_pairs_the_articles(tmp_path):
+    """Articles differ so much that the two intervals overlap, yet A is ahead in every one."""
+    labels = [[0, n, "1", "Case"] for n in range(10)]
+    gold = write_json(tmp_path / "gold.json", [window(str(n), map(str, range(10)), labels) for n in range(9)])
+    a, b = (write_json(tmp_path / f"{extra}.json", [labels[: n + extra] for n in range(9)]) for extra in (1, 0))
+    alone = [cli_json("evaluate", gold, found)["window"]["quadruplet"] for found in (a, b)]
+    assert alone[0]["f1_interval"][0] < alone[1]["f1_interval"][1]
+    report = cli_json("compare", gold, a, b)
+    assert report["difference"] == pytest.approx(alone[0]["f1"] - alone[1]["f1"])
+    assert 0 < report["interval"][0] < report["difference"] < report["interval"][1]
+    assert (report["p_value"] < 0.01, report["within_noise"]) == (True, False)
+    same = cli_json("compare", gold, a, a)
+    assert (same["difference"], same["interval"], same["p_value"], same["within_noise"]) == (0, [0, 0], 1, True)
+
+
+def test_classification_scores_match_scikit_learn():
+    generator = random.Random(0)
+    gold, found = generator.choices("abc", (6, 3, 1), k=200), generator.choices("abd", k=200)
+    scores = classification_scores(gold, found, "abcde", [n // 5 for n in range(200)])
+    for average in ("micro", "macro", "weighted"):
+        assert scores[average]["f1"] == pytest.approx(f1_score(gold, found, average=average))
+    assert [scores["types"][name]["f1"] for name in "abcd"] == pytest.approx(f1_score(gold, found, average=None))

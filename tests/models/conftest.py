@@ -10,6 +10,12 @@ def windows():
 
 
 @pytest.fixture
+def few(tmp_path, windows):
+    qam.write_split(tmp_path / "few.json", windows[:8:2])
+    return tmp_path / "few.json"
+
+
+@pytest.fixture
 def recipe(tmp_path, tiny_t5):
     """Write a recipe for the tiny model, with these changes."""
 

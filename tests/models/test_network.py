@@ -16,6 +16,7 @@ from qam.models.recipes import load_recipe
 from qam.models.runs import Progress
 from qam.models.t5 import dropout
 from qam.models.table import NULL_TAG, BiaffineTable, training_cells
+from qam.models.window_systems import WindowTask
 from qam.templates import TEMPLATES
 
 TYPES = default_scheme().names
@@ -27,7 +28,7 @@ def build(backbone, **changes):
 
 
 def trainer_of(model, windows):
-    return Trainer(model, windows, 0, PartialState(cpu=True))
+    return Trainer(WindowTask(model, windows), 0, PartialState(cpu=True))
 
 
 def test_the_table_agrees_with_a_brute_force_loop():

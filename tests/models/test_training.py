@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 import qam
 from qam.models.loop import Trainer
+from qam.models.window_systems import WindowTask
 from tests.helpers import SAMPLE, cli_json, fill, refused, start, unused_port, wait_for, window, write_json
 
 DEV = SAMPLE / "qam" / "dev.json"
@@ -26,12 +27,6 @@ def weights(run):
 def same_weights(run, other):
     theirs = weights(other)
     return all(torch.equal(tensor, theirs[name]) for name, tensor in weights(run).items())
-
-
-@pytest.fixture
-def few(tmp_path, windows):
-    qam.write_split(tmp_path / "few.json", windows[:8:2])
-    return tmp_path / "few.json"
 
 
 def test_a_small_model_learns_a_few_windows_by_heart(tmp_path, recipe, few):
@@ -57,13 +52,13 @@ def test_a_small_model_learns_a_few_windows_by_heart(tmp_path, recipe, few):
 def test_the_best_epoch_on_dev_is_kept(tmp_path, recipe, few, monkeypatch):
     scripted = iter([0.1, 0.3, 0.2])
 
-    def score(self, dev):
+    def score(self, dtype):
         f1 = next(scripted)
         return {"window": {view: {"f1": f1} for view in ("quadruplet", "claim_evidence", "claim")}}
 
-    monkeypatch.setattr(Trainer, "_score", score)
-    record = qam.train("quadtag", tmp_path / "chosen", train=few, dev=TEST, recipe=recipe(epochs=3))
     qam.train("quadtag", tmp_path / "second", train=few, recipe=recipe(epochs=2))
+    monkeypatch.setattr(WindowTask, "validate", score)
+    record = qam.train("quadtag", tmp_path / "chosen", train=few, dev=TEST, recipe=recipe(epochs=3))
     assert record["kept_epoch"] == 2
     assert same_weights(tmp_path / "chosen", tmp_path / "second")
 

@@ -2,7 +2,8 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
+import sysconfig
+import venv
 
 import httpx
 import pytest
@@ -21,18 +22,23 @@ def test_the_demo_leaves_other_folders_alone_and_names_missing_data(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_runs_from_a_wheel_in_another_folder(tmp_path):
+def test_the_demo_and_the_tables_run_from_an_installed_wheel_in_another_folder(tmp_path):
+    """Only the dependencies are borrowed from this environment."""
     subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, ROOT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
+    venv.create(tmp_path / "env")
+    interpreter = tmp_path / "env" / "bin" / "python"
+    install = ["install", "--quiet", "--no-deps", next(tmp_path.glob("*.whl"))]
+    subprocess.run([sys.executable, "-m", "pip", "--python", interpreter, *install], check=True)
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
     def python(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-        return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, env=environment, text=True)
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        return subprocess.check_output([interpreter, *arguments], cwd=tmp_path, env=environment, text=True)
 
-    assert python("-c", "from qam.resources import resource; print(resource())").strip() == str(
-        tmp_path / "site/qam/_data"
-    )
+    assert python("-c", "from qam.resources import resource; print(resource())").strip() == str(site / "qam" / "_data")
+    assert (site / "qam" / "py.typed").exists()
+    assert json.loads(python(interpreter.with_name("qam"), "tables", "-o", "tables", "--json"))["records"] > 0
     result = json.loads(python("-m", "qam", "demo", "--json"))
     folder = tmp_path / result["folder"]
     assert 0.5 < result["agreement"]["cohen_kappa"]["value"] < 1
@@ -40,6 +46,7 @@ def test_the_demo_runs_from_a_wheel_in_another_folder(tmp_path):
     assert all(qam.corpus_stats(folder / "annotated")["dev"]["types"].values())
     assert result["test"]["window"]["claim_evidence"]["correct"] > 0
     assert all(words in demo_text(result, "qam") for words in ("Evidence (", "model-labelled", "scripted", "Try next"))
+    assert "Claim (Against): Opponents argue" in result["essay"]
     with pytest.raises(httpx.ConnectError):
         httpx.get(local_access(folder / "workspace").url)
     assert json.loads(python("-m", "qam", "demo", "--json"))["test"] == result["test"]

@@ -1,0 +1,148 @@
+"""The figures of the extractor's model card that its record lacks.
+
+    python -m benchmarks.extractor_card DATA [--model RUN]
+
+It scores on QAM test, so run it on a finished design only. Whole articles need IAM's claims/test.txt.
+"""
+
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import click
+import torch
+
+import qam
+from qam.corpus.iam import read_claim_rows
+from qam.corpus.overlap import text_key
+from qam.corpus.passages import stitch
+from qam.metrics.extraction import score
+from qam.models.extraction import Extractor
+from qam.models.predictor import Found
+from qam.models.sentence_model import Reading, SentenceModel, Texts
+from qam.models.systems import load_predictor, open_run
+from qam.reports.wording import f1_with_interval
+from qam.schema import Window
+
+_Pair = tuple[str, str, str]
+
+
+def remember_readings() -> None:
+    """The variants below share most of their sentences."""
+    read = SentenceModel.read
+    known: dict[Texts, Reading] = {}
+
+    def read_once(model: SentenceModel, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Reading:
+        new = [pair for pair in texts if pair not in known]
+        fresh = read(model, new, dtype, title)
+        for n, pair in enumerate(new):
+            known[pair] = Reading({name: values[n] for name, values in fresh.logits.items()}, fresh.vectors[n])
+        rows = [known[pair] for pair in texts]
+        logits = {name: torch.stack([row.logits[name] for row in rows]) for name in fresh.logits}
+        return Reading(logits, torch.stack([row.vectors for row in rows]))
+
+    SentenceModel.read = read_once  # type: ignore[assignment]
+
+
+def _pairs(windows: Sequence[Window]) -> set[_Pair]:
+    return {
+        (w.doc_id, text_key(w.sentences[q.claim]), text_key(w.sentences[q.evidence])) for w in windows for q in w.labels
+    }
+
+
+def _pair_scores(found: set[_Pair], gold: set[_Pair]) -> str:
+    right = len(found & gold)
+    return f"P {right / len(found):.1%}, R {right / len(gold):.1%}, F1 {2 * right / (len(found) + len(gold)):.2%}"
+
+
+def _as_raw_text(passage: Window) -> str:
+    """Paragraphs of up to five sentences, wrapped at 72 columns. A sentence without a full stop ends its paragraph."""
+    paragraphs: list[list[str]] = [[]]
+    for sentence in passage.sentences:
+        paragraphs[-1].append(sentence)
+        if len(paragraphs[-1]) == 5 or not sentence.rstrip("\"\u201d\u2019')").endswith((".", "?", "!")):
+            paragraphs.append([])
+    return "\n\n".join(textwrap.fill(" ".join(paragraph), 72) for paragraph in paragraphs)
+
+
+def _recut(passages: Sequence[Window], shift: int) -> list[Window]:
+    """Windows of 31 sentences, 15 apart, without regard to the claims. Each has an id of its own, so none is joined."""
+    return [
+        Window(f"{passage.doc_id} {number} {start}", passage.topic, passage.sentences[max(0, start) : start + 31])
+        for number, passage in enumerate(passages)
+        for start in range(-shift, max(1, len(passage.sentences) - 16), 15)
+    ]
+
+
+def report(data: Path, model: Path | None) -> None:
+    test = qam.read_split(data / "qam" / "test.json")
+    passages, gold, predictor = stitch(test)[0], _pairs(test), load_predictor(open_run(model))
+
+    def predicted(windows: Sequence[Window]) -> list[Window]:
+        found = predictor.find(windows)
+        return [replace(w, labels=tuple(predictor.kept(its))) for w, its in zip(windows, found, strict=True)]
+
+    def show(title: str, scores: dict[str, Any], units: Sequence[str] = ("window", "article")) -> None:
+        click.echo(f"{title}: " + "; ".join(f"by {u} {f1_with_interval(scores[u]['quadruplet'])}" for u in units))
+
+    usual = predicted(test)
+    show("As published", score(test, [w.labels for w in usual]))
+    bare = [
+        replace(w, sentences=tuple(s.replace(" [ref]", "").replace("[ref]", "") for s in w.sentences)) for w in test
+    ]
+    show("Without [ref]", score(test, [w.labels for w in predicted(bare)]))
+    alone = [replace(window, doc_id=str(number)) for number, window in enumerate(test)]
+    show("Each window alone", score(test, [w.labels for w in predicted(alone)]))
+    for shift in (0, 5, 10):
+        cut = [replace(w, doc_id=w.doc_id.split()[0]) for w in predicted(_recut(passages, shift))]
+        labels = [*(() for _ in test), *(w.labels for w in cut)]
+        show(f"Recut, shifted by {shift}", score([*test, *(replace(w, labels=()) for w in cut)], labels), ["article"])
+
+    for title, windows in (("True", test), ("Predicted", usual)):
+        types = Counter({(w.doc_id, w.sentences[q.evidence]): q.type for w in windows for q in w.labels}.values())
+        click.echo(f"{title} types: " + ", ".join(f"{name} {n / types.total():.1%}" for name, n in types.most_common()))
+    candidates: list[Found] = predictor.find_in_documents(passages)
+    judged = [(s, q in p.labels) for p, found in zip(passages, candidates, strict=True) for q, s in found.items()]
+    for low, high in pairwise((0.05, 0.1, 0.2, 0.3, 1)):
+        if band := [entry for entry in judged if low <= entry[0] < high]:
+            mean, right = (sum(column) / len(band) for column in zip(*band, strict=True))
+            click.echo(f"Scores from {low} to {high}: {len(band)}, mean {mean:.3f}, right {right:.3f}")
+    for threshold in (0.05, predictor.threshold, 0.2, 0.3):
+        kept = score(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])["window"][
+            "quadruplet"
+        ]
+        click.echo(f"Threshold {threshold}: P {kept['precision']:.1%}, R {kept['recall']:.1%}")
+
+    click.echo(f"Pairs by article, from given sentences: {_pair_scores(_pairs(usual), gold)}")
+    extractions = Extractor.load(model).extract_many(map(_as_raw_text, passages), topic=[p.topic for p in passages])
+    from_text = {
+        (passage.doc_id, text_key(found.sentences[q.claim].text), text_key(found.sentences[q.evidence].text))
+        for passage, found in zip(passages, extractions, strict=True)
+        for q in found.quadruplets
+    }
+    click.echo(f"Pairs by article, from raw text: {_pair_scores(from_text, gold)}")
+
+    if (whole := data / "iam" / "claims" / "test.txt").exists():
+        topics, articles = {w.doc_id: w.topic for w in test}, defaultdict(list)
+        for _, sentence, _, _, doc_id in read_claim_rows(whole):
+            if doc_id in topics and " " in sentence:
+                articles[doc_id].append(sentence)
+        found = _pairs(predicted([Window(doc_id, topics[doc_id], tuple(its)) for doc_id, its in articles.items()]))
+        wanted = {pair for pair in gold if pair[0] in articles}
+        click.echo(f"Pairs by article, from {len(articles)} whole articles: {_pair_scores(found, wanted)}")
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=Path)
+@click.option("--model", type=Path)
+def main(data: Path, model: Path | None) -> None:
+    remember_readings()
+    report(data, model)
+
+
+if __name__ == "__main__":
+    main()

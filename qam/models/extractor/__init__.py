@@ -1,0 +1,1 @@
+"""The extractor that ships: a reader judges each sentence, and a linker joins claims to evidence."""

@@ -1,0 +1,46 @@
+"""Fit scores to the share that is right, and choose the threshold, on predictions for held-out articles."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from qam.models.extractor.decoding import Calibration
+from qam.models.extractor.regression import fit_binary
+from qam.models.predictor import Found
+from qam.schema import Window
+
+_FEWEST_OF_A_KIND = 20
+_THRESHOLDS = torch.arange(0.05, 0.505, 0.01)
+# F1 is averaged over this many neighbouring thresholds, since its very peak is mostly luck.
+_SMOOTHING = 5
+
+
+def _judged(texts: Sequence[Window], found: Sequence[Found]) -> tuple[Tensor, Tensor]:
+    """Every candidate's score, and whether it is right."""
+    scores = [score for candidates in found for score in candidates.values()]
+    right = [q in text.labels for text, candidates in zip(texts, found, strict=True) for q in candidates]
+    return torch.tensor(scores), torch.tensor(right, dtype=torch.bool)
+
+
+def calibrate(
+    passages: Sequence[Window], in_passages: Sequence[Found], windows: Sequence[Window], in_windows: Sequence[Found]
+) -> Calibration:
+    """The line is fitted on passages, where each pair counts once. The threshold is for F1 by window.
+
+    With too few right or wrong candidates to learn from, scores stay as they are.
+    """
+    scores, right = _judged(passages, in_passages)
+    if min(right.sum(), (~right).sum()) < _FEWEST_OF_A_KIND:
+        return Calibration()
+    inputs = torch.stack([scores.logit(1e-6), torch.ones_like(scores)], 1)
+    line = Calibration(
+        *(round(weight, 4) for weight in fit_binary(inputs, right, 1, torch.tensor([1.0, 0.0])).tolist())
+    )
+    if line.slope <= 0:
+        return Calibration()
+    scores, right = _judged(windows, in_windows)
+    kept = line(scores) >= _THRESHOLDS[:, None]
+    f1 = 2 * (kept & right).sum(1) / (kept.sum(1) + sum(len(set(window.labels)) for window in windows))
+    best = int(f1.unfold(0, _SMOOTHING, 1).mean(1).argmax()) + _SMOOTHING // 2
+    return line._replace(threshold=round(float(_THRESHOLDS[best]), 2))

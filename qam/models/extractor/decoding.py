@@ -1,0 +1,78 @@
+"""Between labels and the linker's tensors, in both directions."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from qam.corpus.passages import Place
+from qam.models.extractor.features import OFFSETS, REACH, Features
+from qam.models.extractor.linker import Targets, Verdicts
+from qam.models.predictor import Found
+from qam.schema import Quadruplet, Stance, Window
+
+# Below this, candidates would only fill memory.
+LEAST_SCORE = 0.01
+
+
+class Calibration(NamedTuple):
+    """A straight line on the log odds of a score, and the calibrated score that gave the best F1."""
+
+    slope: float = 1
+    shift: float = 0
+    threshold: float = 0.15
+
+    def __call__(self, scores: Tensor) -> Tensor:
+        return (self.slope * scores.logit(1e-6) + self.shift).sigmoid()
+
+
+def _starts(passages: Sequence[Window]) -> list[int]:
+    return [0, *accumulate(len(passage.sentences) for passage in passages)]
+
+
+def targets_of(passages: Sequence[Window], types: Sequence[str]) -> Targets:
+    *starts, count = _starts(passages)
+    targets = Targets(
+        torch.zeros(count), torch.zeros(count, len(OFFSETS)), torch.zeros(count), torch.full((count,), -1)
+    )
+    for start, passage in zip(starts, passages, strict=True):
+        for q in passage.labels:
+            targets.claim[start + q.claim] = 1
+            targets.against[start + q.claim] = q.stance == Stance.AGAINST
+            targets.types[start + q.evidence] = types.index(str(q.type))
+            if q.evidence - q.claim in OFFSETS:
+                targets.evidence[start + q.claim, REACH + q.evidence - q.claim] = 1
+    return targets
+
+
+def decode(
+    verdicts: Verdicts, seen: Features, passages: Sequence[Window], types: Sequence[str], calibration: Calibration
+) -> list[Found]:
+    """Each pair with its likeliest stance and type, scored by the chance that all four parts are right."""
+    type_chance, type_number = verdicts.types.max(1)
+    stance_chance = torch.maximum(verdicts.against, 1 - verdicts.against)
+    scores = calibration((verdicts.claim * stance_chance)[:, None] * verdicts.evidence * type_chance[seen.neighbours])
+    stances = [Stance.AGAINST if chance > 0.5 else Stance.SUPPORT for chance in verdicts.against.tolist()]
+    names = [types[number] for number in type_number.tolist()]
+    found = []
+    for start, passage in zip(_starts(passages), passages, strict=False):
+        rows = slice(start, start + len(passage.sentences))
+        kept = (scores[rows] >= LEAST_SCORE) & seen.present[rows]
+        pairs = [(claim, claim + OFFSETS[column]) for claim, column in kept.nonzero().tolist()]
+        quadruplets = (Quadruplet(c, e, stances[start + c], names[start + e]) for c, e in pairs)
+        found.append(dict(zip(quadruplets, scores[rows][kept].tolist(), strict=True)))
+    return found
+
+
+def by_window(found: Sequence[Found], windows: Sequence[Window], places: Sequence[Place]) -> list[Found]:
+    """From passages back to the windows that they were stitched from."""
+    return [
+        {
+            q._replace(claim=q.claim - start, evidence=q.evidence - start): score
+            for q, score in found[passage].items()
+            if start <= min(q[:2]) and max(q[:2]) < start + len(window.sentences)
+        }
+        for window, (passage, start) in zip(windows, places, strict=True)
+    ]

@@ -1,0 +1,38 @@
+"""The page of `qam extract --html`: each text with its claims and evidence marked."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from qam.files.text import PathLike
+from qam.reports.pages import write_page
+from qam.schema import Extraction
+
+
+def _section(title: str, extraction: Extraction) -> dict[str, Any]:
+    claims = extraction.by_claim()
+    numbers = {claim: number for number, claim in enumerate(claims, 1)}
+    serves = defaultdict(list)
+    for quadruplet in extraction.quadruplets:
+        serves[quadruplet.evidence].append(quadruplet)
+    pieces: list[dict[str, Any]] = []
+    position = 0
+    for index in sorted(claims.keys() | serves.keys()):
+        sentence = extraction.sentences[index]
+        pieces.append({"index": index, "before": extraction.text[position : sentence.start], "text": sentence.text})
+        position = sentence.end
+    return {
+        "title": title,
+        "extraction": extraction,
+        "claims": claims,
+        "numbers": numbers,
+        "serves": serves,
+        "pieces": pieces,
+        "rest": extraction.text[position:].rstrip(),
+    }
+
+
+def write_extraction_page(path: PathLike, extractions: Mapping[str, Extraction]) -> None:
+    """Write one page that needs no other file. `extractions` are by title."""
+    write_page(Path(path), "extraction.html", sections=[_section(*entry) for entry in extractions.items()])

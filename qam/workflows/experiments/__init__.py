@@ -1,0 +1,1 @@
+"""The experiment grid, and the tables that come from its records."""

@@ -1,0 +1,199 @@
+"""Extract from many documents into tables. Each result is stored as it comes, so a second call resumes."""
+
+import hashlib
+import json
+import logging
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qam.corpus.documents import Document, list_documents
+from qam.errors import QamError, check_format_version
+from qam.files.atomic import exclusive, remove_drafts
+from qam.files.csv_output import csv_writer
+from qam.files.tables import column_key
+from qam.files.text import PathLike
+from qam.progress import progress
+from qam.schema import Extraction
+
+if TYPE_CHECKING:
+    from qam.models.extraction import Extractor
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+_STORE_FILE = ".extractions.sqlite"
+_CHARACTERS_AT_ONCE = 30_000
+_CLAIM = ("claim", "claim_start", "claim_end", "claim_text", "stance")
+_COLUMNS = {
+    "documents": ("id", "topic", "status", "error", "sentences", "claims", "quadruplets"),
+    "claims": ("id", "topic", *_CLAIM, "score", "evidence_count"),
+    "quadruplets": (
+        "id",
+        "topic",
+        *_CLAIM,
+        "evidence",
+        "evidence_start",
+        "evidence_end",
+        "evidence_text",
+        "type",
+        "score",
+    ),
+}
+
+
+@contextmanager
+def _store(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Results by a hash of all that decides them, so a changed text, topic or model is read anew."""
+    path = folder / _STORE_FILE
+    try:
+        with closing(sqlite3.connect(path)) as store:
+            version = store.execute("PRAGMA user_version").fetchone()[0]
+            check_format_version(version or FORMAT_VERSION, FORMAT_VERSION, str(path))
+            store.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, result TEXT NOT NULL)")
+            store.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            yield store
+    except sqlite3.Error as error:
+        raise QamError(f"{path} cannot be used: {error}. Check the free space, or delete it to start anew.") from None
+
+
+def _summary(extraction: Extraction) -> dict[str, Any]:
+    """What the tables need. The sentences that play no part are not kept."""
+
+    def located(number: int) -> list[object]:
+        sentence = extraction.sentences[number]
+        return [number, sentence.start, sentence.end, sentence.plain]
+
+    return {
+        "sentences": len(extraction.sentences),
+        "quadruplets": [
+            [[*located(q.claim), q.stance], located(q.evidence), q.type, q.score] for q in extraction.quadruplets
+        ],
+    }
+
+
+class _Study:
+    def __init__(self, extractor: "Extractor", threshold: float | None, store: sqlite3.Connection) -> None:
+        self._extractor, self._threshold, self._store = extractor, threshold, store
+        self._settings = [extractor.fingerprint, threshold]
+        self._keys: dict[int, str] = {}
+        self._errors: dict[int, str] = {}
+        self.resumed = 0
+
+    def read(self, documents: Sequence[Document]) -> None:
+        waiting: dict[int, tuple[str, str]] = {}
+        size = 0
+        with progress("Documents", len(documents)) as advance:
+            for number, document in enumerate(documents):
+                try:
+                    text = document.read()
+                except QamError as error:
+                    self._errors[number] = str(error)
+                    advance()
+                    continue
+                key = hashlib.sha256(json.dumps([*self._settings, document.topic, text]).encode()).hexdigest()
+                self._keys[number] = key
+                if self._stored(number):
+                    self.resumed += 1
+                    advance()
+                    continue
+                waiting[number] = text, document.topic
+                size += len(text)
+                if size >= _CHARACTERS_AT_ONCE:
+                    self._extract(waiting)
+                    advance(len(waiting))
+                    waiting, size = {}, 0
+            if waiting:
+                self._extract(waiting)
+
+    def _extract(self, waiting: dict[int, tuple[str, str]]) -> None:
+        texts, topics = zip(*waiting.values(), strict=True)
+        try:
+            found = list(self._extractor.extract_many(texts, topic=topics, threshold=self._threshold))
+        except Exception as error:  # Whatever a library makes of one document, it must not stop the others.
+            for number, document in waiting.items():
+                if len(waiting) > 1:
+                    self._extract({number: document})
+                else:
+                    self._errors[number] = str(error) if isinstance(error, QamError) else repr(error)
+            return
+        rows = [(self._keys[n], json.dumps(_summary(result))) for n, result in zip(waiting, found, strict=True)]
+        with self._store:
+            self._store.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
+
+    def _stored(self, number: int) -> Any:
+        row = self._store.execute("SELECT result FROM results WHERE key = ?", (self._keys[number],)).fetchone()
+        return row and json.loads(row[0])
+
+    def write(self, documents: Sequence[Document], folder: Path) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        theirs = list(dict.fromkeys(name for document in documents for name in document.columns))
+        ours = {name for names in _COLUMNS.values() for name in names}
+        renamed = [f"input_{name}" if column_key(name) in ours else name for name in theirs]
+        with ExitStack() as files:
+            write_document, write_claim, write_quadruplet = (
+                files.enter_context(csv_writer(folder / f"{name}.csv", [*columns, *renamed]))
+                for name, columns in _COLUMNS.items()
+            )
+            for number, document in enumerate(documents):
+                first, last = [document.id, document.topic], [document.columns.get(name, "") for name in theirs]
+                if number in self._errors:
+                    write_document([*first, "error", self._errors[number], "", "", "", *last])
+                    counts["error"] += 1
+                    continue
+                result = self._stored(number)
+                rows = result["quadruplets"]
+                claims = [(claim, [row[-1] for row in group]) for claim, group in groupby(rows, key=lambda row: row[0])]
+                status = "ok" if rows else "none found"
+                write_document([*first, status, "", result["sentences"], len(claims), len(rows), *last])
+                for claim, scores in claims:
+                    write_claim([*first, *claim, max(scores), len(scores), *last])
+                for claim, evidence, kind, score in rows:
+                    write_quadruplet([*first, *claim, *evidence, kind, score, *last])
+                counts.update({status.replace(" ", "_"): 1, "claims": len(claims), "quadruplets": len(rows)})
+        return counts
+
+
+def extract_documents(
+    sources: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    topic: str | None = None,
+    topic_column: str | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    model: PathLike | None = None,
+    backbone: str | None = None,
+    threshold: float | None = None,
+) -> dict[str, int]:
+    """Read folders, tables or files, and write documents.csv, claims.csv and quadruplets.csv. Returns counts."""
+    folder = Path(output)
+    paths = [Path(source) for source in ([sources] if isinstance(sources, str | Path) else sources)]
+    documents = list_documents(paths, folder, topic, topic_column, id_column, text_column)
+    tables = [folder / f"{name}.csv" for name in _COLUMNS]
+    if {table.resolve() for table in tables} & {path.resolve() for path in paths}:
+        raise QamError(f"The tables in {folder} would replace the input. Choose another folder.")
+    if folder.is_file() or (any(table.exists() for table in tables) and not (folder / _STORE_FILE).exists()):
+        raise QamError(f"{folder} already has files that `qam extract` would replace. Choose another folder.")
+    repeated = [key for (key, _), count in Counter((d.id, d.topic) for d in documents).items() if count > 1]
+    if repeated:
+        log.warning("%d ids occur more than once, such as %r. Each row is still read.", len(repeated), repeated[0])
+
+    from qam.models.extraction import Extractor
+    from qam.models.predictor import check_threshold
+
+    check_threshold(threshold)
+    extractor = Extractor.load(model, backbone=backbone)
+    with exclusive(folder, f"Another process is writing to {folder}. Wait for it."), _store(folder) as store:
+        remove_drafts(folder)
+        study = _Study(extractor, threshold, store)
+        study.read(documents)
+        counts = study.write(documents, folder)
+    if counts["error"]:
+        log.warning("%d documents could not be read. %s says why.", counts["error"], tables[0])
+    outcomes = {key: counts[key] for key in ("ok", "none_found", "error", "claims", "quadruplets")}
+    return {"documents": len(documents), "resumed": study.resumed, **outcomes}

@@ -1,0 +1,74 @@
+"""What users stored with an earlier qam still opens, and what a later qam stores is refused."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from transformers import AutoTokenizer, T5ForConditionalGeneration
+
+import qam
+from qam.models.recipes import load_recipe
+from tests.helpers import read_csv, refused, write_csv, write_json
+
+
+@pytest.fixture
+def v1(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "frozen" / "v1", tmp_path / "v1")
+
+
+def test_a_workspace_and_its_sheets_finish_their_campaign(v1):
+    states = ("agreed", "disputed", "waiting")
+    assert [qam.campaign_status(v1 / "workspace")[state] for state in states] == [2, 1, 1]
+    qam.pull(v1 / "workspace", sheets=v1 / "sheets")
+    qam.finalize(v1 / "workspace", v1 / "typed")
+    assert qam.read_split(v1 / "typed" / "train.json") == qam.read_split(v1 / "corpus" / "train.json")
+
+
+def test_a_quadtag_run_predicts_and_loads_in_plain_transformers(v1):
+    split = v1 / "corpus" / "train.json"
+    assert qam.predict(split, v1 / "found.json", model=v1 / "quadtag") == qam.read_split(split)
+    assert T5ForConditionalGeneration.from_pretrained(v1 / "quadtag").config.d_model == 16
+    assert AutoTokenizer.from_pretrained(v1 / "quadtag").tokenize("<SS>") == ["<SS>"]
+
+
+def test_a_quadtag_run_trains_on(v1, monkeypatch):
+    monkeypatch.chdir(v1)
+    shutil.copytree("quadtag", load_recipe("recipe.toml").backbone)
+    record = qam.train("quadtag", "quadtag", data="corpus", recipe="recipe.toml", epochs=61)
+    assert (record["steps"], len(record["history"])) == (61, 61)
+    assert record["history"][-1]["generation_loss"] < 0.1 * record["history"][0]["generation_loss"]
+
+
+def test_an_extractor_run_gives_the_scores_that_it_gave(v1):
+    stored = json.loads((v1 / "extraction.json").read_text())
+    text = " ".join(sentence["text"] for sentence in stored["sentences"])
+    found = qam.Extractor.load(v1 / "extractor").extract(text, topic=stored["topic"], threshold=0).to_json()
+    assert len(stored["quadruplets"]) > 1
+    assert found["quadruplets"] == [pytest.approx(q, abs=1e-3) for q in stored["quadruplets"]]
+
+
+def test_a_record_reaches_the_tables(v1):
+    qam.write_tables(v1 / "tables", results=[v1 / "results"])
+    (row,) = (r for r in read_csv(v1 / "tables" / "table3.csv") if (r["System"], r["Split"]) == ("QuadTAG", "test"))
+    assert row["frozen: F1"] == "100.00"
+
+
+def test_a_later_version_is_refused(v1):
+    def from_the_future(path):
+        write_json(v1 / path, json.loads((v1 / path).read_text()) | {"format_version": 99})
+
+    from_the_future("quadtag/run.json")
+    assert "Upgrade qam" in refused("predict", v1 / "corpus" / "train.json", "--model", v1 / "quadtag", "-o", v1 / "p")
+    from_the_future("results/frozen/quadtag-seed0/record.json")
+    assert "Upgrade qam" in refused("tables", "--results", v1 / "results", "-o", v1 / "tables")
+    from_the_future("corpus/scheme.json")
+    assert "Upgrade qam" in refused("stats", v1 / "corpus")
+    write_csv(v1 / "sheets" / "eva.csv", [row | {"qam_format": 99} for row in read_csv(v1 / "sheets" / "eva.csv")])
+    with pytest.raises(qam.QamError, match="Upgrade qam"):
+        qam.pull(v1 / "workspace", sheets=v1 / "sheets")
+    with closing(sqlite3.connect(v1 / "workspace" / "workspace.sqlite")) as database:
+        database.execute("PRAGMA user_version = 99")
+    assert "Upgrade qam" in refused("annotate", "status", "-w", v1 / "workspace")
