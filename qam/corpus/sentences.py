@@ -12,7 +12,7 @@ from qam.schema import Sentence
 
 MOST_CHARACTERS = 10_000_000
 
-# Stands in for markup, so that what is left keeps its place. Text with a real one is refused as binary.
+# Stands in for markup, so that what is left keeps its place.
 _MARKUP = "\0"
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
 _FRONT_MATTER = re.compile(r"\A---\r?\n\w[\w-]*:.{0,5000}?\n---[ \t]*(?=[\r\n]|\Z)", re.DOTALL)

@@ -13,7 +13,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from qam.errors import QamError
-from qam.files.text import check_size, read_bytes, read_text, read_verbatim
+from qam.files.text import check_size, decode, read_bytes, read_text
 from qam.schema import fold
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -148,7 +148,8 @@ def _workbook_rows(raw: bytes, path: Path, expected: Collection[str], verbatim: 
 
 
 def _text_rows(path: Path, expected: Collection[str], verbatim: bool) -> list[Row]:
-    text = read_verbatim(path) if verbatim else read_text(path)
+    # One scraped document with a NUL in it must not make a table of thousands unreadable.
+    text = decode(read_bytes(path), path, stray_nuls=True) if verbatim else read_text(path)
     # A cell may hold a whole document, and the default limit is 131,072 characters.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     # Excel's hint. The line stays, so that rows keep their numbers.

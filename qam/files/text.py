@@ -29,7 +29,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _DOCUMENT_MARKS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x1f\x8b")
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _LINE_END = re.compile(r"\r*\n|\r")
 
@@ -73,12 +73,12 @@ def read_verbatim(path: Path) -> str:
     return decode(read_bytes(path), path)
 
 
-def decode(raw: bytes, path: PathLike) -> str:
-    """`path` names the source in messages."""
+def decode(raw: bytes, path: PathLike, *, stray_nuls: bool = False) -> str:
+    """`path` names the source in messages. With `stray_nuls`, a few NUL characters do not make it binary."""
     if raw.startswith(_DOCUMENT_MARKS):
         raise QamError(f"{path} is a PDF, an office document or an archive. Save it as UTF-8 text.")
     text = _decode(raw, path).lstrip("\ufeff").removesuffix("\x1a")
-    if "\0" in text or len(_CONTROL.findall(text, 0, 2000)) > max(2, min(len(text), 2000) / 20):
+    if ("\0" in text and not stray_nuls) or len(_CONTROL.findall(text, 0, 2000)) > max(2, min(len(text), 2000) / 20):
         raise QamError(f"{path} is not a text file. Save it as UTF-8 text.")
     if not text.strip():
         raise QamError(f"{path} is empty. Check that it was saved or copied whole.")

@@ -18,7 +18,7 @@ def fit_choice(features: Tensor, chosen: Tensor, penalty: float, start: Tensor |
         optimizer.zero_grad()
         total = functional.cross_entropy(features @ weights, chosen, reduction="sum")
         mean = (total + penalty / 2 * (weights - start).square().sum()) / max(1, len(chosen))
-        mean.backward()  # type: ignore[no-untyped-call]
+        mean.backward()
         return mean
 
     with torch.enable_grad():

@@ -47,7 +47,8 @@ def _check(record: records.Record, corpus: Corpus, scheme: Scheme) -> int:
         if split not in corpus:
             raise QamError(f"The data has no {split}.json, so {path} cannot be checked. Get it with `qam data fetch`.")
         articles = record.articles(split) if split == "dev" else None
-        gold = [window for window in corpus[split] if articles is None or window.doc_id in articles]
+        pooled = corpus.get("train", []) if split == "dev" and record.values.get("cross_validated") else []
+        gold = [window for window in (*pooled, *corpus[split]) if articles is None or window.doc_id in articles]
         labels = [parsed.quadruplets for parsed in read_predictions(path, gold, scheme, TEMPLATES["default"])]
         if record.system == "classifier":
             typed = [replace(window, labels=found) for window, found in zip(gold, labels, strict=True)]
