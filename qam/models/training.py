@@ -66,6 +66,9 @@ def train(
         logging.getLogger("qam").setLevel(logging.ERROR)
     overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
     plan = load_recipe(recipe, system, **overrides)
+    if plan.adapter_rank and Path(plan.backbone).is_dir():
+        # An adapter needs its backbone again, from whichever folder the run is used.
+        plan = plan.model_copy(update={"backbone": str(Path(plan.backbone).resolve())})
     corpus = load_training_data(data, train, dev, scheme, hold_out, extra)
     settings = {
         "format_version": runs.FORMAT_VERSION,

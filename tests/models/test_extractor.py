@@ -12,9 +12,7 @@ from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
 from qam.models.systems import load_predictor, open_run
 from qam.schema import Quadruplet, Stance, Window
-from tests.helpers import SAMPLE, cli_json, refused, write_json
-
-DEV = SAMPLE / "qam" / "dev.json"
+from tests.helpers import ROOT, cli_json, refused, write_json
 
 
 @pytest.mark.parametrize(
@@ -102,6 +100,24 @@ def test_scores_do_not_depend_on_where_a_sentence_stands(tiny_extractor, windows
     first, second = predictor.find([Window("1", "T", text[:40]), Window("1", "T", text[30:])])
     assert first == pytest.approx({q: score for q, score in whole.items() if max(q[:2]) < 40}, abs=1e-5)
     assert len(second) == sum(min(q[:2]) >= 30 for q in whole)
+
+
+def test_the_shipped_scores_stay_close_in_bf16():
+    text = [Window("", "Should we ban cars?", ("A ban would clean the air.", "One study found less smog."))]
+    exact, rounded = (load_predictor(open_run(None, precision=name)).find(text)[0] for name in ("fp32", "bf16"))
+    likely = [q for q in exact if exact[q] > 0.1]
+    assert likely
+    assert exact != rounded
+    assert [rounded[q] for q in likely] == pytest.approx([exact[q] for q in likely], abs=0.02)
+
+
+def test_the_shipped_files_are_those_of_the_record_and_small():
+    shipped, recorded = (
+        json.loads((ROOT / folder / "record.json").read_text())
+        for folder in ("models/extractor", "results/reduced/extractor-seed0")
+    )
+    assert shipped["cross_validation"] == recorded["dev"]
+    assert sum(path.stat().st_size for path in (ROOT / "models" / "extractor").rglob("*")) < 10_000_000
 
 
 def test_calibration_undoes_overconfidence():
