@@ -1,0 +1,81 @@
+"""The manual's commands work as written, on the sample. A comment that says "long" or "online" excuses one."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import qam
+from qam.annotation.studio.client import Client
+from qam.annotation.studio.server import local_access
+from qam.annotation.workspace import open_workspace
+from qam.workflows.scripted import answer_open_tasks
+from tests.helpers import ROOT, SAMPLE, write_csv
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXCUSED = re.compile(r"#.*\b(long|online)\b")
+
+
+def steps(page):
+    for language, block in BLOCK.findall(page.read_text()):
+        if language == "python":
+            yield [sys.executable, "-c", block]
+        else:
+            yield from (["bash", "-c", line] for line in block.splitlines() if line and not EXCUSED.search(line))
+
+
+def lay_out_what_a_reader_has(folder):
+    shutil.copytree(SAMPLE, folder / "data")
+    shutil.copytree(SAMPLE, folder / "sample")
+    (folder / "essays").mkdir()
+    essay = Path(shutil.copy(SAMPLE / "essay.txt", folder / "essays")).read_text()
+    write_csv(folder / "speeches.csv", [{"id": 1, "motion": "Should we ban cars?", "speech": essay}])
+    write_csv(folder / "ratings.csv", [{"item": n, "ana": n % 2, "ben": n % 3} for n in range(9)])
+
+
+def do_the_labelling(workspace):
+    access = local_access(workspace)
+    with open_workspace(workspace, writing=False) as stored:
+        reference = {item: "Case" for (item,) in stored.rows("items", "id")}
+    for _ in ("annotators", "adjudicator"):
+        qam.push(workspace)
+        for name, person in qam.campaign_status(workspace)["people"].items():
+            if person["project_id"]:
+                answer_open_tasks(
+                    Client(access.url, access.token), name, person["project_id"], reference, ("Case", "Expert"), 0.1
+                )
+        qam.pull(workspace)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.name)
+def test_the_commands_run(tmp_path, page):
+    lay_out_what_a_reader_has(tmp_path)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with ExitStack() as running:
+        for step in steps(page):
+            if step[-1] == "qam annotate serve":  # It never returns, and its usual port may be taken.
+                running.enter_context(qam.serve(tmp_path / "qam-workspace", port=0))
+                continue
+            if step[-1].startswith("qam annotate finalize"):
+                do_the_labelling(tmp_path / "qam-workspace")
+            done = subprocess.run(step, cwd=tmp_path, env=environment, capture_output=True, text=True)
+            assert done.returncode == 0, f"{step[-1]}\n{done.stderr}"
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "models/extractor/README.md"], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
