@@ -103,7 +103,8 @@ def test_scores_do_not_depend_on_where_a_sentence_stands(tiny_extractor, windows
 
 
 def test_the_shipped_scores_stay_close_in_bf16():
-    text = [Window("", "Should we ban cars?", ("A ban would clean the air.", "One study found less smog."))]
+    sentences = "Banning cars would make the air cleaner.", "A study of forty towns found less smog after a ban."
+    text = [Window("", "Should we ban cars in city centres?", sentences)]
     exact, rounded = (load_predictor(open_run(None, precision=name)).find(text)[0] for name in ("fp32", "bf16"))
     likely = [q for q in exact if exact[q] > 0.1]
     assert likely
