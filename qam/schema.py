@@ -26,6 +26,11 @@ class Quadruplet(NamedTuple):
     type: str | None
 
 
+def shifted(label: Quadruplet, by: int) -> Quadruplet:
+    """The same label in a text that starts `by` sentences earlier."""
+    return label._replace(claim=label.claim + by, evidence=label.evidence + by)
+
+
 @dataclass(frozen=True)
 class Window:
     """Consecutive sentences of one article, with the quadruplets among them."""

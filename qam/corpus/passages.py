@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qam.schema import Window
+from qam.schema import Window, shifted
 
 # One shared sentence may be a heading that recurs.
 _LEAST_OVERLAP = 2
@@ -50,9 +50,7 @@ def stitch(windows: Sequence[Window]) -> tuple[list[Window], list[Place]]:
     for (doc_id, topic), article in articles.items():
         for passage in article:
             labels = {
-                q._replace(claim=q.claim + start, evidence=q.evidence + start): None
-                for number, start in passage.starts.items()
-                for q in windows[number].labels
+                shifted(q, start): None for number, start in passage.starts.items() for q in windows[number].labels
             }
             places |= {number: Place(len(passages), start) for number, start in passage.starts.items()}
             passages.append(Window(doc_id, topic, tuple(passage.sentences), tuple(labels)))

@@ -126,12 +126,16 @@ def read_corpus(corpus_or_file: PathLike) -> Corpus:
     return {split: read_split(path) for split, path in split_files(corpus_or_file).items()}
 
 
+def labels_to_json(labels: Iterable[Quadruplet]) -> list[list[Any]]:
+    return [[q.claim, q.evidence, _STANCE_CODES[q.stance], q.type] for q in labels]
+
+
 def window_to_json(window: Window) -> dict[str, Any]:
     return {
         "doc_id": window.doc_id,
         "topic": window.topic,
         "sents": list(window.sentences),
-        "labels": [[q.claim, q.evidence, _STANCE_CODES[q.stance], q.type] for q in window.labels],
+        "labels": labels_to_json(window.labels),
     }
 
 

@@ -1,13 +1,24 @@
 """Check hand-written settings against a pydantic model, with messages that name the key."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from qam.errors import QamError, suggest
 from qam.files.tables import column_key
+from qam.files.text import PathLike
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def shipped_or_own(name_or_file: PathLike, shipped: Mapping[str, Path], kind: str) -> Path:
+    """The shipped file of that name, or else the user's own."""
+    path = shipped.get(str(name_or_file), Path(name_or_file))
+    if not path.suffix and not path.is_file():
+        raise QamError(f"There is no {kind} or file {str(name_or_file)!r}. {suggest(str(name_or_file), shipped)}")
+    return path
 
 
 def settings_keys(values: dict[str, Any], where: object) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from qam.errors import QamError
-from qam.files.text import check_size, decode, read_bytes, read_text
+from qam.files.text import check_size, decode, read_bytes, unify_line_ends
 from qam.schema import fold
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -67,7 +67,7 @@ def read_table(path: Path, expected: Collection[str], *, verbatim: bool = False)
     if raw.startswith(_WORKBOOK_MARKS):
         rows = _workbook_rows(raw, path, expected, verbatim)
     else:
-        rows = _text_rows(path, expected, verbatim)
+        rows = _text_rows(raw, path, expected, verbatim)
     if not rows:
         raise QamError(f"{path} is empty. Check that it was saved or copied whole.")
     start = _header_position(rows[:_ROWS_SEARCHED], expected)
@@ -147,9 +147,9 @@ def _workbook_rows(raw: bytes, path: Path, expected: Collection[str], verbatim: 
     return max(sheets, key=lambda rows: _table_likeness(rows[:_ROWS_SEARCHED], expected), default=[])
 
 
-def _text_rows(path: Path, expected: Collection[str], verbatim: bool) -> list[Row]:
+def _text_rows(raw: bytes, path: Path, expected: Collection[str], verbatim: bool) -> list[Row]:
     # One scraped document with a NUL in it must not make a table of thousands unreadable.
-    text = decode(read_bytes(path), path, stray_nuls=True) if verbatim else read_text(path)
+    text = decode(raw, path, stray_nuls=True) if verbatim else unify_line_ends(decode(raw, path))
     # A cell may hold a whole document, and the default limit is 131,072 characters.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     # Excel's hint. The line stays, so that rows keep their numbers.
@@ -181,7 +181,7 @@ def _text_rows(path: Path, expected: Collection[str], verbatim: bool) -> list[Ro
                 "If the file was cut off, copy it again; else double each quote inside a cell."
             )
         # TSV often has no quoting at all.
-        rows = list(_filled((line.split("\t") for line in re.split(r"\r*\n|\r", text)), verbatim))
+        rows = list(_filled((line.split("\t") for line in unify_line_ends(text).split("\n")), verbatim))
     if (
         not text.endswith(("\n", "\r"))
         and len(rows) > 2

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -32,6 +32,10 @@ _DOCUMENT_MARKS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _LINE_END = re.compile(r"\r*\n|\r")
+
+
+def as_paths(one_or_many: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(one_or_many)] if isinstance(one_or_many, str | Path) else list(map(Path, one_or_many))
 
 
 def check_size(size: int, source: PathLike) -> None:
@@ -64,7 +68,10 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with `\\n` for every kind of line end."""
-    text = read_verbatim(path)
+    return unify_line_ends(read_verbatim(path))
+
+
+def unify_line_ends(text: str) -> str:
     return _LINE_END.sub("\n", text) if "\r" in text else text
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qam.metrics.bootstrap import Floats, percentile_interval, resampled_totals
-from qam.metrics.extraction import f1_of
+from qam.metrics.bootstrap import Floats, percentile_interval
+from qam.metrics.extraction import f1_of, resampled_f1
 
 
 def mean_f1(runs: Sequence[Floats], seed: int = 0) -> tuple[float, Floats]:
@@ -14,7 +14,7 @@ def mean_f1(runs: Sequence[Floats], seed: int = 0) -> tuple[float, Floats]:
 
     The same seed and number of articles draw the same resamples, which is what pairs two systems.
     """
-    resampled = [f1_of(np.concatenate(list(resampled_totals(counts, seed)))) for counts in runs]
+    resampled = [resampled_f1(counts, seed) for counts in runs]
     return float(np.mean([f1_of(counts.sum(axis=0)) for counts in runs])), np.mean(resampled, axis=0)
 
 

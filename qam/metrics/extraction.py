@@ -53,6 +53,10 @@ def f1_of(totals: Floats) -> Floats:
     return f1
 
 
+def resampled_f1(counts: Floats, seed: int) -> Floats:
+    return np.concatenate([f1_of(batch) for batch in resampled_totals(counts, seed)])
+
+
 def view_scores(counts: Floats, seed: int) -> dict[str, Any]:
     totals = counts.sum(axis=0)
     predicted, gold, correct = map(int, totals)
@@ -63,7 +67,7 @@ def view_scores(counts: Floats, seed: int) -> dict[str, Any]:
         "precision": correct / predicted if predicted else 0.0,
         "recall": correct / gold if gold else 0.0,
         "f1": float(f1_of(totals)),
-        "f1_interval": percentile_interval(np.concatenate([f1_of(batch) for batch in resampled_totals(counts, seed)])),
+        "f1_interval": percentile_interval(resampled_f1(counts, seed)),
     }
 
 

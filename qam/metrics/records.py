@@ -20,6 +20,8 @@ FORMAT_VERSION = 1
 RECORD_FILE = "record.json"
 CORPUS_FILE = "corpus.json"
 TSNE_FILE = "tsne.json"
+# Of the experiments that only try a learning rate.
+SEARCH_PREFIX = "search-"
 
 _SEED_SUFFIX = re.compile(r"[-_]seed[-_]?\d+$")
 

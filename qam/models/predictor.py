@@ -12,7 +12,7 @@ from qam.corpus.fragments import Pair
 from qam.errors import QamError
 from qam.models.hardware import best_device, compute_dtype
 from qam.models.recipes import Recipe
-from qam.schema import Quadruplet, Scheme, Window
+from qam.schema import Quadruplet, Scheme, Window, shifted
 
 # As in QAM: a claim, and fifteen sentences on either side.
 WINDOW_SIZE = 31
@@ -64,7 +64,7 @@ class Predictor(ABC):
         totals: list[Found] = [defaultdict(float) for _ in documents]
         for (number, start), found in zip(places, self.find(windows), strict=True):
             for q, score in found.items():
-                totals[number][q._replace(claim=q.claim + start, evidence=q.evidence + start)] += score
+                totals[number][shifted(q, start)] += score
         window_counts = Counter(number for number, _ in places)
         return [_merged(total, window_counts[number]) for number, total in enumerate(totals)]
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from qam.errors import QamError, check_format_version, suggest
-from qam.files.settings import parse_settings, settings_keys
+from qam.files.settings import parse_settings, settings_keys, shipped_or_own
 from qam.files.text import PathLike, read_toml
 from qam.resources import resource
 from qam.schema import fold
@@ -77,9 +77,7 @@ def load_recipe(source: PathLike | Recipe = "default", system: str = "quadtag", 
         values = source.model_dump()
     else:
         shipped = {path.stem: path for path in sorted(resource("models").glob("*.toml"))}
-        path = shipped.get(str(source), Path(source))
-        if not path.suffix and not path.is_file():
-            raise QamError(f"There is no recipe or file {str(source)!r}. {suggest(str(source), shipped)}")
+        path = shipped_or_own(source, shipped, "recipe")
         values = _values_for(system, shipped["default"]) | _values_for(system, path)
     check_format_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, where)
     if overrides.get("epochs") is not None:

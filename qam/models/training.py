@@ -14,7 +14,7 @@ from accelerate import PartialState
 from qam.corpus.schemes import scheme_to_json
 from qam.errors import QamError, suggest
 from qam.files.atomic import write_json
-from qam.files.text import PathLike, read_json
+from qam.files.text import PathLike, as_paths, read_json
 from qam.metrics.extraction import score
 from qam.metrics.records import RECORD_FILE
 from qam.models import runs
@@ -58,7 +58,6 @@ def train(
         raise QamError(f"There is no system {system!r}. {suggest(system, SYSTEMS)}")
     if extra and not SYSTEMS[system].takes_extra:
         raise QamError(f"The {system} system trains on windows alone. Leave out --extra.")
-    extra, reuse = ([paths] if isinstance(paths, str | Path) else paths for paths in (extra, reuse))
     run = Path(output)
     # Without `cpu`, accelerate would not join the processes of a launch on CPUs.
     processes = PartialState(cpu=best_device().type == "cpu")
@@ -69,7 +68,7 @@ def train(
     if plan.adapter_rank and Path(plan.backbone).is_dir():
         # An adapter needs its backbone again, from whichever folder the run is used.
         plan = plan.model_copy(update={"backbone": str(Path(plan.backbone).resolve())})
-    corpus = load_training_data(data, train, dev, scheme, hold_out, extra)
+    corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
     settings = {
         "format_version": runs.FORMAT_VERSION,
         "system": system,
@@ -91,7 +90,7 @@ def train(
     keep_freed_memory()
     torch.manual_seed(seed)
     with ExitStack() as held:
-        job = Job(run, plan, seed, settings, processes, held, [Path(other) for other in reuse])
+        job = Job(run, plan, seed, settings, processes, held, as_paths(reuse))
         state = SYSTEMS[system].train(job, corpus)
         if processes.is_main_process:
             if corpus.dev and state.dev is None:

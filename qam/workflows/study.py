@@ -16,7 +16,7 @@ from qam.errors import QamError, check_format_version
 from qam.files.atomic import exclusive, remove_drafts
 from qam.files.csv_output import csv_writer
 from qam.files.tables import column_key
-from qam.files.text import PathLike
+from qam.files.text import PathLike, as_paths
 from qam.progress import progress
 from qam.schema import Extraction
 
@@ -172,7 +172,7 @@ def extract_documents(
 ) -> dict[str, int]:
     """Read folders, tables or files, and write documents.csv, claims.csv and quadruplets.csv. Returns counts."""
     folder = Path(output)
-    paths = [Path(source) for source in ([sources] if isinstance(sources, str | Path) else sources)]
+    paths = as_paths(sources)
     documents = list_documents(paths, folder, topic, topic_column, id_column, text_column)
     tables = [folder / f"{name}.csv" for name in _COLUMNS]
     if {table.resolve() for table in tables} & {path.resolve() for path in paths}:

@@ -11,7 +11,7 @@ from qam.corpus.passages import Place
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
 from qam.models.predictor import Found
-from qam.schema import Quadruplet, Stance, Window
+from qam.schema import Quadruplet, Stance, Window, shifted
 
 # Below this, candidates would only fill memory.
 LEAST_SCORE = 0.01
@@ -70,7 +70,7 @@ def by_window(found: Sequence[Found], windows: Sequence[Window], places: Sequenc
     """From passages back to the windows that they were stitched from."""
     return [
         {
-            q._replace(claim=q.claim - start, evidence=q.evidence - start): score
+            shifted(q, -start): score
             for q, score in found[passage].items()
             if start <= min(q[:2]) and max(q[:2]) < start + len(window.sentences)
         }

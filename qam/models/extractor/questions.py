@@ -1,7 +1,7 @@
 """The linker's four questions, each as the inputs of a linear model.
 
-With a few hundred claims to learn from, a linear model on these beat both a neural network and boosted trees. All
-share one penalty, so a column that is scaled up is one whose weight is left nearly free.
+With a few hundred claims to learn from, a linear model on these beat both a neural network and boosted trees. A
+question has one penalty, so a column that is scaled up is one whose weight is left nearly free.
 """
 
 import torch

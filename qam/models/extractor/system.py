@@ -4,7 +4,6 @@ import logging
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,7 +11,7 @@ from safetensors.torch import save_file
 
 from qam.corpus.fragments import Fragments, Pair, fragments_of
 from qam.corpus.passages import stitch
-from qam.corpus.splits import window_to_json
+from qam.corpus.splits import labels_to_json
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.metrics.extraction import score
@@ -98,7 +97,7 @@ def _train_linker(job: Job, corpus: TrainingData, numbers: list[int], state: run
             kept = (calibration(torch.tensor(list(candidates.values()))) >= calibration.threshold).tolist()
             labels.append(tuple(sorted(q for q, is_kept in zip(candidates, kept, strict=True) if is_kept)))
         state.details["cross_validation"] = score(windows, labels)
-        stored = [window_to_json(replace(w, labels=its))["labels"] for w, its in zip(windows, labels, strict=True)]
+        stored = list(map(labels_to_json, labels))
         write_bytes(job.run / runs.CROSS_VALIDATION_FILE, json_bytes({"windows": numbers, "labels": stored}, None))
     state.details["calibration"] = calibration._asdict()
     linker = Linker.fit(seen, targets_of(passages, types))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from qam.files.text import read_toml
-from qam.metrics.records import CORPUS_FILE, Profile
+from qam.metrics.records import CORPUS_FILE, SEARCH_PREFIX, Profile
 from qam.reports.paper.layout import Column, Table
 from qam.reports.paper.scores import MEASURES, NOT_RUN, Result, percent_range
 from qam.resources import resource
@@ -91,7 +91,7 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Ta
     titles = dict(SYSTEM_TITLES)
     for record in (record for profile in profiles for record in profile.records):
         name = record.experiment
-        if name not in elsewhere and record.system != "classifier" and not name.startswith("search-"):
+        if name not in elsewhere and record.system != "classifier" and not name.startswith(SEARCH_PREFIX):
             titles.setdefault(name, f"{name} ({record.system})")
     lines = [
         _Line((title, split), experiment, published[split].get(experiment), split)

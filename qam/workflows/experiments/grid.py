@@ -9,13 +9,13 @@ from qam.corpus.overlap import without_overlap
 from qam.corpus.resplit import reduced_split
 from qam.corpus.splits import Corpus, read_split
 from qam.errors import QamError, check_format_version, suggest
-from qam.files.settings import parse_settings
+from qam.files.settings import parse_settings, shipped_or_own
 from qam.files.text import PathLike, read_toml
+from qam.metrics.records import SEARCH_PREFIX
 from qam.models.recipes import SYSTEMS, T5_SYSTEMS, Recipe, load_recipe
 from qam.resources import resource
 
 FORMAT_VERSION = 1
-SEARCH_PREFIX = "search-"
 
 
 class _Entry(BaseModel):
@@ -60,9 +60,7 @@ class Run(NamedTuple):
 class Grid:
     def __init__(self, name_or_file: PathLike) -> None:
         shipped = {name: resource("experiments", f"{name}.toml") for name in ("reduced", "paper")}
-        path = shipped.get(str(name_or_file), Path(name_or_file))
-        if not path.suffix and not path.is_file():
-            raise QamError(f"There is no profile or file {str(name_or_file)!r}. {suggest(str(name_or_file), shipped)}")
+        path = shipped_or_own(name_or_file, shipped, "profile")
         values = read_toml(path)
         check_format_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
         self.name = path.stem

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import Corpus, parse_labels, split_bytes, window_to_json, write_split
+from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes, write_split
 from qam.corpus.stats import corpus_stats
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
@@ -118,7 +118,7 @@ class _Experiments:
             counts[split] = records.stored_counts(gold, [window.labels for window in predicted])
             if run.system == "classifier":
                 counts[split] = {"articles": counts[split]["articles"]}
-            labels = [window_to_json(window)["labels"] for window in predicted]
+            labels = [labels_to_json(window.labels) for window in predicted]
             path = self._results / run.name / records.predictions_file(run.system, split)
             write_bytes(path, json_bytes(labels, indent=None))
         record.pop("cross_validation", None)

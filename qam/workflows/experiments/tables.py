@@ -10,7 +10,7 @@ from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import Corpus, read_corpus
 from qam.corpus.stats import corpus_stats
 from qam.errors import QamError
-from qam.files.text import PathLike
+from qam.files.text import PathLike, as_paths
 from qam.metrics import records
 from qam.metrics.classification import type_scores
 from qam.metrics.evaluate import read_predictions
@@ -74,8 +74,7 @@ def write_tables(output: PathLike, *, results: Sequence[PathLike] = (), data: Pa
 
     With `data`, every score is first computed anew from the stored predictions, and a mismatch is an error.
     """
-    folders = [Path(folder) for folder in ([results] if isinstance(results, str | Path) else results)]
-    profiles = records.read_profiles([resource("results"), *folders])
+    profiles = records.read_profiles([resource("results"), *as_paths(results)])
     checked = 0
     if data is not None:
         published = Path(data) / "qam"
