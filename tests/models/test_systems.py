@@ -32,7 +32,9 @@ def f1(gold, predictions):
 
 
 def test_the_tagging_baseline_learns_by_heart_without_its_decoder(tmp_path, recipe, few, tiny_t5):
-    by_heart = recipe(epochs=150, evaluate_every=150, batch_size=4, learning_rate=2e-3, dropout=0, negative_ratio=99)
+    # Three times the steps that it needs, since processors round differently and so take different paths.
+    schedule = {"epochs": 450, "evaluate_every": 450, "learning_rate": 3e-3, "schedule": "linear"}
+    by_heart = recipe(batch_size=4, dropout=0, negative_ratio=99, **schedule)
     record = cli_json("train", "tagging", "--train", few, "--dev", few, "-o", tmp_path / "run", "--recipe", by_heart)
     assert record["dev"]["window"]["quadruplet"]["f1"] == 1
     assert "generation_loss" not in record["history"][0]
