@@ -4,6 +4,7 @@ import logging
 import math
 import random
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
@@ -22,6 +23,18 @@ from qam.progress import progress
 log = logging.getLogger(__name__)
 
 
+def _optimizer(task: Task[Example]) -> torch.optim.AdamW:
+    scales, groups = task.rate_scales(), defaultdict(list)
+    for name, parameter in runs.trained_parameters(task.model).items():
+        groups[scales.get(name, 1.0)].append(parameter)
+    # AdamW decays a weight by its rate times the decay, and that share should not follow the scale.
+    decay = task.recipe.weight_decay
+    return torch.optim.AdamW(
+        [{"params": members, "scale": scale, "weight_decay": decay / scale} for scale, members in groups.items()],
+        fused=True,
+    )
+
+
 class Trainer(Generic[Example]):
     def __init__(self, task: Task[Example], seed: int, processes: PartialState) -> None:
         self.task = task
@@ -30,9 +43,7 @@ class Trainer(Generic[Example]):
         self.model = task.model.to(self.device)
         self.dtype = compute_dtype(self.recipe.precision, self.device)
         self._parameters = list(runs.trained_parameters(self.model).values())
-        self.optimizer = torch.optim.AdamW(
-            self._parameters, lr=self.recipe.learning_rate, weight_decay=self.recipe.weight_decay, fused=True
-        )
+        self.optimizer = _optimizer(task)
         self.per_step: int = self.recipe.batch_size * processes.num_processes
         self.steps_per_epoch = math.ceil(len(task) / self.per_step)
         self.last_step = self.recipe.steps or self.recipe.epochs * self.steps_per_epoch
@@ -97,7 +108,8 @@ class Trainer(Generic[Example]):
         if not math.isfinite(norm):
             raise QamError(f"Training diverged at step {state.steps + 1}. Train anew with a lower learning rate.")
         state.steps += 1
-        self.optimizer.param_groups[0]["lr"] = self.learning_rate(state.steps)
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.learning_rate(state.steps) * group["scale"]
         self.optimizer.step()
         self.optimizer.zero_grad()
         state.windows_seen += len(batch)

@@ -54,6 +54,7 @@ class Recipe(BaseModel):
     trained_layers: int = Field(default=0, ge=0)
     adapter_rank: int = Field(default=0, ge=0)
     max_tokens: int = Field(default=128, ge=8, le=512)
+    relative_rates: bool = False
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

@@ -80,7 +80,11 @@ class PackedT5:
             output = relu_feed_forward(normed, activations, dense.wi.weight, self._transposed[dense.wo], drop)
             return hidden + drop(output)
         if self.t5.config.is_gated_act:
-            inner = dense.act(self.linear(normed, dense.wi_0)) * self.linear(normed, dense.wi_1)
+            # transformers spells this GELU out in eight passes over the matrix.
+            act = (
+                partial(functional.gelu, approximate="tanh") if self.t5.config.dense_act_fn == "gelu_new" else dense.act
+            )
+            inner = act(self.linear(normed, dense.wi_0)) * self.linear(normed, dense.wi_1)
         else:
             inner = dense.act(self.linear(normed, dense.wi))
         return hidden + drop(self.linear(drop(inner), dense.wo))

@@ -23,6 +23,10 @@ class Task(ABC, Generic[Example]):
     def __len__(self) -> int:
         """The number of training examples."""
 
+    def rate_scales(self) -> dict[str, float]:
+        """What the learning rate is multiplied by, for the parameters where that is not 1. Asked before training."""
+        return {}
+
     def order(self, generator: random.Random, per_step: int) -> list[int]:
         """The examples of an epoch. Each `per_step` of them make a batch."""
         order = list(range(len(self)))

@@ -33,6 +33,9 @@ log = logging.getLogger(__name__)
 
 # A model trained with a dummy value is judged on the rest.
 _MAIN_VIEW = {"none": "quadruplet", "stance": "claim_evidence_type", "type": "claim_evidence_stance"}
+_LEAST_SCALE = 1e-3
+# The table starts from small random weights and has to grow, so its size says nothing.
+_TABLE_SCALE = 0.2
 
 
 class WindowPredictor(Predictor):
@@ -90,6 +93,17 @@ class WindowTask(Task[Example]):
 
     def __len__(self) -> int:
         return len(self._windows)
+
+    def rate_scales(self) -> dict[str, float]:
+        """T5 was pretrained by Adafactor, which moves each matrix in proportion to its size, and those sizes differ
+        several hundredfold. At one rate, AdamW wrecks the smallest before it has moved the largest.
+        """
+        if not self.recipe.relative_rates:
+            return {}
+        sizes = {name: float(weight.detach().square().mean().sqrt()) for name, weight in self.model.named_parameters()}
+        return {
+            name: max(size, _LEAST_SCALE) if name.startswith("t5.") else _TABLE_SCALE for name, size in sizes.items()
+        }
 
     def example(self, number: int, generator: random.Random) -> Example:
         types = self.model.codec.scheme.names

@@ -87,6 +87,20 @@ def test_each_loss_reaches_its_weights_and_all_weights_are_trained(tiny_t5, wind
     assert [name for name, parameter in model.named_parameters() if torch.equal(parameter, before[name])] == []
 
 
+def test_relative_rates_move_each_matrix_by_the_same_share_of_its_size(tiny_t5, windows):
+    def shares_moved(**changes):
+        model = build(tiny_t5, learning_rate=0.01, **changes)
+        before = [parameter.detach().clone() for parameter in model.t5.parameters()]
+        trainer_of(model, windows).step(Progress())
+        # Adam's first step moves a weight by its rate.
+        pairs = zip(model.t5.parameters(), before, strict=True)
+        return [float((new.detach() - old).abs().max() / old.square().mean().sqrt()) for new, old in pairs]
+
+    relative, absolute = shares_moved(relative_rates=True), shares_moved()
+    assert relative == pytest.approx([0.01] * len(relative), rel=0.1)
+    assert max(absolute) > 10 * min(absolute)
+
+
 @pytest.mark.parametrize(
     ("backbone", "tokens_per_pass"),
     [("google-t5/t5-small", 10_000), ("google-t5/t5-small", 1), ("google/flan-t5-small", 10_000)],
