@@ -3,14 +3,18 @@
 Each stage reads what the earlier ones gave: the gold labels in training, and their predictions afterwards.
 """
 
+import json
 import random
 from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
+from safetensors.torch import save
 from torch import Tensor
 
 from qam.corpus.fragments import Pair
+from qam.files.atomic import write_bytes
 from qam.models import runs
 from qam.models.data import TrainingData
 from qam.models.hardware import best_device
@@ -112,8 +116,10 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
 
 
 class Pipeline(Predictor):
-    def __init__(self, run: Trained) -> None:
+    def __init__(self, run: Trained, memory: Path | None = None) -> None:
+        """In the folder `memory`, pipelines that share a stage share its answers too, and a kill loses one stage."""
         self._run = run
+        self._memory = memory
         self._model = cache(lambda name: SentenceModel.load(run.folder / name, run.recipe, best_device()))
 
     def vectors(self, pairs: Sequence[Pair]) -> Tensor:
@@ -126,6 +132,19 @@ class Pipeline(Predictor):
         ]
         return self._model(stage.name).read(texts, self._run.dtype).vectors
 
+    def _logits(self, stage: Stage, texts: list[Texts]) -> Tensor:
+        def read() -> Tensor:
+            return self._model(stage.name).read(texts, self._run.dtype, f"Stage {stage.name}").logits[_HEAD]
+
+        if self._memory is None:
+            return read()
+        recipe = self._run.recipe
+        question = json.dumps([recipe.backbone, recipe.max_tokens, str(self._run.dtype), texts]).encode()
+        path = self._memory / f"{runs.hash_with_weights(question, self._run.folder / stage.name)}.safetensors"
+        if not path.exists():
+            write_bytes(path, save({_HEAD: read()}))
+        return runs.read_tensors(path)[_HEAD]
+
     def find(self, windows: Sequence[Window]) -> list[Found]:
         """A score is the product of the four stages' probabilities."""
         scores = {_Partial(number): 1.0 for number in range(len(windows))}
@@ -136,8 +155,7 @@ class Pipeline(Predictor):
                 for candidate in stage.candidates(partial, windows[partial.window], self._run.recipe.reach)
             }
             texts = [stage.texts(candidate, windows[candidate.window]) for candidate in asked]
-            logits = self._model(stage.name).read(texts, self._run.dtype, f"Stage {stage.name}").logits[_HEAD]
-            chances, answers = (values.tolist() for values in logits.softmax(1).max(1))
+            chances, answers = (values.tolist() for values in self._logits(stage, texts).softmax(1).max(1))
             scores = {}
             for (candidate, score), chance, number in zip(asked.items(), chances, answers, strict=True):
                 answer = stage.classes(self._run.scheme)[number]

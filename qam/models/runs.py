@@ -122,8 +122,12 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 def fingerprint(run: Path) -> str:
     """A hash of the settings and of all weights that prediction may use."""
-    digest = hashlib.sha256((run / SETTINGS_FILE).read_bytes())
-    for path in sorted(run.rglob("*.safetensors")):
+    return hash_with_weights((run / SETTINGS_FILE).read_bytes(), run)
+
+
+def hash_with_weights(content: bytes, folder: Path) -> str:
+    digest = hashlib.sha256(content)
+    for path in sorted(folder.rglob("*.safetensors")):
         if path.name != CHECKPOINT_FILE:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())

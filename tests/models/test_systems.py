@@ -12,13 +12,14 @@ from qam.corpus.schemes import default_scheme
 from qam.models import sentence_model
 from qam.models.backbones import load_encoder
 from qam.models.loop import Trainer
-from qam.models.pipeline import stage_rows, stages_of
+from qam.models.pipeline import Pipeline, stage_rows, stages_of
 from qam.models.predictor import WINDOW_SIZE, Predictor
 from qam.models.quadtag import QuadTag
 from qam.models.recipes import load_recipe
 from qam.models.runs import Progress
 from qam.models.sentence_model import SentenceModel
 from qam.models.sentence_task import Head, Lesson, Row, SentenceTask
+from qam.models.systems import open_run
 from qam.models.window_systems import WindowTask
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import SAMPLE, cli, cli_json, refused, write_json
@@ -102,6 +103,12 @@ def test_pipelines_learn_by_heart_and_share_their_stages(tmp_path, recipe, tiny_
     plan = recipe(**settings | {"steps": 1})
     other = cli("train", "pipeline", "--train", few, "-o", tmp_path / "other", "--recipe", plan, *reuse)
     assert (other.exit_code, other.stderr.count("Taking the stage")) == (0, 0)
+
+    # The second order shares the answers of two stages. Other weights share none.
+    for name, remembered in (("C-E-T-S", 4), ("C-E-S-T", 6), ("C-E-T-S", 6), ("other", 10)):
+        run, asked = open_run(tmp_path / name), qam.read_split(few)
+        assert Pipeline(run, memory=tmp_path / "answers").find(asked) == Pipeline(run).find(asked)
+        assert len(list((tmp_path / "answers").iterdir())) == remembered
 
 
 def test_the_classifier_types_given_pairs_and_drops_extra_rows_that_leak(tmp_path, recipe, tiny_encoder, windows, few):

@@ -72,6 +72,11 @@ def test_a_run_resumes_and_one_in_other_hands_is_left_alone(tmp_path, small_data
     assert [cli_json(*command)["ran"] for _ in range(2)] == [["classifier-seed0"], []]
     assert taken == [0, 1, 1]
 
+    assert cli_json(*command)["outdated"] == []
+    record = tmp_path / "results" / "tiny" / "classifier-seed0" / "record.json"
+    record.write_text(record.read_text().replace('"steps": 2, "schedule"', '"steps": 3, "schedule"'))
+    assert "classifier-seed0 was recorded with another steps" in cli(*command).stderr
+
 
 @pytest.mark.slow
 def test_every_kind_of_run_reaches_the_tables(tmp_path, small_data, tiny_grid, monkeypatch):
@@ -114,6 +119,7 @@ def test_a_users_bare_record_joins_the_shipped_ones(tmp_path):
 def test_the_shipped_records_match_their_predictions_and_the_manual(tmp_path, data):
     outcome = cli_json("tables", "--data", data, "-o", tmp_path)
     assert outcome["checked"] == 2 * outcome["records"] > 0
+    assert cli_json("experiments", "--data", data, "--results", ROOT / "results", "--dry-run")["outdated"] == []
     manual = (ROOT / "docs" / "results.md").read_text()
     assert [path.name for path in tmp_path.glob("*.md") if path.read_text() not in manual] == []
 

@@ -56,6 +56,15 @@ class Run(NamedTuple):
     def name(self) -> str:
         return f"{self.experiment}-seed{self.seed}"
 
+    def key_that_differs(self, stored: dict[str, Any]) -> str | None:
+        """Between this run's recipe and a record's, if it changes what is learned."""
+        free = {"tokens_per_pass", "checkpoint_seconds"}
+        free |= {"learning_rate"} if self.searched else set()
+        # A folder can be named in many ways.
+        free |= {"backbone"} if Path(self.recipe.backbone).is_dir() else set()
+        wanted = self.recipe.model_dump(exclude=free)
+        return next((key for key in wanted if stored.get(key, Recipe.model_fields[key].default) != wanted[key]), None)
+
 
 class Grid:
     def __init__(self, name_or_file: PathLike) -> None:
