@@ -73,9 +73,8 @@ def views_figure(profiles: Sequence[Profile]) -> Figure:
                 low, high = (100 * bound for bound in result.interval) if result.interval else (f1, f1)
                 axes.barh(place, f1, color=_COLOURS[5], height=0.65)
                 axes.hlines(place, low, high, color="black")
-                axes.text(0.6, place, f"{f1:.1f}", va="center") if low > 6 else axes.text(
-                    high + 0.6, place, f"{f1:.1f}", va="center"
-                )
+                # In the bar, unless the interval's line would cross it there.
+                axes.text(0.6 if low > 6 else high + 0.6, place, f"{f1:.1f}", va="center")
             line = axes.axvline(published_figures()["views"]["quadtag"][view][2], color=_COLOURS[6], linestyle="--")
             axes.set(title=_literal(f"{title} ({profile.name})"), xlabel="F1 by window on test, with 95% interval")
             axes.set_yticks(range(len(SYSTEM_TITLES)), SYSTEM_TITLES.values())
