@@ -18,6 +18,9 @@ GENERATING_SYSTEMS = ("quadtag", "generative")
 T5_SYSTEMS = (*GENERATING_SYSTEMS, "tagging")
 SYSTEMS = (*T5_SYSTEMS, "pipeline", "classifier", "extractor")
 
+# These do not change what is learned, so a run may be continued with other values.
+FREE_KEYS = ("tokens_per_pass", "checkpoint_seconds")
+
 Precision = Literal["auto", "fp32", "bf16"]
 
 

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import replacing
 from qam.files.text import read_json
-from qam.models.recipes import Recipe
+from qam.models.recipes import FREE_KEYS, Recipe
 
 FORMAT_VERSION = 1
 SETTINGS_FILE = "run.json"
@@ -25,9 +25,6 @@ WEIGHTS_FILE = "model.safetensors"
 TABLE_FILE = "table.safetensors"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 CROSS_VALIDATION_FILE = "cross-validation.json"
-
-# These do not change what is learned, so a run may be continued with other values.
-_FREE_KEYS = ("epochs", "tokens_per_pass", "checkpoint_seconds")
 
 
 @dataclass
@@ -76,7 +73,7 @@ def check_same_run(run: Path, settings: dict[str, Any]) -> None:
     def defining(values: dict[str, Any]) -> dict[str, Any]:
         recipe = Recipe(**values["recipe"])
         # A falling rate depends on where training ends.
-        free = {"batch_size", *_FREE_KEYS} - ({"epochs"} if recipe.schedule == "linear" else set())
+        free = {"batch_size", "epochs", *FREE_KEYS} - ({"epochs"} if recipe.schedule == "linear" else set())
         return {
             **{key: values[key] for key in ("system", "seed", "data", "windows_per_step")},
             **recipe.model_dump(exclude=free),

@@ -12,7 +12,7 @@ from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, shipped_or_own
 from qam.files.text import PathLike, read_toml
 from qam.metrics.records import SEARCH_PREFIX
-from qam.models.recipes import SYSTEMS, T5_SYSTEMS, Recipe, load_recipe
+from qam.models.recipes import FREE_KEYS, SYSTEMS, T5_SYSTEMS, Recipe, load_recipe
 from qam.resources import resource
 
 FORMAT_VERSION = 1
@@ -58,7 +58,7 @@ class Run(NamedTuple):
 
     def key_that_differs(self, stored: dict[str, Any]) -> str | None:
         """Between this run's recipe and a record's, if it changes what is learned."""
-        free = {"tokens_per_pass", "checkpoint_seconds"}
+        free = set(FREE_KEYS)
         free |= {"learning_rate"} if self.searched else set()
         # A folder can be named in many ways.
         free |= {"backbone"} if Path(self.recipe.backbone).is_dir() else set()
