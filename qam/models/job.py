@@ -28,7 +28,10 @@ STAGE_FILE = "stage.json"
 _STAGE_KEYS = {
     *("backbone", "epochs", "steps", "learning_rate", "schedule", "warmup_steps", "weight_decay", "max_gradient_norm"),
     *("dropout", "attention_dropout", "precision", "evaluate_every", "trained_layers", "adapter_rank", "max_tokens"),
+    "head_rate",
 }
+# A stage that was stored before a key existed was trained with that key's default.
+_STAGE_DEFAULTS = {key: Recipe.model_fields[key].default for key in _STAGE_KEYS}
 
 
 @dataclass
@@ -86,7 +89,7 @@ class Job:
         }
         for source in (folder, *(run / name for run in self.reuse)):
             stored = read_json(source / STAGE_FILE) if (source / STAGE_FILE).is_file() else {}
-            if stored.get("identity") == identity:
+            if _STAGE_DEFAULTS | stored.get("identity", {}) == identity:
                 self.open()
                 self._begin()
                 if source != folder and self.processes.is_main_process:

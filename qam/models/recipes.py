@@ -58,6 +58,7 @@ class Recipe(BaseModel):
     adapter_rank: int = Field(default=0, ge=0)
     max_tokens: int = Field(default=128, ge=8, le=512)
     relative_rates: bool = False
+    head_rate: float = Field(default=1, gt=0)
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

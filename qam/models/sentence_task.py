@@ -62,6 +62,10 @@ class SentenceTask(Task[_Example]):
     def __len__(self) -> int:
         return len(self._tokens)
 
+    def rate_scales(self) -> dict[str, float]:
+        """The heads start at zero, and until they have grown, a change in the encoder hardly moves the answer."""
+        return {name: self.recipe.head_rate for name, _ in self.model.heads.named_parameters("heads")}
+
     def order(self, generator: random.Random, per_step: int) -> list[int]:
         shuffled = super().order(generator, per_step)
         whole, pool = len(shuffled) - len(shuffled) % per_step, per_step * _BATCHES_PER_POOL

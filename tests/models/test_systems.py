@@ -1,3 +1,5 @@
+import json
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -109,6 +111,37 @@ def test_pipelines_learn_by_heart_and_share_their_stages(tmp_path, recipe, tiny_
         run, asked = open_run(tmp_path / name), qam.read_split(few)
         assert Pipeline(run, memory=tmp_path / "answers").find(asked) == Pipeline(run).find(asked)
         assert len(list((tmp_path / "answers").iterdir())) == remembered
+
+
+def test_a_stage_stored_before_head_rate_existed_is_shared_at_that_keys_default_only(
+    tmp_path, recipe, tiny_encoder, few
+):
+    def stages_taken(name, **changes):
+        plan = recipe(backbone=tiny_encoder, steps=1, **changes)
+        options = ("--train", few, "-o", tmp_path / name, "--recipe", plan, "--reuse", tmp_path / "old")
+        result = cli("train", "pipeline", *options)
+        assert result.exit_code == 0
+        return result.stderr.count("Taking the stage")
+
+    qam.train("pipeline", tmp_path / "old", train=few, recipe=recipe(backbone=tiny_encoder, steps=1))
+    for path in (tmp_path / "old").glob("*/stage.json"):
+        stored = json.loads(path.read_text())
+        del stored["identity"]["head_rate"]
+        write_json(path, stored)
+    assert (stages_taken("same"), stages_taken("faster", head_rate=2)) == (4, 0)
+
+
+def test_head_rate_speeds_up_the_heads_alone(tiny_encoder):
+    plan = load_recipe(system="classifier", backbone=tiny_encoder, learning_rate=1e-3, warmup_steps=0, head_rate=10)
+    rows = [Row(texts, {"h": answer}) for texts, answer in zip(TEXTS, "ab", strict=True)]
+    task = SentenceTask(plan.model_copy(update={"schedule": "constant"}), Lesson({"h": Head(("a", "b"))}, rows))
+    trainer, state, before = Trainer(task, 0, PartialState(cpu=True)), Progress(), deepcopy(task.model.encoder)
+    trainer.step(state)
+    assert float(task.model.heads["h"].weight.detach().abs().max()) == pytest.approx(1e-2, rel=0.01)
+    # The encoder's gradient is zero until the heads have left zero.
+    trainer.step(state)
+    pairs = zip(task.model.encoder.parameters(), before.parameters(), strict=True)
+    assert 5e-4 < max(float((new - old).detach().abs().max()) for new, old in pairs) < 1e-3
 
 
 def test_the_classifier_types_given_pairs_and_drops_extra_rows_that_leak(tmp_path, recipe, tiny_encoder, windows, few):
