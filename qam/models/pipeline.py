@@ -155,16 +155,18 @@ class Pipeline(Predictor):
                 for candidate in stage.candidates(partial, windows[partial.window], self._run.recipe.reach)
             }
             texts = [stage.texts(candidate, windows[candidate.window]) for candidate in asked]
-            chances, answers = (values.tolist() for values in self._logits(stage, texts).softmax(1).max(1))
-            scores = {}
-            for (candidate, score), chance, number in zip(asked.items(), chances, answers, strict=True):
-                answer = stage.classes(self._run.scheme)[number]
+            threshold = self._run.recipe.evidence_threshold if stage.letter == "E" else 0.5
+            classes, scores = stage.classes(self._run.scheme), {}
+            rows = self._logits(stage, texts).softmax(1).tolist()
+            for (candidate, score), row in zip(asked.items(), rows, strict=True):
+                chances = dict(zip(classes, row, strict=True))
+                likeliest = max(classes, key=chances.__getitem__)
                 if stage.letter == "S":
-                    scores[candidate._replace(stance=answer)] = score * chance
+                    scores[candidate._replace(stance=likeliest)] = score * chances[likeliest]
                 elif stage.letter == "T":
-                    scores[candidate._replace(type=answer)] = score * chance
-                elif answer == _YES:
-                    scores[candidate] = score * chance
+                    scores[candidate._replace(type=likeliest)] = score * chances[likeliest]
+                elif chances[_YES] > threshold:
+                    scores[candidate] = score * chances[_YES]
         found: list[Found] = [{} for _ in windows]
         for (number, claim, evidence, stance, kind), score in scores.items():
             found[number][Quadruplet(claim, evidence, Stance(stance), kind)] = score

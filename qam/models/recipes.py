@@ -59,6 +59,7 @@ class Recipe(BaseModel):
     max_tokens: int = Field(default=128, ge=8, le=512)
     relative_rates: bool = False
     head_rate: float = Field(default=1, gt=0)
+    evidence_threshold: float = Field(default=0.5, ge=0, lt=1)
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

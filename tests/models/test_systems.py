@@ -106,6 +106,12 @@ def test_pipelines_learn_by_heart_and_share_their_stages(tmp_path, recipe, tiny_
     other = cli("train", "pipeline", "--train", few, "-o", tmp_path / "other", "--recipe", plan, *reuse)
     assert (other.exit_code, other.stderr.count("Taking the stage")) == (0, 0)
 
+    # With no threshold, every sentence is evidence for every claim.
+    run, asked = open_run(tmp_path / "C-E-T-S"), qam.read_split(few)
+    lenient = Pipeline(replace(run, recipe=run.recipe.model_copy(update={"evidence_threshold": 0})))
+    for window, found in zip(asked, lenient.find(asked), strict=True):
+        assert {q[:2] for q in found} == {(q.claim, n) for q in window.labels for n in range(len(window.sentences))}
+
     # The second order shares the answers of two stages. Other weights share none.
     for name, remembered in (("C-E-T-S", 4), ("C-E-S-T", 6), ("C-E-T-S", 6), ("other", 10)):
         run, asked = open_run(tmp_path / name), qam.read_split(few)
