@@ -116,6 +116,15 @@ def test_a_users_bare_record_joins_the_shipped_ones(tmp_path):
     assert "has no record.json" in refused("tables", "--results", tmp_path / "out", "-o", tmp_path / "out")
 
 
+@pytest.mark.parametrize("extra", [[], ["forum-posts"]])
+def test_table_1_names_a_classifiers_extra_sentences(tmp_path, extra):
+    record = json.loads((ROOT / "results" / "reduced" / "classifier-seed0" / "record.json").read_text())
+    write_json(tmp_path / "mine" / "classifier-seed0" / "record.json", record | {"extra": extra})
+    cli_json("tables", "--results", tmp_path / "mine", "-o", tmp_path / "out")
+    notes = re.findall(r"In mine, the classifier .* in (\S+)\.", (tmp_path / "out" / "table1.md").read_text())
+    assert notes == extra
+
+
 def test_the_shipped_records_match_their_predictions_and_the_manual(tmp_path, data):
     outcome = cli_json("tables", "--data", data, "-o", tmp_path)
     assert outcome["checked"] == 2 * outcome["records"] > 0

@@ -113,7 +113,7 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Ta
 
 def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Table:
     averages = ("micro", "macro", "weighted")
-    ours = []
+    ours, helped = [], []
     for number, profile in enumerate(profiles):
         counts: Counter[str] = Counter()
         splits = (profile.stored(CORPUS_FILE) or {}).get("splits", {})
@@ -124,6 +124,8 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Tabl
             (profile.name + (f", {r.folder.name}" if n else ""), splits, counts, r.values["test"])
             for n, r in enumerate(scored)
         ]
+        if extra := sorted({path for record in scored for path in record.values.get("extra", ())}):
+            helped.append(f"In {profile.name}, the classifier also learned from the sentences in {', '.join(extra)}.")
         if not scored and not number:
             ours.append((profile.name, splits, counts, {}))
     names = list(dict.fromkeys([*published["types"], *(name for *_, test in ours for name in test.get("types", {}))]))
@@ -143,7 +145,7 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Tabl
             row += [f"{100 * scores['f1']:.2f}", percent_range(scores["f1_interval"])] if scores else [NOT_RUN, ""]
         if splits:
             notes.append(f"In {group}, sentences are counted in {' and '.join(splits)}, and F1 is on test.")
-    return Table("table1", "Table 1: evidence types", columns, rows, notes)
+    return Table("table1", "Table 1: evidence types", columns, rows, [*notes, *helped])
 
 
 def _corpus_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Table:
