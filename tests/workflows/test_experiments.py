@@ -135,10 +135,11 @@ def test_the_shipped_records_match_their_predictions_and_the_manual(tmp_path, da
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles(tmp_path):
+def test_the_latex_compiles_with_the_papers_numbers(tmp_path):
     qam.write_tables(tmp_path)
     log = subprocess.check_output(["pdflatex", "-interaction=nonstopmode", "tables.tex"], cwd=tmp_path, text=True)
     assert "Overfull" not in log
+    assert re.findall(r"\\numberline \{(\d+)\}", (tmp_path / "tables.aux").read_text()) == list("123457")
 
 
 def test_tsne_is_seeded_and_matches_topics_loosely(tmp_path, tiny_extractor):

@@ -34,7 +34,10 @@ def write_report(folder: Path, profiles: Sequence[Profile]) -> list[str]:
         write_bytes(folder / f"{table.name}.tex", table.latex().encode())
         write_csv(folder / f"{table.name}.csv", table.flat_header, table.rows)
         written += (f"{table.name}.{suffix}" for suffix in ("md", "tex", "csv"))
-    inputs = "\n".join(rf"\input{{{table.name}}}" for table in tables)
+    # The paper's numbers have a gap, which LaTeX's own count would close.
+    inputs = "\n".join(
+        rf"\renewcommand{{\thetable}}{{{table.name.removeprefix('table')}}}\input{{{table.name}}}" for table in tables
+    )
     write_bytes(folder / "tables.tex", _DOCUMENT.format(inputs).encode())
 
     # A user's own projection, which comes later, is the one they want to see.
