@@ -13,6 +13,12 @@ from qam.annotation.studio.server import local_access
 from qam.workflows.demo import demo_text
 from tests.helpers import ROOT, refused
 
+# The demo takes too long for tests/release, so its JSON keys are held here.
+RELEASED_KEYS = {
+    *("real_data", "folder", "test_file", "articles", "left_out", "annotation", "agreement", "test", "examples"),
+    *("essay", "seconds"),
+}
+
 
 def test_the_demo_leaves_other_folders_alone_and_names_missing_data(tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
@@ -40,6 +46,7 @@ def test_the_demo_and_the_tables_run_from_an_installed_wheel_in_another_folder(t
     assert (site / "qam" / "py.typed").exists()
     assert json.loads(python(interpreter.with_name("qam"), "tables", "-o", "tables", "--json"))["records"] > 0
     result = json.loads(python("-m", "qam", "demo", "--json"))
+    assert result.keys() >= RELEASED_KEYS
     folder = tmp_path / result["folder"]
     assert 0.5 < result["agreement"]["cohen_kappa"]["value"] < 1
     assert result["annotation"]["adjudicated"] > 0
