@@ -1,4 +1,4 @@
-"""Commands for an annotation campaign and its agreement."""
+"""Commands for an annotation campaign."""
 
 import signal
 from contextlib import suppress
@@ -9,7 +9,8 @@ import click
 
 import qam
 from qam.cli.common import PATH, force_option, json_option, output_option, scheme_option, seed_option, show
-from qam.reports.terminal import agreement_text, history_text, status_text, table
+from qam.reports.campaign_text import history_text, status_text
+from qam.reports.terminal import table
 
 DEFAULT_WORKSPACE = "qam-workspace"
 
@@ -206,23 +207,4 @@ def finalize(as_json: bool, **options: Any) -> None:
     show(manifest, as_json, f"Wrote {options['output']}: {summary}.")
 
 
-@click.command()
-@click.argument("sources", metavar="[WORKSPACE | FILE...]", type=PATH, nargs=-1)
-@click.option("--adjudicator", help="Leave this person's labels out.")
-@click.option("--html", type=PATH, help="Also write a self-contained report.")
-@scheme_option
-@seed_option
-@workspace_option
-@json_option
-def iaa(sources: tuple[Path, ...], workspace: Path, as_json: bool, **options: Any) -> None:
-    """Measure agreement in a workspace, tables or Label Studio exports.
-
-    A table is long (item, annotator, label) or wide (item, then a column for each annotator).
-
-    Example: qam iaa ratings.xlsx --html agreement.html
-    """
-    report = qam.agreement(*(sources or [workspace]), **options)
-    show(report, as_json, agreement_text(report))
-
-
-COMMANDS = (annotate, iaa)
+COMMANDS = (annotate,)

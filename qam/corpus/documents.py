@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qam.errors import QamError, suggest
-from qam.files.tables import Row, Table, column_key, read_table
+from qam.files.tables import Table, column_key, read_table
+from qam.files.tabs import Row
 from qam.files.text import read_json, read_verbatim
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".json")

@@ -1,30 +1,16 @@
-"""Read a table, whether it was saved as CSV, TSV or a workbook, and whatever stands above its header."""
+"""Read a table, whatever stands above its header."""
 
-import csv
-import io
 import re
-import zipfile
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from statistics import mode
-from typing import NamedTuple
 
 from qam.errors import QamError
-from qam.files.text import check_size, decode, read_bytes, unify_line_ends
+from qam.files.tabs import Row, Tab, read_tabs, trim
 from qam.schema import fold
 
-_SEPARATORS = (",", ";", "\t", "|")
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ROWS_SEARCHED = 50
-_EDGES = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+$")
-
-
-class Row(NamedTuple):
-    number: int
-    cells: list[str]
 
 
 def column_key(name: str) -> str:
@@ -59,15 +45,15 @@ class Table:
 
 
 def read_table(path: Path, expected: Collection[str], *, verbatim: bool = False) -> Table:
-    """`expected` are column keys that the caller knows. They help to find the separator, the sheet and the header.
+    """`expected` are column keys that the caller knows. They help to find the tab and the header."""
+    tabs = read_tabs(path, verbatim=verbatim)
+    best = max(tabs, key=lambda tab: _table_likeness(tab.rows[:_ROWS_SEARCHED], expected), default=Tab("", []))
+    return table_of(path, best, expected)
 
-    Cells are trimmed. With `verbatim` they keep their spaces and line ends, so that offsets into them are true.
-    """
-    raw = read_bytes(path)
-    if raw.startswith(_WORKBOOK_MARKS):
-        rows = _workbook_rows(raw, path, expected, verbatim)
-    else:
-        rows = _text_rows(raw, path, expected, verbatim)
+
+def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
+    """Find the tab's header, and take the rows under it."""
+    rows = tab.rows
     if not rows:
         raise QamError(f"{path} is empty. Check that it was saved or copied whole.")
     start = _header_position(rows[:_ROWS_SEARCHED], expected)
@@ -81,28 +67,9 @@ def read_table(path: Path, expected: Collection[str], *, verbatim: bool = False)
     padded = [Row(number, (cells + [""] * len(header))[: len(header)]) for number, cells in body]
     # A header recurs where files were pasted together; an unnamed, empty column is a margin.
     padded = [row for row in padded if row.cells != header]
-    header = [_trimmed(name) for name in header]
+    header = [trim(name) for name in header]
     used = [n for n, name in enumerate(header) if name or any(row.cells[n] for row in padded)]
     return Table(path, [header[n] for n in used], [Row(number, [cells[n] for n in used]) for number, cells in padded])
-
-
-def _filled(rows: Iterable[Iterable[object]], verbatim: bool = False) -> Iterable[Row]:
-    for number, values in enumerate(rows, 1):
-        cells = [_cell_text(value, verbatim) for value in values]
-        if any(cells):
-            yield Row(number, cells)
-
-
-def _cell_text(value: object, verbatim: bool) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    text = str(value)
-    trimmed = _trimmed(text)
-    return text if verbatim and trimmed else trimmed
-
-
-def _trimmed(text: str) -> str:
-    return text.strip() if text.isascii() else _EDGES.sub("", text)
 
 
 def _width(cells: list[str]) -> int:
@@ -129,63 +96,3 @@ def _table_likeness(rows: list[Row], expected: Collection[str]) -> tuple[int, in
     """How well a way of reading worked: known column names first, then rows that have several cells."""
     known = max((_header_likeness(row, expected)[0] for row in rows), default=0)
     return known, sum(len(row.cells) > 1 for row in rows)
-
-
-def _workbook_rows(raw: bytes, path: Path, expected: Collection[str], verbatim: bool) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = [
-            list(_filled(book.get_sheet_by_name(name).to_python(skip_empty_area=False), verbatim))
-            for name in book.sheet_names
-        ]
-    except CalamineError as error:
-        raise QamError(f"{path} is not a readable workbook ({error}). Save it again, without a password.") from None
-    return max(sheets, key=lambda rows: _table_likeness(rows[:_ROWS_SEARCHED], expected), default=[])
-
-
-def _text_rows(raw: bytes, path: Path, expected: Collection[str], verbatim: bool) -> list[Row]:
-    # One scraped document with a NUL in it must not make a table of thousands unreadable.
-    text = decode(raw, path, stray_nuls=True) if verbatim else unify_line_ends(decode(raw, path))
-    # A cell may hold a whole document, and the default limit is 131,072 characters.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    # Excel's hint. The line stays, so that rows keep their numbers.
-    text = re.sub(r'\A"?sep=."?(?=[\r\n])', "", text)
-
-    def likeness(separator: str) -> tuple[int, int]:
-        rows: list[Row] = []
-        with suppress(csv.Error):
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-            rows.extend(islice(_filled(reader), _ROWS_SEARCHED))
-        return _table_likeness(rows, expected)
-
-    separator = max(_SEPARATORS, key=likeness)
-    # Spaces between a closing quote and the separator are the one fault that is safe to overlook.
-    tidied = re.sub(rf'" +(?={re.escape(separator)}|[\r\n]|\Z)', '"', text)
-    spaced = not verbatim or bool(re.match(rf"[^\r\n]*{re.escape(separator)} ", text.lstrip()))
-    for attempt in (text, tidied):
-        rows: list[Row] = []
-        with suppress(csv.Error):
-            reader = csv.reader(
-                io.StringIO(attempt, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True
-            )
-            rows.extend(_filled(reader, verbatim))
-            break
-    else:
-        if separator != "\t":
-            raise QamError(
-                f"{path}, row {rows[-1].number + 1 if rows else 1}: a quote is not closed, or text follows it. "
-                "If the file was cut off, copy it again; else double each quote inside a cell."
-            )
-        # TSV often has no quoting at all.
-        rows = list(_filled((line.split("\t") for line in unify_line_ends(text).split("\n")), verbatim))
-    if (
-        not text.endswith(("\n", "\r"))
-        and len(rows) > 2
-        and 1 < len(rows[-1].cells) < min(len(r.cells) for r in rows[-3:-1])
-    ):
-        raise QamError(f"{path}, row {rows[-1].number}: the file ends in the middle of this row. Copy it again.")
-    return rows

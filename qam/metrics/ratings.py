@@ -32,12 +32,19 @@ class Rating(NamedTuple):
 
 @dataclass
 class Ratings:
-    """`items` maps item to annotator to label. `labels` are the categories, used or only declared."""
+    """`items` maps item to annotator to label. `labels` are the categories, used or only declared.
+
+    `claims` and `notes` (by annotator) explain a disputed item. `changed_after_ruling` counts a campaign's answers
+    that were changed once their item had been ruled on: `items` has them as they were before.
+    """
 
     labels: list[str]
     items: dict[str, dict[str, str]] = field(default_factory=dict)
     articles: dict[str, str] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+    claims: dict[str, list[str]] = field(default_factory=dict)
+    notes: dict[str, dict[str, str]] = field(default_factory=dict)
+    changed_after_ruling: int = 0
 
 
 def label_key(label: str) -> str:

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from qam.reports.wording import STATISTICS, f1_with_interval, interval, value
+from qam.reports.wording import f1_with_interval
 from qam.schema import Extraction, Window
 
 _NUMBER = re.compile(r"[-\d.,%]*|undefined")
-_LISTED = 5
 
 Report = Mapping[str, Any]
 
@@ -114,83 +113,3 @@ def comparison_text(report: Report) -> str:
         )
         parts.append(table((f"By {unit}", "F1 A", "F1 B", "A - B", "95% interval", "p", ""), rows))
     return "\n\n".join([*parts, report["signature"]])
-
-
-def agreement_text(report: Report) -> str:
-    text = _round_text(report)
-    return f"Main round\n{text}\n\nPilot\n{_round_text(report['pilot'])}" if "pilot" in report else text
-
-
-def _round_text(report: Report) -> str:
-    if not report["items"]:
-        return "No item has two labels yet, so agreement is undefined."
-
-    def figures(heading: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> str:
-        return table((*heading, "95% interval"), ((*start, value(figure), interval(figure)) for *start, figure in rows))
-
-    labels = report["confusion"]["labels"]
-    confused = ", ".join(
-        f"{' with '.join(entry['labels'])} ({entry['count']})" for entry in report["most_confused"][:3]
-    )
-    return "\n\n".join(
-        [
-            f"{report['items']} items with two or more labels, {len(report['annotators'])} annotators. "
-            f"Bootstrap over {report['bootstrap']['over']}.",
-            figures(("Statistic", "value"), ((title, report[name]) for name, title in STATISTICS.items())),
-            figures(("Pair", "items", "kappa"), ((f"{p['a']}, {p['b']}", p["items"], p) for p in report["pairs"])),
-            figures(("Annotator", "items", "kappa"), ((n, f["items"], f) for n, f in report["per_annotator"].items())),
-            figures(("Label", "given", "kappa"), ((n, f["ratings"], f) for n, f in report["labels"].items())),
-            table(
-                ("Confusion", *labels),
-                ((n, *row) for n, row in zip(labels, report["confusion"]["counts"], strict=True)),
-            ),
-            f"Most confused: {confused or 'none'}.",
-        ]
-    )
-
-
-def status_text(status: Report) -> str:
-    states = ", ".join(f"{status[state]} {state}" for state in ("agreed", "adjudicated", "disputed", "waiting"))
-    lines = [f"{status['items']} items: {states}."]
-    for title, key in (("Cohen's kappa so far", "kappa"), ("Cohen's kappa in the pilot", "pilot_kappa")):
-        if status[key] is not None:
-            lines.append(f"{title}: {status[key]:.3f}")
-    rows = (
-        (
-            name,
-            person["role"] + ("" if person["active"] else " (left)"),
-            person["assigned"],
-            person["done"],
-            f"{person['done'] / person['assigned']:.0%}" if person["assigned"] else "",
-            len(person["redo"]),
-            len(person["notes"]),
-            person["project_id"] or "",
-        )
-        for name, person in status["people"].items()
-    )
-    lines += ["", table(("person", "role", "assigned", "done", "share", "to redo", "notes", "project"), rows)]
-    for name, person in status["people"].items():
-        for key, title in (("redo", "has to redo"), ("held_back", "has a good answer, but this was held back")):
-            if entries := person[key]:
-                lines += ["", f"{name} {title}:"]
-                lines += [f"  {entry['item']} ({entry['place']}): {entry['problem']}" for entry in entries[:_LISTED]]
-                lines += [f"  and {len(entries) - _LISTED} more; --json lists all."] if len(entries) > _LISTED else []
-        if late := person["answered_after_reassignment"]:
-            lines += ["", f"{name} answered {late} item(s) that had been reassigned. Those answers do not count."]
-    return "\n".join(lines)
-
-
-def history_text(item: Report) -> str:
-    rows = (
-        (a["person"], a["label"] or "", a["source"], a["problem"], " ".join(a["note"].split())) for a in item["history"]
-    )
-    return "\n".join(
-        [
-            f"{item['id']} (article {item['doc_id']}): {item['state']}{(item['label'] and ', ' + item['label']) or ''}",
-            *(f"Claim: {claim}" for claim in item["claims"]),
-            f"Evidence: {item['evidence']}",
-            f"Assigned to: {', '.join(item['annotators'])}",
-            "",
-            table(("person", "label", "from", "problem", "note"), rows) if item["history"] else "No answers yet.",
-        ]
-    )

@@ -6,7 +6,7 @@ from typing import Any
 
 from qam.annotation.campaign import MAIN, PILOT, open_campaign
 from qam.annotation.status import campaign_ratings
-from qam.annotation.studio.exports import export_ratings
+from qam.annotation.studio.export_ratings import export_ratings
 from qam.corpus.schemes import read_scheme
 from qam.errors import QamError
 from qam.files.text import PathLike
