@@ -32,12 +32,20 @@ _INLINE = re.compile(
 _WIDEST_WRAP = 160
 
 
+class Paragraph(NamedTuple):
+    """`kind` is "heading", "list_item" or None."""
+
+    kind: str | None
+    sentences: list[Sentence]
+
+
 class _Line(NamedTuple):
     """`start` is past any quote or list marker, and `width` counts them."""
 
     start: int
     text: str
     width: int
+    kind: str | None = None
 
 
 def _runs(text: str) -> Iterator[list[_Line]]:
@@ -66,7 +74,8 @@ def _runs(text: str) -> Iterator[list[_Line]]:
         if opening or line.startswith("|"):
             yield run
             run = []
-        run.append(_Line(match.start() + skip, (line.rstrip("# ") if heading else line)[skip:], len(line)))
+        kind = "heading" if heading else "list_item" if item else None
+        run.append(_Line(match.start() + skip, (line.rstrip("# ") if heading else line)[skip:], len(line), kind))
         if heading or line.startswith("|"):
             yield run
             run = []
@@ -87,22 +96,39 @@ def _paragraphs(run: list[_Line]) -> Iterator[list[_Line]]:
     yield paragraph
 
 
-def split_sentences(text: str) -> list[Sentence]:
-    """English sentences, in order. `text[start:end]` is always a sentence's `text`."""
+def check_length(text: str) -> None:
     if len(text) > MOST_CHARACTERS:
         raise QamError(f"The text has more than {MOST_CHARACTERS:,} characters, which is qam's limit. Split it.")
+
+
+def split_sentences(text: str) -> list[Sentence]:
+    """English sentences, in order. `text[start:end]` is always a sentence's `text`."""
+    return [sentence for paragraph in split_paragraphs(text) for sentence in paragraph.sentences]
+
+
+def split_paragraphs(text: str, *, markup: bool = True) -> list[Paragraph]:
+    """The paragraphs that have a sentence. Without `markup`, each line is one, and no character is Markdown."""
+    check_length(text)
+    if markup:
+        blocks = [paragraph for run in _runs(text) if run for paragraph in _paragraphs(run)]
+    else:
+        blocks = [[_Line(line.start(), line[1], len(line[1]))] for line in _LINE.finditer(text)]
+    paragraphs = (Paragraph(lines[0].kind, _sentences(text, lines, markup)) for lines in blocks)
+    return [paragraph for paragraph in paragraphs if paragraph.sentences]
+
+
+def _sentences(text: str, lines: list[_Line], markup: bool) -> list[Sentence]:
     sentences = []
-    for lines in (paragraph for run in _runs(text) if run for paragraph in _paragraphs(run)):
-        gaps = [0, *(after.start - line.start - len(line.text) for line, after in pairwise(lines))]
-        joined = "".join(" " * gap + line.text for gap, line in zip(gaps, lines, strict=True))
-        masked = _INLINE.sub(lambda match: _MARKUP * len(match[0]), joined)
-        spaced = masked.replace(_MARKUP, " ")
-        for boundary in get_sentence_boundaries("en", spaced):
-            start, end = boundary["start_index"], boundary["end_index"]
-            piece = spaced[start:end]
-            if any(character.isalnum() for character in piece):
-                plain = " ".join(masked[start:end].replace(_MARKUP, "").split())
-                start += lines[0].start + len(piece) - len(piece.lstrip())
-                end = start + len(piece.strip())
-                sentences.append(Sentence(text[start:end], start, end, plain))
+    gaps = [0, *(after.start - line.start - len(line.text) for line, after in pairwise(lines))]
+    joined = "".join(" " * gap + line.text for gap, line in zip(gaps, lines, strict=True))
+    masked = _INLINE.sub(lambda match: _MARKUP * len(match[0]), joined) if markup else joined
+    spaced = masked.replace(_MARKUP, " ")
+    for boundary in get_sentence_boundaries("en", spaced):
+        start, end = boundary["start_index"], boundary["end_index"]
+        piece = spaced[start:end]
+        if any(character.isalnum() for character in piece):
+            plain = " ".join(masked[start:end].replace(_MARKUP, "").split())
+            start += lines[0].start + len(piece) - len(piece.lstrip())
+            end = start + len(piece.strip())
+            sentences.append(Sentence(text[start:end], start, end, plain))
     return sentences
