@@ -158,6 +158,7 @@ def measure_agreement(ratings: Ratings, seed: int = 0) -> dict[str, Any]:
     report: dict[str, Any] = {
         "items": len(tally.pattern_of),
         "items_with_one_label": len(ratings.items) - len(tally.pattern_of),
+        "changed_after_ruling": ratings.changed_after_ruling,
         "annotators": tally.annotators,
         **{name: _figure("value", np.nan, np.empty(0), _NO_ITEMS) for name in ("observed_agreement", *COEFFICIENTS)},
         "pairs": [_pair(tally.annotators[a], tally.annotators[b], tally.confusions[a, b]) for a, b in tally.pairs],

@@ -19,12 +19,18 @@ def methods_paragraph(report: Mapping[str, Any], ratings: Ratings) -> str:
         return f"{value(figure)} ({'95% CI ' if figure['interval'] else ''}{interval(figure)})"
 
     pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
+    changed = report["changed_after_ruling"]
+    later = (
+        f" {changed:,} {'answer was' if changed == 1 else 'answers were'} changed after the item had been ruled on; "
+        "the figures use the answers as they were at the ruling."
+    )
     return (
         f"{len(report['annotators'])} annotators labelled {report['items']:,} items with one of "
         f"{len(report['labels'])} labels, and each item was labelled by {each} of them. Before any adjudication, "
         f"observed agreement was {report['observed_agreement']['value']:.1%}. Cohen's kappa{pooled} was "
         f"{stated('cohen_kappa')}, and Krippendorff's alpha was {stated('krippendorff_alpha')}. Intervals are from a "
         + "percentile bootstrap with {resamples:,} resamples of the {over}.".format(**report["bootstrap"])
+        + (later if changed else "")
     )
 
 

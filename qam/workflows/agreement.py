@@ -1,6 +1,7 @@
 """Agreement from wherever the ratings are: a workspace, tables, or Label Studio exports."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ def _narrowed(ratings: Ratings, where: Path, scheme: Scheme | None, left_out: st
         for name, label in given.items()
         if name != left_out
     )
-    return collect(rows, scheme)
+    kept = collect(rows, scheme)
+    return replace(ratings, labels=kept.labels, items=kept.items)
 
 
 def agreement(
