@@ -37,7 +37,8 @@ class ExportedTask:
     data: dict[str, Any]
     # Oldest first.
     annotations: list[Annotation]
-    has_draft: bool
+    # Work that was begun and not submitted.
+    drafts: list[Annotation]
 
 
 def _account(value: Any, emails: Mapping[int, str]) -> Account:
@@ -70,6 +71,11 @@ def _annotation(task: int | None, raw: dict[str, Any], emails: Mapping[int, str]
     )
 
 
+def _draft(task: int | None, raw: Any, emails: Mapping[int, str]) -> Annotation:
+    """Some exports give only a draft's number."""
+    return _annotation(task, raw | {"completed_by": raw.get("user")} if isinstance(raw, dict) else {}, emails)
+
+
 def parse_tasks(entries: Any, emails: Mapping[int, str], where: str) -> list[ExportedTask]:
     remedy = "In Label Studio choose Export, then JSON: JSON-MIN and CSV leave out skips."
     if not isinstance(entries, list) or not entries:
@@ -79,10 +85,11 @@ def parse_tasks(entries: Any, emails: Mapping[int, str], where: str) -> list[Exp
         try:
             data, raw = dict(entry["data"]), sorted(entry.get("annotations") or (), key=lambda a: a.get("id") or 0)
             annotations = sorted((_annotation(entry.get("id"), a, emails) for a in raw), key=lambda a: a.changed_at)
+            drafts = [_draft(entry.get("id"), draft, emails) for draft in entry.get("drafts") or ()]
         except (KeyError, TypeError, ValueError, AttributeError):
             raise QamError(f"{where}, entry {number}: not a task with its data and annotations. {remedy}") from None
         check_format_version(data.get("qam_format", FORMAT_VERSION), FORMAT_VERSION, f"{where}, task {entry.get('id')}")
-        tasks.append(ExportedTask(entry.get("id"), data, annotations, bool(entry.get("drafts"))))
+        tasks.append(ExportedTask(entry.get("id"), data, annotations, drafts))
     return tasks
 
 

@@ -72,6 +72,6 @@ def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -
             note = "" if _interference(used, person) else used.note
             place = f"task {used.task}"
             answers.append(Answer(item, person, SOURCE, label, problem, note, shown, place, annotations[-1].changed_at))
-        elif draft := next((task for task in found if task.has_draft), None):
+        elif draft := next((task for task in found if task.drafts), None):
             answers.append(Answer(item, person, SOURCE, None, "a draft, not submitted", "", shown, f"task {draft.id}"))
     return answers
