@@ -21,10 +21,10 @@ from qam.corpus.iam import read_claim_rows
 from qam.corpus.overlap import text_key
 from qam.corpus.passages import stitch
 from qam.metrics.extraction import score
-from qam.models.extraction import Extractor
+from qam.models.extract import Extractor
 from qam.models.predictor import Found
-from qam.models.sentence_model import Reading, SentenceModel, Texts
-from qam.models.systems import load_predictor, open_run
+from qam.models.registry import load_predictor, open_run
+from qam.models.sentence.model import Reading, SentenceModel, Texts
 from qam.reports.wording import f1_with_interval
 from qam.schema import Window
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.quadtag import Example, QuadTag
-from qam.models.table import training_cells
+from qam.models.seq2seq.quadtag import Example, QuadTag
+from qam.models.seq2seq.table import training_cells
 from qam.schema import Window
 
 _IGNORED = -100

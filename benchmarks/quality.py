@@ -19,14 +19,14 @@ from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_corpus
 from qam.metrics.extraction import score
-from qam.models.decoding import generate
 from qam.models.hardware import keep_freed_memory
-from qam.models.loop import Trainer
-from qam.models.quadtag import QuadTag
-from qam.models.recipes import load_recipe
-from qam.models.runs import Progress
-from qam.models.t5 import PackedT5
-from qam.models.window_systems import WindowTask
+from qam.models.seq2seq.decoding import generate
+from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.system import WindowTask
+from qam.models.seq2seq.t5 import PackedT5
+from qam.models.training.loop import Trainer
+from qam.models.training.recipes import load_recipe
+from qam.models.training.runs import Progress
 from qam.schema import Window
 
 

@@ -15,14 +15,14 @@ from benchmarks.plain import plain_generate, plain_steps
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_split
 from qam.files.text import read_json
-from qam.models.extraction import Extractor
+from qam.models.extract import Extractor
 from qam.models.hardware import compute_dtype, keep_freed_memory, processor_name
-from qam.models.loop import Trainer
 from qam.models.predictor import WINDOW_SIZE
-from qam.models.quadtag import QuadTag
-from qam.models.recipes import load_recipe
-from qam.models.runs import Progress
-from qam.models.window_systems import WindowTask
+from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.system import WindowTask
+from qam.models.training.loop import Trainer
+from qam.models.training.recipes import load_recipe
+from qam.models.training.runs import Progress
 from qam.schema import Window
 
 AUTHORS_LENGTH = 2496

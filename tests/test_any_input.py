@@ -7,8 +7,7 @@ import zipfile
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import qam
 from qam.corpus.documents import list_documents
@@ -18,10 +17,10 @@ from qam.corpus.schemes import default_scheme, read_scheme
 from qam.corpus.sentences import MOST_CHARACTERS, split_sentences
 from qam.files import text
 from qam.files.tables import read_table
-from qam.metrics.records import Record
-from qam.models.recipes import load_recipe
+from qam.models.training.recipes import load_recipe
+from qam.paper.grid import Grid
+from qam.paper.records import Record
 from qam.templates import TEMPLATES
-from qam.workflows.experiments.grid import Grid
 from tests.helpers import SAMPLE, refused, window, write_json
 
 WORDS = st.sampled_from(["", " ", "1", "-1", "Case", "labels", "a@b", "\ud83d", "\0", "²", "../x"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from qam.models.recipes import Precision
+from qam.models.training.recipes import Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 

@@ -11,7 +11,7 @@ import torch
 from qam.corpus.fragments import Pair
 from qam.errors import QamError
 from qam.models.hardware import best_device, compute_dtype
-from qam.models.recipes import Recipe
+from qam.models.training.recipes import Recipe
 from qam.schema import Quadruplet, Scheme, Window, shifted
 
 # As in QAM: a claim, and fifteen sentences on either side.

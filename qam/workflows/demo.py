@@ -86,9 +86,9 @@ def run_demo(data: PathLike | None = None, output: PathLike | None = None) -> di
     write_corpus(folder / "corpus", splits, default_scheme(), {"made_by": "demo", "left_out": left_out}, force=False)
 
     log.info("4/6 Training QuadTAG.")
-    from qam.models.extraction import Extractor
-    from qam.models.prediction import predict
-    from qam.models.training import train
+    from qam.models.extract import Extractor
+    from qam.models.predict import predict
+    from qam.models.train import train
 
     recipe, epochs = ("default", _EPOCHS_ON_REAL_DATA) if data else ("demo", None)
     train("quadtag", run, data=folder / "corpus", recipe=recipe, epochs=epochs)

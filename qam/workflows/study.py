@@ -21,7 +21,7 @@ from qam.progress import progress
 from qam.schema import Extraction
 
 if TYPE_CHECKING:
-    from qam.models.extraction import Extractor
+    from qam.models.extract import Extractor
 
 log = logging.getLogger(__name__)
 
@@ -183,7 +183,7 @@ def extract_documents(
     if repeated:
         log.warning("%d ids occur more than once, such as %r. Each row is still read.", len(repeated), repeated[0])
 
-    from qam.models.extraction import Extractor
+    from qam.models.extract import Extractor
     from qam.models.predictor import check_threshold
 
     check_threshold(threshold)

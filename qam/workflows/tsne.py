@@ -12,7 +12,7 @@ from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import read_corpus
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.reports.paper.figures import check_image_path, save_figure, tsne_figure
+from qam.reports.figures import check_image_path, save_figure, tsne_figure
 
 _PAPERS_TOPICS = (
     "Should we support family education?",
@@ -60,7 +60,7 @@ def tsne_panels(
 
     from sklearn.manifold import TSNE
 
-    from qam.models.systems import load_predictor, open_run
+    from qam.models.registry import load_predictor, open_run
 
     run = open_run(model)
     predictor, panels = load_predictor(run), []

@@ -1,8 +1,7 @@
 import textwrap
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from qam.corpus.passages import stitch
 from qam.corpus.sentences import split_sentences

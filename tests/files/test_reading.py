@@ -3,8 +3,7 @@ import io
 
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from qam import QamError
 from qam.files.tables import read_table

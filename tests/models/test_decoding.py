@@ -3,19 +3,18 @@ from functools import cache
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from transformers import AutoTokenizer
 
 from benchmarks.plain import plain_generate
 from qam import Quadruplet, Stance
 from qam.corpus.schemes import default_scheme
-from qam.models.decoding import generate
-from qam.models.encoding import Codec, extend_vocabulary
-from qam.models.grammar import Constraint
-from qam.models.quadtag import QuadTag
-from qam.models.recipes import load_recipe
-from qam.models.t5 import PackedT5
+from qam.models.seq2seq.decoding import generate
+from qam.models.seq2seq.encoding import Codec, extend_vocabulary
+from qam.models.seq2seq.grammar import Constraint
+from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.t5 import PackedT5
+from qam.models.training.recipes import load_recipe
 from qam.schema import Label, Scheme
 from qam.templates import TEMPLATES
 

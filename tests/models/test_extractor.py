@@ -10,7 +10,7 @@ from qam.corpus.schemes import default_scheme
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
-from qam.models.systems import load_predictor, open_run
+from qam.models.registry import load_predictor, open_run
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import ROOT, cli_json, refused, write_json
 
@@ -115,10 +115,10 @@ def test_the_shipped_scores_stay_close_in_bf16():
 def test_the_shipped_files_are_those_of_the_record_and_small():
     shipped, recorded = (
         json.loads((ROOT / folder / "record.json").read_text())
-        for folder in ("models/extractor", "results/reduced/extractor-seed0")
+        for folder in ("models/pretrained/extractor", "results/reduced/extractor-seed0")
     )
     assert shipped["cross_validation"] == recorded["dev"]
-    assert sum(path.stat().st_size for path in (ROOT / "models" / "extractor").rglob("*")) < 10_000_000
+    assert sum(path.stat().st_size for path in (ROOT / "models" / "pretrained" / "extractor").rglob("*")) < 10_000_000
 
 
 def test_calibration_undoes_overconfidence():

@@ -10,13 +10,13 @@ from benchmarks.plain import examples_of, plain_losses
 from qam import Quadruplet, Stance, Window, read_split
 from qam.corpus.schemes import default_scheme
 from qam.models.hardware import compute_dtype
-from qam.models.loop import Trainer
-from qam.models.quadtag import QuadTag
-from qam.models.recipes import load_recipe
-from qam.models.runs import Progress
-from qam.models.t5 import dropout
-from qam.models.table import NULL_TAG, BiaffineTable, training_cells
-from qam.models.window_systems import WindowTask
+from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.system import WindowTask
+from qam.models.seq2seq.t5 import dropout
+from qam.models.seq2seq.table import NULL_TAG, BiaffineTable, training_cells
+from qam.models.training.loop import Trainer
+from qam.models.training.recipes import load_recipe
+from qam.models.training.runs import Progress
 from qam.templates import TEMPLATES
 
 TYPES = default_scheme().names
@@ -127,7 +127,7 @@ def test_recomputing_attention_draws_the_same_dropout(tiny_t5, windows, monkeypa
         return [parameter.grad for parameter in model.parameters()]
 
     recomputed = gradients()
-    monkeypatch.setattr("qam.models.t5.checkpoint", lambda mix, *tensors, use_reentrant: mix(*tensors))
+    monkeypatch.setattr("qam.models.seq2seq.t5.checkpoint", lambda mix, *tensors, use_reentrant: mix(*tensors))
     torch.testing.assert_close(recomputed, gradients())
 
 

@@ -11,18 +11,18 @@ from transformers import AutoModel, DebertaV2Config, DebertaV2Model
 
 import qam
 from qam.corpus.schemes import default_scheme
-from qam.models import sentence_model
 from qam.models.backbones import load_encoder
-from qam.models.loop import Trainer
-from qam.models.pipeline import Pipeline, stage_rows, stages_of
 from qam.models.predictor import WINDOW_SIZE, Predictor
-from qam.models.quadtag import QuadTag
-from qam.models.recipes import load_recipe
-from qam.models.runs import Progress
-from qam.models.sentence_model import SentenceModel
-from qam.models.sentence_task import Head, Lesson, Row, SentenceTask
-from qam.models.systems import open_run
-from qam.models.window_systems import WindowTask
+from qam.models.registry import open_run
+from qam.models.sentence import model as sentence_model
+from qam.models.sentence.model import SentenceModel
+from qam.models.sentence.pipeline import Pipeline, stage_rows, stages_of
+from qam.models.sentence.task import Head, Lesson, Row, SentenceTask
+from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.system import WindowTask
+from qam.models.training.loop import Trainer
+from qam.models.training.recipes import load_recipe
+from qam.models.training.runs import Progress
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import SAMPLE, cli, cli_json, refused, write_json
 

@@ -11,8 +11,8 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 import qam
-from qam.models.loop import Trainer
-from qam.models.window_systems import WindowTask
+from qam.models.seq2seq.system import WindowTask
+from qam.models.training.loop import Trainer
 from tests.helpers import SAMPLE, cli_json, fill, refused, start, unused_port, wait_for, window, write_json
 
 DEV = SAMPLE / "qam" / "dev.json"

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from qam.models.extractor.reader import reader_input
-from qam.models.sentence_model import Reading, SentenceModel
+from qam.models.sentence.model import Reading, SentenceModel
 from qam.schema import Window
 
 # Evidence is sought this many sentences to either side of a claim, which covers 99% of the pairs in QAM dev.

@@ -4,8 +4,8 @@ import re
 
 from qam.corpus.fragments import Fragments
 from qam.corpus.overlap import text_key
-from qam.models.sentence_model import Texts
-from qam.models.sentence_task import Head, Lesson, Row
+from qam.models.sentence.model import Texts
+from qam.models.sentence.task import Head, Lesson, Row
 from qam.schema import Scheme, Stance
 
 _NO_YES = ("no", "yes")

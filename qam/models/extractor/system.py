@@ -15,17 +15,17 @@ from qam.corpus.splits import labels_to_json
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.metrics.extraction import score
-from qam.models import runs
-from qam.models.data import TrainingData
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.decoding import Calibration, by_window, decode, targets_of
 from qam.models.extractor.features import Features, read_passages
 from qam.models.extractor.linker import Linker
 from qam.models.extractor.reader import reader_input, reader_lesson
 from qam.models.hardware import best_device
-from qam.models.job import Job
 from qam.models.predictor import Found, Predictor, Trained
-from qam.models.sentence_model import SentenceModel
+from qam.models.sentence.model import SentenceModel
+from qam.models.training import runs
+from qam.models.training.data import TrainingData
+from qam.models.training.job import Job
 from qam.progress import progress
 from qam.schema import Window
 

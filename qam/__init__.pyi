@@ -1,0 +1,34 @@
+# The public API. `__all__` is made from this list.
+from .annotation.adjudication import finalize as finalize, refer as refer, rule as rule
+from .annotation.exchange import pull as pull, push as push
+from .annotation.planning import grow_campaign as grow_campaign, init_campaign as init_campaign, reassign as reassign
+from .annotation.status import campaign_status as campaign_status, item_history as item_history
+from .annotation.studio.server import serve as serve
+from .corpus.build import build_from_iam as build_from_iam
+from .corpus.export import export as export
+from .corpus.fetch import fetch_data as fetch_data
+from .corpus.resplit import split_corpus as split_corpus
+from .corpus.splits import read_split as read_split, write_split as write_split
+from .corpus.stats import corpus_stats as corpus_stats
+from .corpus.validate import validate_corpus as validate_corpus
+from .errors import QamError as QamError
+from .metrics.evaluate import compare as compare, evaluate as evaluate
+from .models.extract import Extractor as Extractor
+from .models.predict import predict as predict
+from .models.train import train as train
+from .paper.checking import write_tables as write_tables
+from .paper.running import run_experiments as run_experiments
+from .reports.extraction_page import write_extraction_page as write_extraction_page
+from .schema import (
+    Extraction as Extraction,
+    Quadruplet as Quadruplet,
+    ScoredQuadruplet as ScoredQuadruplet,
+    Sentence as Sentence,
+    Stance as Stance,
+    Window as Window,
+)
+from .version import __version__ as __version__
+from .workflows.agreement import agreement as agreement
+from .workflows.demo import run_demo as run_demo
+from .workflows.study import extract_documents as extract_documents
+from .workflows.tsne import plot_tsne as plot_tsne

@@ -1,0 +1,1 @@
+"""QuadTAG and its two halves, which read a window with T5."""

@@ -1,0 +1,111 @@
+"""One call of `train`: the run's folder, held against other processes, and the training of each model in it."""
+
+import logging
+import shutil
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object
+
+from qam.errors import QamError
+from qam.files.atomic import exclusive, remove_drafts, replacing, write_json
+from qam.files.text import read_json
+from qam.models.sentence.task import Lesson, SentenceTask
+from qam.models.training import runs
+from qam.models.training.loop import Trainer
+from qam.models.training.recipes import Recipe
+from qam.models.training.task import Task
+
+log = logging.getLogger(__name__)
+
+STAGE_FILE = "stage.json"
+# What decides the weights of a sentence model.
+_STAGE_KEYS = {
+    *("backbone", "epochs", "steps", "learning_rate", "schedule", "warmup_steps", "weight_decay", "max_gradient_norm"),
+    *("dropout", "attention_dropout", "precision", "evaluate_every", "trained_layers", "adapter_rank", "max_tokens"),
+    "head_rate",
+}
+# A stage that was stored before a key existed was trained with that key's default.
+_STAGE_DEFAULTS = {key: Recipe.model_fields[key].default for key in _STAGE_KEYS}
+
+
+@dataclass
+class Job:
+    run: Path
+    recipe: Recipe
+    seed: int
+    settings: dict[str, Any]
+    processes: PartialState
+    held: ExitStack
+    reuse: list[Path] = field(default_factory=list)
+    _opened: bool = False
+
+    def open(self) -> None:
+        """Make the folder this run's. Put off until a model has loaded, so that a wrong name leaves nothing behind."""
+        if self.processes.is_main_process and not self._opened:
+            busy = f"Another process is training in {self.run}. Wait for it, or stop it."
+            self.held.enter_context(exclusive(self.run, busy))
+            remove_drafts(self.run)
+        self._opened = True
+
+    def _begin(self) -> None:
+        if self.processes.is_main_process:
+            write_json(self.run / runs.SETTINGS_FILE, self.settings)
+            (self.run / runs.RECORD_FILE).unlink(missing_ok=True)
+
+    def fit(self, task: Task[Any], folder: Path | None = None) -> runs.Progress:
+        """Train `task` from its checkpoint, if it has one."""
+        folder = folder or self.run
+        trainer = Trainer(task, self.seed, self.processes)
+        self.open()
+        state = runs.load_checkpoint(folder, task.model, trainer.optimizer)
+        if len(set(gather_object([state.steps]))) > 1:
+            raise QamError(f"The machines see different checkpoints in {folder}. Put it on a shared disk, or copy it.")
+        if state.steps > trainer.last_step:
+            raise QamError(
+                f"{folder} has trained past epoch {trainer.epochs}. Raise --epochs, or choose another folder."
+            )
+        if state.steps:
+            log.info("Resuming %s after step %d.", folder, state.steps)
+        self._begin()
+        precision = str(trainer.dtype).removeprefix("torch.")
+        log.info("Training %s on %d examples: %s, %s.", task.recipe.backbone, len(task), trainer.device.type, precision)
+        trainer.fit(folder, state)
+        return state
+
+    def stage(self, name: str, lesson: Lesson) -> runs.Progress:
+        """Train a sentence model in a subfolder, unless this run, or one to reuse, has just that model."""
+        folder = self.run / name
+        identity = {
+            "lesson": lesson.fingerprint(),
+            "seed": self.seed,
+            "per_step": self.settings["windows_per_step"],
+            **self.recipe.model_dump(include=_STAGE_KEYS),
+        }
+        for source in (folder, *(run / name for run in self.reuse)):
+            stored = read_json(source / STAGE_FILE) if (source / STAGE_FILE).is_file() else {}
+            if _STAGE_DEFAULTS | stored.get("identity", {}) == identity:
+                self.open()
+                self._begin()
+                if source != folder and self.processes.is_main_process:
+                    log.info("Taking the stage %s from %s.", name, source.parent)
+                    shutil.rmtree(folder, ignore_errors=True)
+                    with replacing(folder) as draft:
+                        shutil.copytree(source, draft, ignore=shutil.ignore_patterns(runs.CHECKPOINT_FILE, ".*"))
+                self.processes.wait_for_everyone()
+                return runs.Progress(**stored["progress"])
+        log.info("Stage %s", name)
+        torch.manual_seed(self.seed)
+        task = SentenceTask(self.recipe, lesson)
+        self.open()
+        if self.processes.is_main_process:
+            remove_drafts(folder)
+        state = self.fit(task, folder)
+        if self.processes.is_main_process:
+            write_json(folder / STAGE_FILE, {"identity": identity, "progress": asdict(state)})
+        self.processes.wait_for_everyone()
+        return state

@@ -1,0 +1,1 @@
+"""All that exists to reproduce the paper: the experiments, their records, tables and figures."""

@@ -1,0 +1,120 @@
+"""Train one run of a profile, score it on dev and test, and write its record."""
+
+import hashlib
+import time
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes, write_split
+from qam.errors import QamError
+from qam.files.atomic import json_bytes, write_bytes
+from qam.files.text import read_json
+from qam.metrics.classification import type_scores
+from qam.metrics.evaluate import evaluate
+from qam.metrics.extraction import score
+from qam.models.training.recipes import GENERATING_SYSTEMS
+from qam.paper import records
+from qam.paper.grid import Grid, Run
+from qam.schema import Window
+
+
+class Recorder:
+    def __init__(self, grid: Grid, data: Path, results: Path, work: Path) -> None:
+        self._grid, self._data, self._results, self._work = grid, data, results, work
+        self._scheme = scheme_for(data / "qam")
+
+    @cached_property
+    def _corpus(self) -> tuple[Corpus, list[str]]:
+        return self._grid.corpus(self._data)
+
+    def _file(self, split: str) -> Path:
+        path = self._work / "splits" / f"{split}.json"
+        write_split(path, self._corpus[0][split], force=True)
+        return path
+
+    def record(self, run: Run, learning_rate: float | None) -> None:
+        """`learning_rate` replaces the recipe's."""
+        from qam.models.train import train
+        from qam.models.training.runs import CHECKPOINT_FILE
+
+        folder, (corpus, left_out) = self._work / run.name, self._corpus
+        stored_scheme = self._data / "qam" / "scheme.json"
+        record = train(
+            run.system,
+            folder,
+            train=self._file("all" if run.cross_validated else "train"),
+            dev=None if run.cross_validated else self._file("dev"),
+            hold_out=self._file("test"),
+            scheme=stored_scheme if stored_scheme.is_file() else None,
+            recipe=run.recipe,
+            learning_rate=learning_rate,
+            seed=run.seed,
+            extra=[self._data / path for path in run.extra],
+            reuse=[self._work / other.name for other in self._grid.runs if other.system == run.system],
+        )
+        if record is None:
+            raise QamError("Experiments do not run under `accelerate launch`. Start one command for each GPU.")
+        started, counts = time.monotonic(), {}
+        for split in ("dev", "test"):
+            gold, predicted, record[split] = self._scored(run, folder, split, record)
+            counts[split] = records.stored_counts(gold, [window.labels for window in predicted])
+            if run.system == "classifier":
+                counts[split] = {"articles": counts[split]["articles"]}
+            labels = [labels_to_json(window.labels) for window in predicted]
+            path = self._results / run.name / records.predictions_file(run.system, split)
+            write_bytes(path, json_bytes(labels, indent=None))
+        record.pop("cross_validation", None)
+        test_hash = hashlib.sha256(split_bytes(corpus["test"])).hexdigest()
+        records.write_stored(
+            self._results / run.name / records.RECORD_FILE,
+            {
+                "experiment": run.experiment,
+                "protocol": self._grid.settings.protocol,
+                **record,
+                "data": record["data"] | {"test": {"windows": len(corpus["test"]), "sha256": test_hash}},
+                "left_out": left_out,
+                "extra": run.extra,
+                "cross_validated": run.cross_validated,
+                "constrain": self._grid.settings.constrain,
+                "scoring_seconds": time.monotonic() - started,
+                "counts": counts,
+            },
+        )
+        for checkpoint in folder.rglob(CHECKPOINT_FILE):
+            checkpoint.unlink()
+
+    def _scored(
+        self, run: Run, folder: Path, split: str, record: dict[str, Any]
+    ) -> tuple[list[Window], list[Window], dict[str, Any]]:
+        """The gold windows, the same with predicted labels, and the scores."""
+        from qam.models.predict import predict
+        from qam.models.registry import open_run
+        from qam.models.sentence.pipeline import Pipeline
+        from qam.models.training.runs import CROSS_VALIDATION_FILE
+
+        if split == "dev" and run.cross_validated:
+            if not record.get("cross_validation"):
+                raise QamError(f"{run.name} has too few articles to cross-validate. Leave out cross_validated.")
+            held_out = read_json(folder / CROSS_VALIDATION_FILE)
+            gold = [self._corpus[0]["all"][number] for number in held_out["windows"]]
+            predicted = [
+                replace(window, labels=parse_labels(labels, len(window.sentences), self._scheme, run.name))
+                for window, labels in zip(gold, held_out["labels"], strict=True)
+            ]
+            return gold, predicted, score(gold, [window.labels for window in predicted])
+        gold = self._corpus[0][split]
+        if run.system == "pipeline":
+            found = Pipeline(open_run(folder), memory=self._work / ".answers").find(gold)
+            predicted = [replace(window, labels=tuple(sorted(its))) for window, its in zip(gold, found, strict=True)]
+            return gold, predicted, score(gold, [window.labels for window in predicted])
+        file, output = self._file(split), folder / f"{split}-output.json"
+        strings = run.system in GENERATING_SYSTEMS
+        predicted = predict(
+            file, output, model=folder, strings=strings, constrain=self._grid.settings.constrain, force=True
+        )
+        if run.system == "classifier":
+            return gold, predicted, type_scores(gold, predicted, self._scheme.names)
+        return gold, predicted, evaluate(file, output, template=run.recipe.template)

@@ -1,0 +1,54 @@
+"""The seeds of one experiment as a single result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mean, stdev
+from typing import Any
+
+from qam.metrics.bootstrap import Floats, percentile_interval
+from qam.metrics.comparison import mean_f1, paired_difference
+from qam.paper.records import Profile, Record
+
+NOT_RUN = "not run"
+MEASURES = ("precision", "recall", "f1")
+
+
+def percent_range(interval: Sequence[float] | None) -> str:
+    return "{:.1f} to {:.1f}".format(*(100 * bound for bound in interval)) if interval else ""
+
+
+@dataclass(frozen=True)
+class Result:
+    records: list[Record]
+    split: str
+    view: str
+
+    @classmethod
+    def of(cls, profile: Profile, experiment: str, split: str, view: str) -> "Result | None":
+        scored = [r for r in profile.experiments.get(experiment, []) if "window" in (r.values.get(split) or {})]
+        return cls(scored, split, view) if scored else None
+
+    def values(self, measure: str) -> list[Any]:
+        return [record.values[self.split]["window"][self.view][measure] for record in self.records]
+
+    def cell(self, measure: str) -> str:
+        values = [100 * value for value in self.values(measure)]
+        return f"{mean(values):.2f}" + (f" ± {stdev(values):.2f}" if len(values) > 1 else "")
+
+    def _counts(self, articles: list[str] | None) -> list[Floats]:
+        """Empty unless every seed has counts for just these articles."""
+        counts = [r.counts(self.split, self.view) for r in self.records if r.articles(self.split) == articles]
+        whole = [rows for rows in counts if rows is not None]
+        return whole if len(whole) == len(self.records) else []
+
+    @property
+    def interval(self) -> list[float] | None:
+        if len(self.records) == 1:
+            return list(self.values("f1_interval")[0])
+        counts = self._counts(self.records[0].articles(self.split))
+        return percentile_interval(mean_f1(counts)[1]) if counts else None
+
+    def minus(self, other: "Result") -> dict[str, Any] | None:
+        articles = self.records[0].articles(self.split)
+        ours, theirs = self._counts(articles), other._counts(articles)
+        return paired_difference(ours, theirs) if ours and theirs else None

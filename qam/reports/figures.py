@@ -1,0 +1,51 @@
+"""Draw t-SNE panels, and save any figure."""
+
+import textwrap
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from qam.errors import QamError
+from qam.files.atomic import replacing
+
+# Okabe and Ito's colours, which stay apart under colour blindness. Shapes say the same again.
+COLOURS = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00")
+_MARKERS = "s^DoXvP*"
+_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+
+
+def check_image_path(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise QamError(f"{path} has no image suffix. Use one of: {', '.join(_SUFFIXES)}.")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    kind = path.suffix.lower().removeprefix(".")
+    # Without a date, the same figure gives the same bytes.
+    metadata = {"CreationDate": None} if kind == "pdf" else None
+    with replacing(path) as draft:
+        figure.savefig(draft, format=kind, dpi=130, metadata=metadata)
+
+
+def literal(text: str) -> str:
+    """matplotlib reads text between dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
+def tsne_figure(projection: dict[str, Any]) -> Figure:
+    panels = projection["panels"]
+    columns, rows = min(2, len(panels)), (len(panels) + 1) // 2
+    figure = Figure((max(6, 4.6 * columns), 3.7 * rows + 0.5), layout="constrained")
+    styles = dict(zip(projection["types"], zip(cycle(COLOURS), cycle(_MARKERS)), strict=False))
+    for number, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, number, xticks=[], yticks=[])
+        axes.set_title(literal(f"{textwrap.fill(panel['topic'], 56)}\n{len(panel['points'])} sentences"), fontsize=10)
+        for name, (colour, marker) in styles.items():
+            x, y = ([point[n] for point in panel["points"] if point[2] == name] for n in (0, 1))
+            axes.scatter(x, y, color=colour, marker=marker, s=40, edgecolors="white", linewidths=0.5)
+    handles = [Line2D([], [], color=colour, marker=marker, linestyle="") for colour, marker in styles.values()]
+    figure.legend(handles, list(map(literal, styles)), loc="outside lower center", ncols=5, frameon=False)
+    return figure

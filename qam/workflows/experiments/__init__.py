@@ -1,1 +1,0 @@
-"""The experiment grid, and the tables that come from its records."""
