@@ -46,7 +46,7 @@ class Table:
 
 def read_table(path: Path, expected: Collection[str], *, verbatim: bool = False) -> Table:
     """`expected` are column keys that the caller knows. They help to find the tab and the header."""
-    tabs = read_tabs(path, verbatim=verbatim)
+    tabs = read_tabs(path, verbatim=verbatim, is_column=lambda name: column_key(name) in expected)
     best = max(tabs, key=lambda tab: _table_likeness(tab.rows[:_ROWS_SEARCHED], expected), default=Tab("", []))
     return table_of(path, best, expected)
 

@@ -1,21 +1,18 @@
 """The rows of a CSV file or of each tab of a workbook, before anything is known about a header."""
 
-import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from qam.errors import QamError
+from qam.files.separated import find_separator, split_rows
 from qam.files.text import check_size, decode, read_bytes, unify_line_ends
 
-_SEPARATORS = (",", ";", "\t", "|")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ROWS_SEARCHED = 50
 _EDGES = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+$")
 
 
@@ -31,16 +28,19 @@ class Tab(NamedTuple):
     rows: list[Row]
 
 
-def read_tabs(path: Path, *, verbatim: bool = False) -> list[Tab]:
-    """Cells are trimmed. With `verbatim` they keep their spaces and line ends, so that offsets into them are true."""
+def read_tabs(path: Path, *, verbatim: bool = False, is_column: Callable[[str], bool] | None = None) -> list[Tab]:
+    """Cells are trimmed. With `verbatim` they keep their spaces and line ends, so that offsets into them are true.
+
+    `is_column` knows the names in a header. Without it, one column of prose may be cut at its commas.
+    """
     raw = read_bytes(path)
     if raw.startswith(_WORKBOOK_MARKS):
         return _workbook_tabs(raw, path, verbatim)
-    return [Tab("", _text_rows(raw, path, verbatim))]
+    return [Tab("", _text_rows(raw, path, verbatim, is_column))]
 
 
-def _filled(rows: Iterable[Iterable[object]], verbatim: bool = False) -> Iterable[Row]:
-    for number, values in enumerate(rows, 1):
+def _filled(rows: Iterable[tuple[int, Iterable[object]]], verbatim: bool) -> Iterable[Row]:
+    for number, values in rows:
         cells = [_cell_text(value, verbatim) for value in values]
         if any(cells):
             yield Row(number, cells)
@@ -66,48 +66,23 @@ def _workbook_tabs(raw: bytes, path: Path, verbatim: bool) -> list[Tab]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         return [
-            Tab(name, list(_filled(book.get_sheet_by_name(name).to_python(skip_empty_area=False), verbatim)))
+            Tab(
+                name,
+                list(_filled(enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1), verbatim)),
+            )
             for name in book.sheet_names
         ]
     except CalamineError as error:
         raise QamError(f"{path} is not a readable workbook ({error}). Save it again, without a password.") from None
 
 
-def _text_rows(raw: bytes, path: Path, verbatim: bool) -> list[Row]:
+def _text_rows(raw: bytes, path: Path, verbatim: bool, is_column: Callable[[str], bool] | None) -> list[Row]:
     # One scraped document with a NUL in it must not make a table of thousands unreadable.
-    text = decode(raw, path, stray_nuls=True) if verbatim else unify_line_ends(decode(raw, path))
-    # A cell may hold a whole document, and the default limit is 131,072 characters.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    # Excel's hint. The line stays, so that rows keep their numbers.
-    text = re.sub(r'\A"?sep=."?(?=[\r\n])', "", text)
-
-    def likeness(separator: str) -> int:
-        rows: list[Row] = []
-        with suppress(csv.Error):
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-            rows.extend(islice(_filled(reader), _ROWS_SEARCHED))
-        return sum(len(row.cells) == len(rows[-1].cells) > 1 for row in rows)
-
-    separator = max(_SEPARATORS, key=likeness)
-    # Spaces between a closing quote and the separator are the one fault that is safe to overlook.
-    tidied = re.sub(rf'" +(?={re.escape(separator)}|[\r\n]|\Z)', '"', text)
-    spaced = not verbatim or bool(re.match(rf"[^\r\n]*{re.escape(separator)} ", text.lstrip()))
-    for attempt in (text, tidied):
-        rows: list[Row] = []
-        with suppress(csv.Error):
-            reader = csv.reader(
-                io.StringIO(attempt, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True
-            )
-            rows.extend(_filled(reader, verbatim))
-            break
-    else:
-        if separator != "\t":
-            raise QamError(
-                f"{path}, row {rows[-1].number + 1 if rows else 1}: a quote is not closed, or text follows it. "
-                "If the file was cut off, copy it again; else double each quote inside a cell."
-            )
-        # TSV often has no quoting at all.
-        rows = list(_filled((line.split("\t") for line in unify_line_ends(text).split("\n")), verbatim))
+    text = decode(raw, path, stray_nuls=True)
+    separator, text = find_separator(text if verbatim else unify_line_ends(text), is_column)
+    # Spaces after a separator are part of a verbatim cell, unless the first line has them too.
+    spaced = not verbatim or bool(re.match(rf"\s*+[^\r\n]*{re.escape(separator)} ", text))
+    rows = list(_filled(enumerate(split_rows(text, separator, path, spaced=spaced), 1), verbatim))
     if (
         not text.endswith(("\n", "\r"))
         and len(rows) > 2

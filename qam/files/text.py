@@ -1,8 +1,8 @@
 """Decode text and JSON, whichever program saved them."""
 
-import codecs
 import json
 import logging
+import math
 import os
 import re
 import tomllib
@@ -20,18 +20,19 @@ PathLike = str | Path
 MOST_BYTES = 1 << 30
 MOST_NESTING = 100
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+# The library tries "utf_16" and "utf_32" only behind their byte-order mark. It cannot tell one code page from another
+# in a short file, so Windows-1252 is the only one.
+_NARROW_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _DOCUMENT_MARKS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x1f\x8b")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_LINE_END = re.compile(r"\r*\n|\r")
+# Some programs write "\r\r\n". A match starts only where a run of "\r" does, so that a long run is read once.
+_WINDOWS_LINE_END = re.compile(r"\r(?<!\r\r)\r*+\n")
+# What Windows-1252 makes of a byte-order mark, and of a word in Cyrillic, Greek or Hebrew.
+_MOJIBAKE = re.compile(r"\A(?:ï»¿|ÿþ|þÿ)|[À-ÖØ-öø-ÿ]{5}")
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{MOST_NESTING + 1}}}", re.MULTILINE)
 
 
 def as_paths(one_or_many: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -72,7 +73,7 @@ def read_text(path: Path) -> str:
 
 
 def unify_line_ends(text: str) -> str:
-    return _LINE_END.sub("\n", text) if "\r" in text else text
+    return _WINDOWS_LINE_END.sub("\n", text).replace("\r", "\n") if "\r" in text else text
 
 
 def read_verbatim(path: Path) -> str:
@@ -81,46 +82,55 @@ def read_verbatim(path: Path) -> str:
 
 
 def decode(raw: bytes, path: PathLike, *, stray_nuls: bool = False) -> str:
-    """`path` names the source in messages. With `stray_nuls`, a few NUL characters do not make it binary."""
+    """`path` names the source in messages. With `stray_nuls`, NUL characters inside the text do not make it binary."""
     if raw.startswith(_DOCUMENT_MARKS):
         raise QamError(f"{path} is a PDF, an office document or an archive. Save it as UTF-8 text.")
-    text = _decode(raw, path).lstrip("\ufeff").removesuffix("\x1a")
-    if ("\0" in text and not stray_nuls) or len(_CONTROL.findall(text, 0, 2000)) > max(2, min(len(text), 2000) / 20):
+    encoding, text = _best_reading(raw)
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    has_nuls = "\0" in (text[:1] + text[-1:] if stray_nuls else text)
+    head = text[:2000]
+    controls = len(_CONTROL.findall(head)) + (head.count("\0") if encoding == "cp1252" else 0)
+    if has_nuls or controls > max(2, len(head) / 20):
         raise QamError(f"{path} is not a text file. Save it as UTF-8 text.")
+    if encoding in (None, "cp1252"):
+        _refuse_or_warn(raw, text, path)
     if not text.strip():
         raise QamError(f"{path} is empty. Check that it was saved or copied whole.")
     return text
 
 
-def _decode(raw: bytes, path: PathLike) -> str:
-    declared = next((name for mark, name in _MARKS if raw.startswith(mark)), None) or _unmarked_utf16(raw)
-    try:
-        return raw.decode(declared or "utf-8")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-    # Windows-1252 decodes nearly any bytes, so it would turn damaged UTF-8 into mojibake without a word.
-    salvaged = raw.decode("utf-8", "replace")
-    broken = salvaged.count("\ufffd")
-    sound = len(salvaged) - len(salvaged.encode("ascii", "ignore")) - broken
-    if not declared and sound < broken:
-        try:
-            text = raw.decode("cp1252")
-        except UnicodeDecodeError:
-            pass
-        else:
-            log.warning("%s is not UTF-8; reading it as Windows-1252.", path)
-            return text
-    raise QamError(
-        f"{path}, line {line}: not valid text; the file is cut off, binary or in a rare encoding. Save it as UTF-8."
-    )
+def _best_reading(raw: bytes) -> tuple[str | None, str]:
+    from charset_normalizer import from_bytes
 
-
-def _unmarked_utf16(raw: bytes) -> str | None:
     head = raw[:2000]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+    encodings = _WIDE_ENCODINGS if head.count(0) > len(head) / 4 else _NARROW_ENCODINGS
+    # No threshold, and not `best()`: the library scores prose, and takes a sound UTF-8 table with emoji for mojibake.
+    readings = from_bytes(raw, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    best = max(readings, key=lambda one: (one.encoding != "cp1252", _ascii_count(str(one)[:2000])), default=None)
+    return (None, "") if best is None else (best.encoding, str(best))
+
+
+def _ascii_count(text: str) -> int:
+    return len(text.encode("ascii", "ignore"))
+
+
+def _refuse_or_warn(raw: bytes, text: str, path: PathLike) -> None:
+    """Windows-1252 decodes nearly any bytes, so it is never taken on trust. `text` is empty if nothing fitted."""
+    as_utf8 = raw.decode("utf-8", "replace")
+    first = max(0, as_utf8.find("\ufffd"))
+    line = as_utf8.count("\n", 0, first) + 1
+    broken = as_utf8.count("\ufffd")
+    sound = len(as_utf8) - _ascii_count(as_utf8) - broken
+    if not text or sound >= broken or _MOJIBAKE.search(text):
+        raise QamError(
+            f"{path}, line {line}: not valid text; the file is cut off, binary or in a rare encoding. Save it as UTF-8."
+        )
+    log.warning(
+        "%s is not UTF-8; reading it as Windows-1252, which gives %r in line %d. If that is wrong, save it as UTF-8.",
+        path,
+        " ".join(text[max(0, first - 15) : first + 15].split()),
+        line,
+    )
 
 
 def read_json(path: Path) -> Any:
@@ -160,16 +170,23 @@ def _json_error(path: Path, line: int, error: json.JSONDecodeError) -> QamError:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    values: dict[str, Any] = _parsed(lambda: tomllib.loads(read_text(path)), path)
+    text = read_text(path)
+    # tomllib needs time and memory by the square of a dotted key's parts.
+    if _DEEP_KEY.search(text):
+        raise _too_deep(path)
+    values: dict[str, Any] = _parsed(lambda: tomllib.loads(text), path)
     return values
 
 
+def _too_deep(path: Path) -> QamError:
+    return QamError(f"{path} is nested too deeply: qam's limit is {MOST_NESTING} levels. Check the path.")
+
+
 def _parsed(parse: Callable[[], Any], path: Path) -> Any:
-    too_deep = QamError(f"{path} is nested too deeply: qam's limit is {MOST_NESTING} levels. Check the path.")
     try:
         value = parse()
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep(path) from None
     except tomllib.TOMLDecodeError as error:
         raise QamError(f"{path}: not valid TOML: {error}. Mend that line.") from None
     except ValueError:
@@ -180,4 +197,4 @@ def _parsed(parse: Callable[[], Any], path: Path) -> Any:
         level = [member for member in members if type(member) in (list, dict)]
         if not level:
             return value
-    raise too_deep
+    raise _too_deep(path)
