@@ -1,5 +1,6 @@
 """The vocabulary that every layer shares."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -87,6 +88,11 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 
+def _number(folded: str) -> float | None:
+    plain = folded.replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    return float(plain) if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", plain) else None
+
+
 @dataclass(frozen=True)
 class Label:
     """One evidence type of a scheme."""
@@ -115,7 +121,14 @@ class Scheme:
     def find(self, typed: str) -> str | None:
         """The scheme's spelling of a label, or None if it has no such label."""
         folded = fold(typed)
-        return self._by_folded_name.get(folded) or self._by_folded_name.get(folded.removesuffix("."))
+        name = self._by_folded_name.get(folded) or self._by_folded_name.get(folded.removesuffix("."))
+        if name or (number := _number(folded)) is None:
+            return name
+        # A spreadsheet saves "+1" and "01" as 1.
+        equal = [name for key, name in self._by_folded_name.items() if _number(key) == number]
+        return equal[0] if len(equal) == 1 else None
 
     def complaint(self, typed: str) -> str:
-        return f"{typed!r} is not a label of the scheme. {suggest(typed, self.names)}"
+        # A number that looks like another is no slip for it, so all labels are listed.
+        resembling = typed if _number(fold(typed)) is None else ""
+        return f"{typed!r} is not a label of the scheme. {suggest(resembling, self.names)}"
