@@ -28,10 +28,10 @@ class _Main(click.Group):
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
+            from qam.files.atomic import remedy_for
+
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(
-                f"{place}{error.strerror or error}. Check the path and its permissions."
-            ) from None
+            raise click.ClickException(f"{place}{error.strerror or error}. {remedy_for(error)}") from None
 
 
 @click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,19 +1,46 @@
 """Writes that either happen whole or leave what was there."""
 
+import errno
 import json
 import os
+import re
 import shutil
+import socket
+import time
+import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from qam.errors import QamError
 
+# A draft names its writer: the machine, since a folder may be shared, and the process.
+_MACHINE = f"{zlib.crc32(socket.gethostname().encode(errors='replace')):08x}"
+_DRAFT = re.compile(r"\..+?(?:\.on-(?P<machine>[0-9a-f]{8}))?\.(?P<process>[0-9]{1,9})(?:\.staging)?\.part")
+_ABANDONED_AFTER_SECONDS = 24 * 60 * 60
+# When each folder last changed, if that was by a write of ours. It saves listing a folder anew for each of its files.
+_left_tidy: dict[Path, int] = {}
+
 
 def _draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{os.getpid()}.part")
+    return path.with_name(f".{path.name}.on-{_MACHINE}.{os.getpid()}.part")
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Clear the drafts of writers that no longer run. One from another machine is given a day."""
+    for draft in folder.glob(".*.part"):
+        if writer := _DRAFT.fullmatch(draft.name):
+            import psutil
+
+            with suppress(OSError):
+                if writer["machine"] in (None, _MACHINE):
+                    is_abandoned = not psutil.pid_exists(int(writer["process"]))
+                else:
+                    is_abandoned = time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+                if is_abandoned:
+                    _remove(draft)
 
 
 def remove_drafts(folder: Path) -> None:
@@ -25,8 +52,22 @@ def remove_drafts(folder: Path) -> None:
 def _remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
-    elif path.exists():
-        path.unlink()
+    else:
+        with suppress(OSError):
+            path.unlink()
+
+
+def remedy_for(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "Free some space, and run the command again."
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return "Check the permissions of the file and its folder, and close any program that has it open."
+    return "Check the path."
+
+
+def cannot_write(path: Path, error: OSError) -> QamError:
+    cause = error.strerror or error
+    return QamError(f"{path} cannot be written: {cause}. What was there is unchanged. {remedy_for(error)}")
 
 
 @contextmanager
@@ -36,16 +77,16 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = _draft_of(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        if _left_tidy.get(target.parent) != target.parent.stat().st_mtime_ns:
+            remove_abandoned_drafts(target.parent)
         yield draft
         if draft.is_file():
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
         draft.replace(target)
+        _left_tidy[target.parent] = target.parent.stat().st_mtime_ns
     except OSError as error:
-        raise QamError(
-            f"{path} cannot be written: {error.strerror or error}. What was there is unchanged. "
-            "Check the path and the free space, and close any program that has it open."
-        ) from None
+        raise cannot_write(path, error) from None
     finally:
         _remove(draft)
 
@@ -82,6 +123,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], *, force: bool, owned
         return
     if not folder.is_dir():
         raise QamError(f"{folder} is a file, and the output is a folder. Choose another path.")
+    remove_abandoned_drafts(folder)
     present = {name: (folder / name).read_bytes() for name in owned if (folder / name).exists()}
     if present == files:
         return
