@@ -2,14 +2,21 @@
 CREATE TABLE campaign (id TEXT NOT NULL, settings TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
 CREATE TABLE schemes (version INTEGER PRIMARY KEY, content TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
 -- A copy of each corpus that was added, so that finalizing needs no other file.
-CREATE TABLE corpora (seq INTEGER PRIMARY KEY, content TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+-- Here and in items, format_version is the workspace's when the row was added.
+CREATE TABLE corpora (
+    seq INTEGER PRIMARY KEY,
+    content TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP,
+    format_version INTEGER NOT NULL DEFAULT 1
+);
 CREATE TABLE items (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
     round TEXT NOT NULL,
     content TEXT NOT NULL,
-    at TEXT DEFAULT CURRENT_TIMESTAMP
+    at TEXT DEFAULT CURRENT_TIMESTAMP,
+    format_version INTEGER NOT NULL DEFAULT 1
 );
 CREATE TABLE people (
     seq INTEGER PRIMARY KEY,
@@ -41,7 +48,11 @@ CREATE TABLE answers (
     changed_at TEXT NOT NULL,
     round TEXT NOT NULL,
     scheme_version INTEGER NOT NULL,
-    at TEXT DEFAULT CURRENT_TIMESTAMP
+    at TEXT DEFAULT CURRENT_TIMESTAMP,
+    -- The seq of the first row that was stored together with this one. NULL in rows from format 1.
+    batch INTEGER,
+    -- For a ruling, a JSON list: the seq of each answer that it weighed. NULL in rows from format 1.
+    weighed TEXT
 );
 CREATE TABLE projects (
     seq INTEGER PRIMARY KEY,

@@ -1,23 +1,22 @@
 """The present state of a campaign, derived from the workspace's rows."""
 
 import json
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from itertools import count
 from typing import NamedTuple
 
+from qam.annotation.history import Answer as Answer, Entry, History, shown_text
 from qam.annotation.items import Item
 from qam.annotation.workspace import DATABASE_FILE, Workspace, open_workspace
 from qam.corpus.schemes import parse_scheme
-from qam.corpus.splits import Corpus, parse_window
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.schema import fold
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"
 PILOT, MAIN = "pilot", "main"
-SHOWN_SEPARATOR = " | "
 
 
 class State(StrEnum):
@@ -27,23 +26,11 @@ class State(StrEnum):
     WAITING = "waiting"
 
 
-class Answer(NamedTuple):
-    """What came back from a person about an item. Without a `label` it is no answer, and `problem` says why."""
-
-    item: str
-    person: str
-    source: str
-    label: str | None
-    problem: str = ""
-    note: str = ""
-    # For a ruling: the annotators' labels that the adjudicator saw.
-    shown: str = ""
-    place: str = ""
-    changed_at: str = ""
-
-
 class Task(NamedTuple):
-    """An item as one person gets it. Only the adjudicator's has `shown` labels and `notes`, and those have no names."""
+    """An item as one person gets it. Only the adjudicator's has `shown` labels and `notes`, and those have no names.
+
+    `shown` differs whenever a new ruling is needed, so with the item's id it tells one task from another.
+    """
 
     item: Item
     shown: str = ""
@@ -60,7 +47,7 @@ class Campaign:
             people = workspace.rows("people", "name", "role", "active")
             assignments = workspace.rows("assignments", "item", "person", "active")
             self.referred: set[str] = {item for (item,) in workspace.rows("referrals", "item")}
-            answers = workspace.rows("answers", *Answer._fields)
+            answers = workspace.rows("answers", "seq", "batch", "weighed", *Answer._fields)
             self.projects = {p: (url, n) for p, url, n in workspace.rows("projects", "person", "url", "project_id")}
         self.settings = json.loads(settings)
         self.scheme = parse_scheme(json.loads(scheme), workspace.folder / DATABASE_FILE)
@@ -70,14 +57,27 @@ class Campaign:
         self.active: list[str] = [name for name, on in {name: on for name, _, on in people}.items() if on]
         self.adjudicator = next(name for name in self.active if self.roles[name] == ADJUDICATOR)
         self.annotators = [name for name in self.active if self.roles[name] == ANNOTATOR]
+        self._adjudicators = {name for name, role in self.roles.items() if role == ADJUDICATOR}
         self._assignments: dict[tuple[str, str], bool] = {(item, person): on for item, person, on in assignments}
         self.raters: dict[str, list[str]] = {item: [] for item in self.items}
         for (item, person), on in self._assignments.items():
             if on:
                 self.raters[item].append(person)
-        self._history: dict[str, list[Answer]] = defaultdict(list)
-        for answer in map(Answer._make, answers):
-            self._history[answer.item].append(answer)
+        self.histories = {item: History(raters) for item, raters in self.raters.items()}
+        self.last_row = 0
+        for row, batch, weighed, *fields in answers:
+            answer = Answer._make(fields)
+            # Format 1 recorded neither, so they are worked out from the rows before.
+            rows = self._weighs(answer) if weighed is None else tuple(json.loads(weighed))
+            self._add(Entry(row, answer, batch or row, rows))
+
+    def _add(self, entry: Entry) -> None:
+        self.histories[entry.answer.item].entries.append(entry)
+        self.last_row = entry.row
+
+    def _weighs(self, answer: Answer) -> tuple[int, ...] | None:
+        is_ruling = answer.label and answer.person in self._adjudicators
+        return self.histories[answer.item].rows_behind(answer.shown) if is_ruling else None
 
     def person(self, typed: str) -> str:
         name = next((name for name in self.roles if fold(name) == fold(typed)), None)
@@ -96,43 +96,55 @@ class Campaign:
         return item in self.items and (self.roles[person] == ADJUDICATOR or (item, person) in self._assignments)
 
     def history(self, item: str, person: str | None = None) -> list[Answer]:
-        return [answer for answer in self._history.get(item, ()) if person in (None, answer.person)]
+        return [entry.answer for entry in self.histories[item].entries if person in (None, entry.answer.person)]
 
     def answer(self, item: str, person: str) -> Answer | None:
         """The person's last real answer. A later skip or deletion does not take it away."""
-        return next((answer for answer in reversed(self.history(item, person)) if answer.label), None)
+        return self.histories[item].answer(person)
 
     def labels(self, item: str) -> dict[str, str]:
         """The labels that count: those of the annotators to whom the item is assigned now."""
-        raters = self.raters[item]
-        return {a.person: a.label for a in self._history.get(item, ()) if a.label and a.person in raters}
+        return self.histories[item].labels()
+
+    def independent_labels(self, item: str) -> dict[str, str]:
+        """The labels as they were when the item was first ruled on. A later change may only follow the ruling."""
+        history = self.histories[item]
+        rulings = history.rulings(self._adjudicators)
+        return history.labels_before(rulings[0]) if rulings else history.labels()
+
+    def notes(self, item: str) -> dict[str, str]:
+        """By annotator, including one who left a note and whose work then moved on."""
+        return self.histories[item].notes(self.roles.keys() - self._adjudicators)
 
     def shown(self, item: str) -> str:
-        """Sorted, so that their order does not tell who gave which."""
-        return SHOWN_SEPARATOR.join(sorted(self.labels(item).values()))
+        """The present labels as the adjudicator gets them."""
+        history, labels = self.histories[item], self.labels(item)
+        rulings = history.rulings(self._adjudicators)
+        if rulings and history.labels_weighed(rulings[-1]) == labels:
+            return rulings[-1].answer.shown
+        answered = {ruling.answer.shown for ruling in rulings}
+        return next(text for request in count(1) if (text := shown_text(labels.values(), request)) not in answered)
 
     def verdict(self, item: str) -> tuple[State, str | None]:
         """The item's state, and its final label if it has one.
 
-        A ruling holds while the labels that it weighed do. When one changes the dispute is open again,
-        unless the annotators now all agree with the ruling.
+        Only the last ruling counts, and it holds while the answers that it weighed do. When one changes the dispute
+        is open again, unless the annotators now all agree with the ruling.
         """
-        labels = Counter(self.labels(item).values())
-        rulings = [a for a in self._history.get(item, ()) if a.label and self.roles[a.person] == ADJUDICATOR]
-        for ruling in reversed(rulings):
-            if Counter(filter(None, ruling.shown.split(SHOWN_SEPARATOR))) <= labels:
-                return State.ADJUDICATED, ruling.label
-        if labels.total() < len(self.raters[item]):
+        history, labels = self.histories[item], self.labels(item)
+        rulings = history.rulings(self._adjudicators)
+        if rulings and history.labels_weighed(rulings[-1]).items() <= labels.items():
+            return State.ADJUDICATED, rulings[-1].answer.label
+        if len(labels) < len(self.raters[item]):
             return State.WAITING, None
-        label = next(iter(labels))
-        unopposed = rulings[-1].label == label if rulings else item not in self.referred
-        return (State.AGREED, label) if len(labels) == 1 and unopposed else (State.DISPUTED, None)
+        label, *others = set(labels.values())
+        unopposed = rulings[-1].answer.label == label if rulings else item not in self.referred
+        return (State.AGREED, label) if not others and unopposed else (State.DISPUTED, None)
 
     def task(self, item: str, person: str) -> Task:
         if self.roles[person] == ANNOTATOR:
             return Task(self.items[item])
-        notes = [answer.note for rater in self.raters[item] if (answer := self.answer(item, rater)) and answer.note]
-        return Task(self.items[item], self.shown(item), "\n".join(sorted(notes)))
+        return Task(self.items[item], self.shown(item), "\n".join(sorted(self.notes(item).values())))
 
     def open_items(self, person: str) -> list[str]:
         """What the person still has to answer, in reading order."""
@@ -151,28 +163,24 @@ class Campaign:
         return True
 
     def store(self, answers: Sequence[Answer]) -> None:
-        """Add rows to the history, all or none."""
-        with self.workspace.transaction():
-            self.workspace.append(
-                "answers",
-                ({**a._asdict(), "round": self.rounds[a.item], "scheme_version": self.scheme_version} for a in answers),
-            )
-        for answer in answers:
-            self._history[answer.item].append(answer)
-
-    def corpus(self) -> Corpus:
-        """Every corpus that was added. Where two hold the same article, the later one's windows stand."""
-        corpus: Corpus = {}
-        for (content,) in self.workspace.rows("corpora", "content"):
-            added = {
-                split: [parse_window(entry, self.scheme, str(self.workspace.folder)) for entry in entries]
-                for split, entries in json.loads(content).items()
+        """Add one person's rows to the history, all or none."""
+        batch = self.last_row + 1
+        entries = [Entry(row, answer, batch, self._weighs(answer)) for row, answer in enumerate(answers, batch)]
+        rows = (
+            {
+                **answer._asdict(),
+                "seq": row,
+                "batch": batch,
+                "weighed": None if weighed is None else json.dumps(weighed),
+                "round": self.rounds[answer.item],
+                "scheme_version": self.scheme_version,
             }
-            replaced = {window.doc_id for windows in added.values() for window in windows}
-            corpus = {split: [w for w in windows if w.doc_id not in replaced] for split, windows in corpus.items()}
-            for split, windows in added.items():
-                corpus.setdefault(split, []).extend(windows)
-        return corpus
+            for row, answer, _, weighed in entries
+        )
+        with self.workspace.transaction():
+            self.workspace.append("answers", rows)
+        for entry in entries:
+            self._add(entry)
 
 
 @contextmanager

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, MAIN, PILOT, Campaign, open_campaign
+from qam.annotation.corpora import stored_corpus
 from qam.annotation.items import EVIDENCE_TYPE, Item, items_of
-from qam.annotation.workspace import DATABASE_FILE, Workspace, create_workspace, writing_lock
+from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock
 from qam.corpus.build import with_types
 from qam.corpus.schemes import read_scheme, scheme_for, scheme_to_json
 from qam.corpus.splits import SPLITS, Corpus, read_corpus, window_to_json
@@ -73,9 +74,10 @@ def _add_items(
     workspace: Workspace, items: list[Item], annotators: Sequence[str], round_name: str, generator: random.Random
 ) -> None:
     pairs = rotating_pairs(annotators, generator)
+    shared = {"kind": EVIDENCE_TYPE, "round": round_name, "format_version": FORMAT_VERSION}
     workspace.append(
         "items",
-        ({"id": i.id, "kind": EVIDENCE_TYPE, "round": round_name, "content": json.dumps(vars(i))} for i in items),
+        ({"id": item.id, "content": json.dumps(vars(item)), **shared} for item in items),
     )
     workspace.append(
         "assignments",
@@ -105,7 +107,7 @@ def init_campaign(
     if len(annotators) < 2:
         raise QamError("Each sentence needs two annotators. Name at least two, as in --annotators ana,ben.")
     folder, splits, label_scheme = Path(workspace), _read_untyped(corpus), scheme_for(corpus, scheme)
-    items = items_of(chain(*splits.values()))
+    items = items_of(chain(*splits.values()), {})
     if pilot is not None and not 1 <= pilot <= len(items):
         raise QamError(f"The corpus has {len(items)} evidence sentences, so the pilot must have 1 to {len(items)}.")
     content = _corpus_json(splits)
@@ -123,7 +125,7 @@ def init_campaign(
             with create_workspace(folder) as new:
                 new.append("campaign", [{"id": secrets.token_hex(8), "settings": json.dumps(settings)}])
                 new.append("schemes", [{"content": json.dumps(scheme_to_json(label_scheme))}])
-                new.append("corpora", [{"content": content}])
+                new.append("corpora", [{"content": content, "format_version": FORMAT_VERSION}])
                 roles = {**dict.fromkeys(annotators, ANNOTATOR), adjudicator: ADJUDICATOR}
                 new.append("people", ({"name": name, "role": role, "active": True} for name, role in roles.items()))
                 generator = random.Random(seed)
@@ -158,8 +160,9 @@ def grow_campaign(
         if corpus is not None:
             content = _corpus_json(_read_untyped(corpus))
             if content != store.rows("corpora", "content")[-1][0]:
-                store.append("corpora", [{"content": content}])
-        unassigned = [item for item in items_of(chain(*campaign.corpus().values())) if item.id not in campaign.items]
+                store.append("corpora", [{"content": content, "format_version": FORMAT_VERSION}])
+        splits, item_ids = stored_corpus(campaign)
+        unassigned = items_of(chain(*splits.values()), item_ids)
         generator = random.Random(f"{campaign.settings['seed']} {len(campaign.items)}")
         added = _sample(unassigned, None if up_to is None else max(0, up_to - len(campaign.items)), generator)
         if added and len(campaign.annotators) < 2:

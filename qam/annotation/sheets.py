@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from qam.annotation.campaign import ADJUDICATOR, SHOWN_SEPARATOR, Answer, Campaign
+from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
+from qam.annotation.history import shown_text, split_shown
 from qam.annotation.sheet_files import check_version, write_sheet
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
@@ -143,9 +144,10 @@ class Sheets:
         answer = Answer(item, person, SOURCE, label, problem, row.get("note", ""), place=place)
         if self._campaign.roles[person] != ADJUDICATOR:
             return answer
-        seen = [scheme.find(name) or "" for name in row.get("answers", "").split("|")]
+        labels, request = split_shown(row.get("answers", ""))
+        seen = [scheme.find(name) or "" for name in labels.split("|")]
         if all(seen):
-            return answer._replace(shown=SHOWN_SEPARATOR.join(sorted(seen)))
+            return answer._replace(shown=shown_text(seen, int(request or 1)))
         # A row that the adjudicator added: it speaks of the labels as they were when it was first pulled.
         earlier = [a for a in self._campaign.history(item, person) if a.source == SOURCE][-1:]
         return answer._replace(

@@ -9,13 +9,17 @@ from qam.metrics.ratings import Ratings
 
 
 def campaign_ratings(campaign: Campaign, round_name: str) -> Ratings:
-    """The annotators' present labels in one round. The adjudicator's never count."""
+    """The annotators' labels in one round, as they were before any ruling. The adjudicator's never count."""
     ratings = Ratings(list(campaign.scheme.names))
     for item in campaign.items.values():
-        if campaign.rounds[item.id] == round_name and (labels := campaign.labels(item.id)):
+        if campaign.rounds[item.id] == round_name and (labels := campaign.independent_labels(item.id)):
             ratings.items[item.id] = labels
             ratings.articles[item.id] = item.doc_id
             ratings.texts[item.id] = item.evidence
+            ratings.claims[item.id] = item.claims
+            if notes := campaign.notes(item.id):
+                ratings.notes[item.id] = notes
+            ratings.changed_after_ruling += len(campaign.labels(item.id).items() - labels.items())
     return ratings
 
 
@@ -26,6 +30,7 @@ def _entry(answer: Answer) -> dict[str, str]:
 def _person_status(campaign: Campaign, person: str) -> dict[str, Any]:
     open_items = set(campaign.open_items(person))
     last = {item: history[-1] for item in campaign.items if (history := campaign.history(item, person))}
+    notes = {item: campaign.histories[item].notes([person]).get(person) for item in last}
     answered = {item for item in last if item not in open_items and campaign.answer(item, person)}
     is_adjudicator = campaign.roles[person] == ADJUDICATOR
     done = {item for item in answered if is_adjudicator or person in campaign.raters[item]}
@@ -38,7 +43,7 @@ def _person_status(campaign: Campaign, person: str) -> dict[str, Any]:
         "redo": [_entry(answer) for item, answer in last.items() if answer.problem and item in open_items],
         "held_back": [_entry(answer) for item, answer in last.items() if answer.problem and item in done],
         "answered_after_reassignment": len(answered - done),
-        "notes": [{"item": item, "note": answer.note} for item, answer in last.items() if answer.note],
+        "notes": [{"item": item, "note": note} for item, note in notes.items() if note],
     }
 
 
@@ -48,12 +53,14 @@ def campaign_status(workspace: PathLike) -> dict[str, Any]:
 
     with open_campaign(workspace) as campaign:
         states = Counter(campaign.verdict(item)[0] for item in campaign.items)
+        main, pilot = campaign_ratings(campaign, MAIN), campaign_ratings(campaign, PILOT)
         return {
             "items": len(campaign.items),
             **{state.value: states[state] for state in State},
             "pilot_items": sum(name == PILOT for name in campaign.rounds.values()),
-            "kappa": pooled_kappa(campaign_ratings(campaign, MAIN)),
-            "pilot_kappa": pooled_kappa(campaign_ratings(campaign, PILOT)),
+            "kappa": pooled_kappa(main),
+            "pilot_kappa": pooled_kappa(pilot),
+            "changed_after_ruling": main.changed_after_ruling + pilot.changed_after_ruling,
             "people": {person: _person_status(campaign, person) for person in campaign.roles},
         }
 

@@ -10,14 +10,35 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from qam.errors import QamError, check_format_version
-from qam.files.atomic import replacing
+from qam.files.atomic import cannot_write, replacing
 from qam.files.text import PathLike
 from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE_FILE = "workspace.sqlite"
+
+# What turns the version before into each version. No stored row changes.
+_MIGRATIONS = {
+    2: """
+        ALTER TABLE corpora ADD COLUMN format_version INTEGER NOT NULL DEFAULT 1;
+        ALTER TABLE items ADD COLUMN format_version INTEGER NOT NULL DEFAULT 1;
+        ALTER TABLE answers ADD COLUMN batch INTEGER;
+        ALTER TABLE answers ADD COLUMN weighed TEXT;
+    """,
+}
+_RESTORE = "Restore it from a copy."
+# By SQLite's primary result code. Any other error leaves the file sound, so it must not advise restoring it.
+_REMEDIES = {
+    sqlite3.SQLITE_CORRUPT: f"It is damaged. {_RESTORE}",
+    sqlite3.SQLITE_NOTADB: f"It is damaged. {_RESTORE}",
+    sqlite3.SQLITE_ERROR: f"It is not as qam left it. {_RESTORE}",
+    sqlite3.SQLITE_BUSY: "Close the program that has it open, and run the command again.",
+    sqlite3.SQLITE_READONLY: "Nothing stored was lost. Make the folder and its files writable, or work on a copy.",
+    sqlite3.SQLITE_CANTOPEN: "Nothing stored was lost. Check the permissions of the folder, and the free space.",
+}
+_OTHER_REMEDY = "Nothing stored was lost. Check the free space, and run the command again."
 
 
 class Workspace:
@@ -52,6 +73,8 @@ def writing_lock(folder: Path) -> Iterator[None]:
     except Timeout:
         log.info("Waiting for another qam command on %s to finish.", folder)
         lock.acquire()
+    except OSError as error:
+        raise cannot_write(folder, error) from None
     try:
         yield
     finally:
@@ -59,14 +82,34 @@ def writing_lock(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _connected(folder: Path, path: Path) -> Iterator[sqlite3.Connection]:
+def _connected(folder: Path, path: PathLike) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
             yield connection
     except sqlite3.Error as error:
-        raise QamError(
-            f"{folder / DATABASE_FILE} cannot be used: {error}. Check the free space, or restore it from a copy."
-        ) from None
+        # The low byte of an extended result code is the primary one.
+        remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _OTHER_REMEDY)
+        raise QamError(f"{folder / DATABASE_FILE} cannot be used: {error}. {remedy}") from None
+
+
+def _checked_version(workspace: Workspace, connection: sqlite3.Connection) -> int:
+    """SQLite reads a last page that is cut short as if it ended in zeros, and so loses rows without a word."""
+    path = workspace.folder / DATABASE_FILE
+    with workspace.transaction():
+        version, page_size, verdict = (
+            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("user_version", "page_size", "quick_check")
+        )
+        if path.stat().st_size % page_size or verdict != "ok":
+            raise QamError(f"{path} is damaged: it was cut off, or a part of it was overwritten. {_RESTORE}")
+    if not version:
+        raise QamError(f"{path} is empty or not qam's. {_RESTORE}")
+    check_format_version(version, FORMAT_VERSION, f"The workspace {workspace.folder}")
+    return int(version)
+
+
+def _migrate(connection: sqlite3.Connection, version: int) -> None:
+    steps = "".join(script for target, script in _MIGRATIONS.items() if target > version)
+    connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 @contextmanager
@@ -94,8 +137,12 @@ def open_workspace(path: PathLike, *, writing: bool) -> Iterator[Workspace]:
         if writing:
             held.enter_context(writing_lock(folder))
         connection = held.enter_context(_connected(folder, folder / DATABASE_FILE))
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if not version:
-            raise QamError(f"{folder / DATABASE_FILE} is empty or not qam's. Restore it from a copy.")
-        check_format_version(version, FORMAT_VERSION, f"The workspace {folder}")
+        version = _checked_version(Workspace(folder, connection), connection)
+        if version < FORMAT_VERSION and not writing:
+            # A command that only reads leaves the file as it is, and migrates a copy in memory.
+            stored, connection = connection, held.enter_context(_connected(folder, ":memory:"))
+            stored.backup(connection)
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version < FORMAT_VERSION:
+            _migrate(connection, version)
         yield Workspace(folder, connection)

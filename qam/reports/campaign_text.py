@@ -11,6 +11,8 @@ def status_text(status: Report) -> str:
     for title, key in (("Cohen's kappa so far", "kappa"), ("Cohen's kappa in the pilot", "pilot_kappa")):
         if status[key] is not None:
             lines.append(f"{title}: {status[key]:.3f}")
+    if changed := status["changed_after_ruling"]:
+        lines.append(f"{changed} answer(s) changed after a ruling. Kappa uses them as they were before it.")
     rows = (
         (
             name,
