@@ -6,7 +6,7 @@ from pathlib import Path
 import qam
 from benchmarks.lines import Line
 from benchmarks.processes import run_module
-from qam.corpus.passages import stitch
+from qam.corpus.windows import stitch
 from qam.files.atomic import write_json
 from qam.models.predictor import WINDOW_SIZE
 

@@ -19,7 +19,7 @@ import torch
 import qam
 from qam.corpus.iam import read_claim_rows
 from qam.corpus.overlap import text_key
-from qam.corpus.passages import stitch
+from qam.corpus.windows import stitch
 from qam.metrics.extraction import score
 from qam.models.extract import Extractor
 from qam.models.predictor import Found

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, strategies as st
 
 import qam
-from qam.corpus.documents import list_documents
 from qam.corpus.fragments import read_fragments
 from qam.corpus.iam import read_blocks, read_stances
 from qam.corpus.schemes import default_scheme, read_scheme
 from qam.corpus.sentences import MOST_CHARACTERS, split_sentences
+from qam.corpus.sources import list_sources
 from qam.files import text
 from qam.files.tables import read_table
 from qam.models.training.recipes import load_recipe
@@ -41,7 +41,7 @@ def gold_beside(path):
 
 
 def documents(path):
-    return [document.read() for document in list_documents([path], path.parent / "out", "T", None, None, None)]
+    return [document.read() for document in list_sources([path], path.parent / "out", "T", None, None, None)]
 
 
 JSON_READERS = {

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qam.corpus.documents import Document, list_documents
+from qam.corpus.sources import Source, list_sources
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import exclusive, remove_drafts
 from qam.files.csv_output import csv_writer
@@ -84,7 +84,7 @@ class _Study:
         self._errors: dict[int, str] = {}
         self.resumed = 0
 
-    def read(self, documents: Sequence[Document]) -> None:
+    def read(self, documents: Sequence[Source]) -> None:
         waiting: dict[int, tuple[str, str]] = {}
         size = 0
         with progress("Documents", len(documents)) as advance:
@@ -129,7 +129,7 @@ class _Study:
         row = self._store.execute("SELECT result FROM results WHERE key = ?", (self._keys[number],)).fetchone()
         return row and json.loads(row[0])
 
-    def write(self, documents: Sequence[Document], folder: Path) -> Counter[str]:
+    def write(self, documents: Sequence[Source], folder: Path) -> Counter[str]:
         counts: Counter[str] = Counter()
         theirs = list(dict.fromkeys(name for document in documents for name in document.columns))
         ours = {name for names in _COLUMNS.values() for name in names}
@@ -173,7 +173,7 @@ def extract_documents(
     """Read folders, tables or files, and write documents.csv, claims.csv and quadruplets.csv. Returns counts."""
     folder = Path(output)
     paths = as_paths(sources)
-    documents = list_documents(paths, folder, topic, topic_column, id_column, text_column)
+    documents = list_sources(paths, folder, topic, topic_column, id_column, text_column)
     tables = [folder / f"{name}.csv" for name in _COLUMNS]
     if {table.resolve() for table in tables} & {path.resolve() for path in paths}:
         raise QamError(f"The tables in {folder} would replace the input. Choose another folder.")

@@ -3,8 +3,8 @@ import textwrap
 import pytest
 from hypothesis import given, strategies as st
 
-from qam.corpus.passages import stitch
 from qam.corpus.sentences import split_sentences
+from qam.corpus.windows import stitch
 from qam.schema import Quadruplet, Stance, Window
 
 PROSE = [

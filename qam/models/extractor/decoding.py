@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qam.corpus.passages import Place
+from qam.corpus.windows import Place
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
 from qam.models.predictor import Found

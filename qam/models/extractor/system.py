@@ -10,8 +10,8 @@ import torch
 from safetensors.torch import save_file
 
 from qam.corpus.fragments import Fragments, Pair, fragments_of
-from qam.corpus.passages import stitch
 from qam.corpus.splits import labels_to_json
+from qam.corpus.windows import stitch
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.metrics.extraction import score

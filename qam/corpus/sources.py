@@ -17,7 +17,7 @@ _ID_COLUMNS = ("id", "doc_id", "document_id")
 
 
 @dataclass(frozen=True)
-class Document:
+class Source:
     """`source` is the text, or the file that holds it. `columns` are the user's own."""
 
     id: str
@@ -37,18 +37,18 @@ class Document:
         return read_verbatim(self.source)
 
 
-def list_documents(
+def list_sources(
     sources: Sequence[Path],
     output: Path,
     topic: str | None,
     topic_column: str | None,
     id_column: str | None,
     text_column: str | None,
-) -> list[Document]:
+) -> list[Source]:
     """Files are only listed here, so that a bad one is that document's error and no more."""
     if (topic is None) == (topic_column is None) or not (topic or topic_column or "").strip():
         raise QamError("Give either --topic TEXT, or --topic-column with a table.")
-    documents: list[Document] = []
+    documents: list[Source] = []
     for source in sources:
         if not source.exists():
             raise QamError(f"{source}: no such file or folder. Check the path.")
@@ -58,9 +58,9 @@ def list_documents(
             raise QamError(f"{source} is not a table, so it has no columns. Give --topic, and no column.")
         elif source.is_dir():
             prefix = f"{source.as_posix()}/" if len(sources) > 1 else ""
-            documents += (Document(prefix + p.relative_to(source).as_posix(), topic, p) for p in _files(source, output))
+            documents += (Source(prefix + p.relative_to(source).as_posix(), topic, p) for p in _files(source, output))
         else:
-            documents.append(Document(source.as_posix(), topic, source))
+            documents.append(Source(source.as_posix(), topic, source))
     if not documents:
         raise QamError(f"{', '.join(map(str, sources))} holds no documents. Check the path.")
     return documents
@@ -92,7 +92,7 @@ def _json_table(path: Path) -> Table:
 
 def _from_table(
     path: Path, topic: str | None, topic_column: str | None, id_column: str | None, text_column: str | None
-) -> Iterator[Document]:
+) -> Iterator[Source]:
     named = [column_key(name) for name in (topic_column, id_column, text_column) if name]
     is_json = path.suffix.lower() in (".jsonl", ".json")
     table = _json_table(path) if is_json else read_table(path, (*named, *_TEXT_COLUMNS, *_ID_COLUMNS), verbatim=True)
@@ -115,7 +115,7 @@ def _from_table(
         if n not in (text_at, id_at, topic_at):
             others[name if name and name not in others else f"{name or 'column'}_{n + 1}"] = n
     for number, (_, cells) in enumerate(table.rows, 1):
-        yield Document(
+        yield Source(
             str(number) if id_at is None else cells[id_at].strip(),
             (topic or "") if topic_at is None else cells[topic_at].strip(),
             cells[text_at],
