@@ -5,6 +5,7 @@ from .annotation.planning import grow_campaign as grow_campaign, init_campaign a
 from .annotation.status import campaign_status as campaign_status, item_history as item_history
 from .annotation.studio.server import serve as serve
 from .corpus.build import build_from_iam as build_from_iam
+from .corpus.documents import read_documents as read_documents, write_documents as write_documents
 from .corpus.export import export as export
 from .corpus.fetch import fetch_data as fetch_data
 from .corpus.resplit import split_corpus as split_corpus
@@ -20,6 +21,8 @@ from .paper.checking import write_tables as write_tables
 from .paper.running import run_experiments as run_experiments
 from .reports.extraction_page import write_extraction_page as write_extraction_page
 from .schema import (
+    Argument as Argument,
+    Document as Document,
     Extraction as Extraction,
     Quadruplet as Quadruplet,
     ScoredQuadruplet as ScoredQuadruplet,

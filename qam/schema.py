@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from qam.errors import suggest
+
+_Value = TypeVar("_Value")
 
 
 class Stance(StrEnum):
@@ -19,11 +22,11 @@ class Stance(StrEnum):
 
 
 class Quadruplet(NamedTuple):
-    """One label. `claim` and `evidence` index a window's sentences from 0; `type` is None until annotated."""
+    """One label. `claim` and `evidence` index sentences from 0. A stance or type that nobody gave is None."""
 
     claim: int
     evidence: int
-    stance: Stance
+    stance: Stance | None
     type: str | None
 
 
@@ -41,6 +44,11 @@ class Window:
     sentences: tuple[str, ...]
     labels: tuple[Quadruplet, ...] = ()
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """Of its document."""
+        return self.doc_id, self.topic
+
 
 class Sentence(NamedTuple):
     """`text` is the document's characters from `start` to `end`. `plain` is the same without markup or line breaks."""
@@ -51,13 +59,86 @@ class Sentence(NamedTuple):
     plain: str
 
 
+Link = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One reading of a document: a person's, the adjudicated one, or a model's.
+
+    `claims` maps a sentence's index to its stance, and `links` maps (claim, evidence) to the evidence's type. A stance
+    or a type that nobody gave is None. A claim needs no link. Only a model's reading has scores.
+    """
+
+    claims: Mapping[int, Stance | None] = field(default_factory=dict)
+    links: Mapping[Link, str | None] = field(default_factory=dict)
+    claim_scores: Mapping[int, float] = field(default_factory=dict, repr=False)
+    link_scores: Mapping[Link, float] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, quadruplets: Iterable[Quadruplet]) -> "Argument":
+        """Where two quadruplets disagree on a stance or a type, the last that gives one stands."""
+        claims: dict[int, Stance | None] = {}
+        links: dict[Link, str | None] = {}
+        for claim, evidence, stance, kind in quadruplets:
+            claims[claim] = stance or claims.get(claim)
+            links[claim, evidence] = kind or links.get((claim, evidence))
+        return cls(claims, links)
+
+    @property
+    def quadruplets(self) -> tuple[Quadruplet, ...]:
+        """One for each link."""
+        return tuple(Quadruplet(*link, self.claims[link[0]], kind) for link, kind in self.links.items())
+
+    def renumbered(self, new_index: Mapping[int, int]) -> "Argument":
+        """The part that lies in these sentences, under their new indices."""
+
+        def of_claims(values: Mapping[int, _Value]) -> dict[int, _Value]:
+            return {new_index[claim]: value for claim, value in values.items() if claim in new_index}
+
+        def of_links(values: Mapping[Link, _Value]) -> dict[Link, _Value]:
+            return {
+                (new_index[c], new_index[e]): v for (c, e), v in values.items() if c in new_index and e in new_index
+            }
+
+        return Argument(
+            of_claims(self.claims), of_links(self.links), of_claims(self.claim_scores), of_links(self.link_scores)
+        )
+
+
+@dataclass(frozen=True)
+class Document:
+    """A text under a topic, with its sentences as they were split at import. `argument` is None until it is annotated.
+
+    `paragraphs` and `kinds` have an entry for each sentence: the index of its paragraph, and "heading", "list_item" or
+    None.
+    """
+
+    id: str
+    topic: str
+    text: str = field(repr=False)
+    sentences: tuple[Sentence, ...] = field(repr=False)
+    paragraphs: tuple[int, ...] = field(repr=False)
+    kinds: tuple[str | None, ...] = field(repr=False)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    argument: Argument | None = None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """One text under two topics is two documents."""
+        return self.id, self.topic
+
+
 class ScoredQuadruplet(NamedTuple):
-    """A quadruplet that a model found, with a score from 0 to 1. The indices are into the document's sentences."""
+    """A quadruplet that a model found, with a score from 0 to 1. The indices are into the document's sentences.
+
+    A model that was trained without stances, or without types, gives None for them.
+    """
 
     claim: int
     evidence: int
-    stance: Stance
-    type: str
+    stance: Stance | None
+    type: str | None
     score: float
 
 
@@ -78,7 +159,7 @@ class Extraction:
         return {
             "topic": self.topic,
             "sentences": [{"text": s.text, "start": s.start, "end": s.end} for s in self.sentences],
-            "quadruplets": [q._asdict() | {"stance": str(q.stance)} for q in self.quadruplets],
+            "quadruplets": [q._asdict() | {"stance": q.stance and str(q.stance)} for q in self.quadruplets],
         }
 
 

@@ -42,7 +42,9 @@ class Template:
         return f" {GROUP_SEPARATOR} ".join(groups)
 
     def _fill(self, pattern: str, q: Quadruplet) -> str:
-        return pattern.format(claim=q.claim + 1, evidence=q.evidence + 1, stance=self.stances[q.stance], type=q.type)
+        return pattern.format(
+            claim=q.claim + 1, evidence=q.evidence + 1, stance=self.stances[q.stance or Stance.SUPPORT], type=q.type
+        )
 
     def parse(self, text: str, sentence_count: int, types: Sequence[str]) -> Parsed:
         """Read what can be read, and count each group or item that cannot. Repeats count once."""

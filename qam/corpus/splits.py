@@ -14,13 +14,16 @@ from qam.schema import Quadruplet, Scheme, Stance, Window, fold
 from qam.version import __version__
 
 SPLITS = ("train", "dev", "test")
+# The name under which documents stand before they are split.
+UNSPLIT = "documents"
+DOCUMENTS_FILE = "documents.jsonl"
 MANIFEST_FILE = "manifest.json"
 MANIFEST_VERSION = 1
 
 Corpus = dict[str, list[Window]]
 
 _WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,9})(?:\.0+)?\s*")
-_STANCE_CODES = {Stance.SUPPORT: "1", Stance.AGAINST: "-1"}
+_STANCE_CODES = {Stance.SUPPORT: "1", Stance.AGAINST: "-1", None: None}
 _STANCE_SPELLINGS = {
     **dict.fromkeys(("1", "+1", "1.0", "support"), Stance.SUPPORT),
     **dict.fromkeys(("-1", "-1.0", "\u22121", "against", "contest"), Stance.AGAINST),
@@ -47,26 +50,43 @@ def _as_index(value: Any) -> Any:
     return value
 
 
+def parse_index(value: Any, role: str, sentence_count: int, where: str) -> int:
+    index = _as_index(value)
+    if type(index) is not int:
+        raise QamError(f"{where}: the {role} is {index!r}. Write the sentence's index, a whole number.")
+    if not 0 <= index < sentence_count:
+        raise QamError(
+            f"{where}: {role} index {index} is out of range. There are {sentence_count} sentences, "
+            f"so use 0 to {sentence_count - 1}."
+        )
+    return index
+
+
+def parse_given_stance(value: object, where: str) -> Stance | None:
+    """null is a stance that nobody gave."""
+    stance = parse_stance(value)
+    if stance is None and value is not None:
+        raise QamError(f'{where}: the stance is {value!r}. Write "Support" or "1", "Against" or "-1", or null.')
+    return stance
+
+
+def parse_type(value: object, scheme: Scheme, where: str) -> str | None:
+    if not isinstance(value, str | None):
+        raise QamError(f"{where}: the type is {value!r}. Write a label's name in quotes, or null.")
+    name = (value or "").strip()
+    return scheme.find(name) or name or None
+
+
 def _parse_label(label: Any, sentence_count: int, scheme: Scheme, where: str) -> Quadruplet:
     if not isinstance(label, list) or len(label) != 4:
         raise QamError(f"{where}: {json.dumps(label)[:60]} is not [claim, evidence, stance, type]. Mend the label.")
-    claim, evidence, written_stance, written_type = label
-    claim, evidence = _as_index(claim), _as_index(evidence)
-    for role, index in (("claim", claim), ("evidence", evidence)):
-        if type(index) is not int:
-            raise QamError(f"{where}: the {role} is {index!r}. Write the sentence's index, a whole number.")
-        if not 0 <= index < sentence_count:
-            raise QamError(
-                f"{where}: {role} index {index} is out of range. The window has {sentence_count} sentences, "
-                f"so use 0 to {sentence_count - 1}."
-            )
-    stance = parse_stance(written_stance)
-    if stance is None:
-        raise QamError(f'{where}: the stance is {written_stance!r}. Write "1" for Support or "-1" for Against.')
-    if not isinstance(written_type, str | None):
-        raise QamError(f"{where}: the type is {written_type!r}. Write a label's name in quotes, or null.")
-    name = (written_type or "").strip()
-    return Quadruplet(claim, evidence, stance, scheme.find(name) or name or None)
+    claim, evidence, stance, kind = label
+    return Quadruplet(
+        parse_index(claim, "claim", sentence_count, where),
+        parse_index(evidence, "evidence", sentence_count, where),
+        parse_given_stance(stance, where),
+        parse_type(kind, scheme, where),
+    )
 
 
 def fold_keys(entry: dict[str, Any]) -> dict[str, Any]:
@@ -91,15 +111,34 @@ def parse_window(entry: Any, scheme: Scheme, where: str, *, labelled: bool = Tru
     return Window(doc_id, topic.strip(), tuple(sentence.strip() for sentence in sentences), labels)
 
 
-def window_entries(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each entry of a split or prediction file, with the words that locate it in a message."""
+def read_entries(path: Path) -> list[Any]:
+    """The windows, documents or predictions of a file, as JSON has them."""
     entries = read_json(path)
-    if isinstance(entries, dict) and "sents" in fold_keys(entries):  # JSON Lines with a single line
+    if isinstance(entries, dict) and {"sents", "sentences"} & fold_keys(entries).keys():  # JSON Lines with one line
         entries = [entries]
     if not isinstance(entries, list) or not entries:
-        raise QamError(f"{path} holds no windows. A split file is a JSON list of them; see docs/formats.md.")
-    for number, entry in enumerate(entries, 1):
-        yield f"{path}, window {number}", entry
+        raise QamError(f"{path} holds no windows and no documents. docs/formats.md describes both kinds of file.")
+    return entries
+
+
+def are_documents(entries: Sequence[Any]) -> bool:
+    """Told by the content, since predictions may have any name."""
+    keys = fold_keys(entries[0]).keys() if isinstance(entries[0], dict) else set()
+    return "sents" not in keys and {"text", "sentences"} <= keys
+
+
+def numbered(entries: Iterable[Any], path: Path, what: str) -> Iterator[tuple[str, Any]]:
+    """Each entry, with the words that locate it in a message."""
+    return ((f"{path}, {what} {number}", entry) for number, entry in enumerate(entries, 1))
+
+
+def window_entries(path: Path) -> Iterator[tuple[str, Any]]:
+    entries = read_entries(path)
+    if are_documents(entries):
+        raise QamError(
+            f"{path} holds documents, and windows are needed. Write them with `qam export --format windows`."
+        )
+    return numbered(entries, path, "window")
 
 
 def read_split(path: PathLike, *, labelled: bool = True, scheme: Scheme | None = None) -> list[Window]:
@@ -108,17 +147,28 @@ def read_split(path: PathLike, *, labelled: bool = True, scheme: Scheme | None =
     return [parse_window(entry, scheme, where, labelled=labelled) for where, entry in window_entries(Path(path))]
 
 
+def document_file(split: str) -> str:
+    return DOCUMENTS_FILE if split == UNSPLIT else f"{split}.{DOCUMENTS_FILE}"
+
+
 def split_files(corpus_or_file: PathLike) -> dict[str, Path]:
-    """The splits of a corpus folder; or a lone file, under its own name."""
+    """The split files or the document files of a corpus folder; or a lone file, under its own name."""
     path = Path(corpus_or_file)
     if not path.exists():
         raise QamError(f"{path}: no such file or folder. Check the path.")
     if not path.is_dir():
-        return {path.stem: path}
-    files = {split: path / f"{split}.json" for split in SPLITS if (path / f"{split}.json").exists()}
-    if not files:
-        raise QamError(f"{path} has no train.json, dev.json or test.json. Make a corpus with `qam build-from-iam`.")
-    return files
+        return {path.stem.removesuffix(".documents"): path}
+    of_windows = {split: file for split in SPLITS if (file := path / f"{split}.json").exists()}
+    of_documents = {split: file for split in (*SPLITS, UNSPLIT) if (file := path / document_file(split)).exists()}
+    if not (of_windows or of_documents):
+        raise QamError(
+            f"{path} has no {DOCUMENTS_FILE}, and no train.json, dev.json or test.json. "
+            "Make a corpus with `qam import` or `qam build-from-iam`."
+        )
+    if of_windows and of_documents:
+        names = " and ".join(next(iter(files.values())).name for files in (of_windows, of_documents))
+        raise QamError(f"{path} has both windows and documents ({names}). Name one file, or keep them in two folders.")
+    return of_windows or of_documents
 
 
 def read_corpus(corpus_or_file: PathLike) -> Corpus:

@@ -34,7 +34,8 @@ def _oddities(path: Path, windows: Sequence[Window]) -> Iterator[str]:
         if len(set(window.labels)) < len(window.labels):
             yield f"{path}: a window of article {window.doc_id} repeats a label. It counts once."
         for label in window.labels:
-            values[window.doc_id, "claim", window.sentences[label.claim]].add(label.stance)
+            if label.stance:
+                values[window.doc_id, "claim", window.sentences[label.claim]].add(label.stance)
             if label.type:
                 values[window.doc_id, "evidence", window.sentences[label.evidence]].add(label.type)
     for (doc_id, role, text), found in values.items():

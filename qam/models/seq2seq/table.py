@@ -30,7 +30,7 @@ def training_cells(window: Window, types: Sequence[str], negative_ratio: int, ge
     """Every tagged cell, and `negative_ratio` times as many null cells, drawn without replacement."""
     tagged = {}
     for label in window.labels:
-        tagged[label.claim, 0] = 1 + list(Stance).index(label.stance)
+        tagged[label.claim, 0] = 1 + list(Stance).index(label.stance or Stance.SUPPORT)
         tagged[label.claim, label.evidence + 1] = 1 + len(Stance) + types.index(label.type)
     size = len(window.sentences)
     nulls = [(row, column) for row in range(size) for column in range(size + 1) if (row, column) not in tagged]
