@@ -1,4 +1,4 @@
-"""Commands that train, predict and score."""
+"""Commands that train and predict."""
 
 from typing import Any
 
@@ -15,13 +15,9 @@ from qam.cli.common import (
     seed_option,
     show,
 )
-from qam.reports.terminal import comparison_text, evaluation_text, run_text
-from qam.templates import TEMPLATES
+from qam.reports.terminal import run_text
 
 COUNT = click.IntRange(1)
-template_option = click.option(
-    "--template", type=click.Choice(list(TEMPLATES)), default="default", help="Of generated strings."
-)
 
 
 @click.command()
@@ -73,37 +69,4 @@ def predict(as_json: bool, **options: Any) -> None:
     show(counts, as_json, f"Wrote {options['output']}: {counts['quadruplets']} quadruplets in {len(windows)} windows.")
 
 
-@click.command()
-@click.argument("gold", type=PATH)
-@click.argument("predictions", metavar="PRED", type=PATH)
-@template_option
-@scheme_option
-@seed_option
-@json_option
-def evaluate(as_json: bool, **options: Any) -> None:
-    """Score predictions, by window and by article.
-
-    Example: qam evaluate data/qam/test.json predictions.json
-    """
-    report = qam.evaluate(**options)
-    show(report, as_json, evaluation_text(report))
-
-
-@click.command()
-@click.argument("gold", type=PATH)
-@click.argument("predictions_a", metavar="PRED_A", type=PATH)
-@click.argument("predictions_b", metavar="PRED_B", type=PATH)
-@template_option
-@scheme_option
-@seed_option
-@json_option
-def compare(as_json: bool, **options: Any) -> None:
-    """Say whether two systems differ by more than noise.
-
-    Example: qam compare data/qam/test.json first.json second.json
-    """
-    report = qam.compare(**options)
-    show(report, as_json, comparison_text(report))
-
-
-COMMANDS = (train, predict, evaluate, compare)
+COMMANDS = (train, predict)

@@ -1,0 +1,50 @@
+"""Commands that score predictions."""
+
+from typing import Any
+
+import click
+
+import qam
+from qam.cli.common import PATH, json_option, scheme_option, seed_option, show
+from qam.reports.score_text import comparison_text, evaluation_text
+from qam.templates import TEMPLATES
+
+template_option = click.option(
+    "--template", type=click.Choice(list(TEMPLATES)), default="default", help="Of generated strings."
+)
+
+
+@click.command()
+@click.argument("gold", type=PATH)
+@click.argument("predictions", metavar="PRED", type=PATH)
+@template_option
+@scheme_option
+@seed_option
+@json_option
+def evaluate(as_json: bool, **options: Any) -> None:
+    """Score predictions, by window and by article.
+
+    Example: qam evaluate data/qam/test.json predictions.json
+    """
+    report = qam.evaluate(**options)
+    show(report, as_json, evaluation_text(report))
+
+
+@click.command()
+@click.argument("gold", type=PATH)
+@click.argument("predictions_a", metavar="PRED_A", type=PATH)
+@click.argument("predictions_b", metavar="PRED_B", type=PATH)
+@template_option
+@scheme_option
+@seed_option
+@json_option
+def compare(as_json: bool, **options: Any) -> None:
+    """Say whether two systems differ by more than noise.
+
+    Example: qam compare data/qam/test.json first.json second.json
+    """
+    report = qam.compare(**options)
+    show(report, as_json, comparison_text(report))
+
+
+COMMANDS = (evaluate, compare)
