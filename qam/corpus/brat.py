@@ -1,0 +1,204 @@
+"""Read a text that was annotated in brat as a document. docs/exchange.md has the rules."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import TypeVar
+
+from qam.corpus.sentences import check_length
+from qam.corpus.splits import parse_stance
+from qam.corpus.standoff import Span, Standoff, locate, read_standoff
+from qam.corpus.texts import split_document
+from qam.errors import QamError
+from qam.files.text import read_verbatim
+from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance, fold
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+TYPE_ATTRIBUTE = "EvidenceType"
+_PREMISES = ("premise", "evidence")
+_STANCES = {"for": Stance.SUPPORT, "pro": Stance.SUPPORT, "con": Stance.AGAINST, "contra": Stance.AGAINST}
+_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
+
+
+def _bare(label: str) -> str:
+    """MajorClaim, major-claim and Major_Claims are one label."""
+    return re.sub(r"[-_ ]", "", fold(label)).removesuffix("s")
+
+
+@dataclass(frozen=True)
+class BratLabels:
+    """Which labels of spans mean a claim, and which labels of relations mean a link."""
+
+    claims: frozenset[str]
+    links: frozenset[str]
+
+    @classmethod
+    def of(cls, claim_labels: Sequence[str] | None, link_labels: Sequence[str] | None) -> "BratLabels":
+        return cls(
+            frozenset(map(_bare, claim_labels or ("Claim", "MajorClaim"))),
+            frozenset(map(_bare, link_labels or ("Support",))),
+        )
+
+    def require_claims(self, text_files: Iterable[Path]) -> None:
+        """Refuse a collection whose claims go by another label. One file without claims is no sign of that."""
+        seen: set[str] = set()
+        for text_file in text_files:
+            try:
+                labels = {span.label for span in read_standoff(annotation_file(text_file)).spans.values()}
+            except QamError:
+                continue  # It is reported when it is read.
+            if any(_bare(label) in self.claims for label in labels):
+                return
+            seen |= labels
+        if any(_bare(label) not in _PREMISES for label in seen):
+            raise QamError(
+                f"No span in the .ann files is labelled as a claim. Their labels are {', '.join(sorted(seen))}. "
+                "Name those that mean a claim with --claim-labels."
+            )
+
+
+def annotation_file(text_file: Path) -> Path:
+    upper = text_file.with_suffix(".ANN")
+    return upper if upper.exists() else text_file.with_suffix(".ann")
+
+
+def read_brat(
+    text_file: Path, name: str, topic: str, scheme: Scheme, labels: BratLabels, *, lines: bool = False
+) -> tuple[Document, Counter[str]]:
+    """The document of a .txt file and the .ann file beside it, and a count of what did not carry over.
+
+    With `lines`, each line is a sentence.
+    """
+    text, path = read_verbatim(text_file), annotation_file(text_file)
+    check_length(text)
+    standoff = read_standoff(path)
+    standoff.spans = dict(zip(standoff.spans, locate(list(standoff.spans.values()), text, path), strict=True))
+    document = _by_lines(name, topic, text) if lines else split_document(name, topic, text, markup=False)
+    document = _covering(document, standoff.spans.values())
+    reading = _Reading(document, standoff, scheme, labels)
+    return replace(document, argument=reading.argument()), +reading.left
+
+
+def _sentence(text: str, start: int, end: int) -> Sentence:
+    return Sentence(text[start:end], start, end, " ".join(text[start:end].split()))
+
+
+def _by_lines(name: str, topic: str, text: str) -> Document:
+    """Blank lines part the paragraphs."""
+    sentences = [_sentence(text, *line.span()) for line in _LINE.finditer(text)]
+    paragraphs = [0] * len(sentences)
+    for index in range(1, len(sentences)):
+        gap = text[sentences[index - 1].end : sentences[index].start]
+        paragraphs[index] = paragraphs[index - 1] + (max(gap.count("\n"), gap.count("\r")) > 1)
+    return Document(name, topic.strip(), text, tuple(sentences), tuple(paragraphs), (None,) * len(sentences))
+
+
+def _overlapped(span: Span, sentences: Sequence[Sentence]) -> list[int]:
+    found: set[int] = set()
+    for start, end in span.fragments:
+        if start < end:
+            first = bisect_right(sentences, start, key=lambda sentence: sentence.end)
+            found.update(range(first, bisect_left(sentences, end, key=lambda sentence: sentence.start)))
+    return sorted(found)
+
+
+def _covering(document: Document, spans: Iterable[Span]) -> Document:
+    """The splitter passes over text without a letter or digit. Where a span has nothing else, that is a sentence too."""
+    sentences, paragraphs, kinds = list(document.sentences), list(document.paragraphs), list(document.kinds)
+    for span in spans:
+        for start, end in span.fragments:
+            if not _overlapped(span, sentences) and (line := _LINE.search(document.text, start, end)):
+                place = bisect_left(sentences, start, key=lambda sentence: sentence.start)
+                sentences.insert(place, _sentence(document.text, *line.span()))
+                paragraphs.insert(place, paragraphs[place - 1] if place else 0)
+                kinds.insert(place, None)
+    return replace(document, sentences=tuple(sentences), paragraphs=tuple(paragraphs), kinds=tuple(kinds))
+
+
+class _Reading:
+    """Spans and relations as claims and links between sentences. `left` counts what that cannot express."""
+
+    def __init__(self, document: Document, standoff: Standoff, scheme: Scheme, labels: BratLabels) -> None:
+        self.standoff, self.scheme, self.labels = standoff, scheme, labels
+        self.left = Counter(standoff.others)
+        self.marked = {name: _overlapped(span, document.sentences) for name, span in standoff.spans.items()}
+        self.claims = {name for name, span in standoff.spans.items() if _bare(span.label) in labels.claims}
+        self.evidence: set[str] = set()
+        self.used_attributes: set[tuple[str, str]] = set()
+
+    def argument(self) -> Argument:
+        stances: dict[int, set[Stance | None]] = defaultdict(set)
+        for name in self.claims:
+            for sentence in self.marked[name]:
+                stances[sentence].add(self._stance(name))
+        claims = self._settled(stances, "stances of claims that share a sentence and disagree")
+        links = self._settled(self._types(), "types of links that join the same sentences and disagree")
+        self._count_the_rest()
+        return Argument(claims, links)
+
+    def _types(self) -> dict[Link, set[str | None]]:
+        types: dict[Link, set[str | None]] = defaultdict(set)
+        for name, label, source, target in self.standoff.relations:
+            if _bare(label) not in self.labels.links:
+                hint = "" if "attack" in _bare(label) else " (see --link-labels)"
+                self.left[f"{label} relations{hint}"] += 1
+            elif not (self.marked.get(source) and self.marked.get(target)):
+                self.left[f"{label} relations of something that is not a span of the text"] += 1
+            elif target not in self.claims:
+                self.left[f"supports of a {self.standoff.spans[target].label}, which is not a claim"] += 1
+            else:
+                self.evidence.add(source)
+                kind = self._type(name) or self._type(source)
+                kind = kind or self._in_scheme(label) or self._in_scheme(self.standoff.spans[source].label)
+                for link in product(self.marked[target], self.marked[source]):
+                    types[link].add(kind)
+        return types
+
+    def _stance(self, span: str) -> Stance | None:
+        for attribute, value in self.standoff.attributes.get(span, {}).items():
+            if _bare(attribute) == "stance" and (stance := _STANCES.get(fold(value)) or parse_stance(value)):
+                self.used_attributes.add((span, attribute))
+                return stance
+        return None
+
+    def _type(self, described: str) -> str | None:
+        """From an attribute such as Type or PREMISE_TYPE, if the scheme has its value."""
+        for attribute, value in self.standoff.attributes.get(described, {}).items():
+            kind = self._in_scheme(value) or (value if attribute == TYPE_ATTRIBUTE else None)
+            if kind and _bare(attribute).endswith("type"):
+                self.used_attributes.add((described, attribute))
+                return kind
+        return None
+
+    def _in_scheme(self, value: str) -> str | None:
+        return self.scheme.find(value) or self.scheme.find(value.replace("_", " "))
+
+    def _settled(self, given: Mapping[_Key, set[_Value | None]], complaint: str) -> dict[_Key, _Value | None]:
+        """Where spans disagree, neither is preferred."""
+        settled: dict[_Key, _Value | None] = {}
+        for key, values in given.items():
+            values = values - {None}
+            self.left[complaint] += len(values) > 1
+            settled[key] = values.pop() if len(values) == 1 else None
+        return dict(sorted(settled.items()))
+
+    def _count_the_rest(self) -> None:
+        spans_in: Counter[int] = Counter()
+        for name, span in self.standoff.spans.items():
+            if not self.marked[name]:
+                self.left["spans of white space alone"] += 1
+            elif name in self.claims or name in self.evidence:
+                spans_in.update(self.marked[name])
+            elif _bare(span.label) in _PREMISES:
+                self.left[f"{span.label} spans that support no claim"] += 1
+            else:
+                self.left[f"spans with the label {span.label} (see --claim-labels)"] += 1
+        self.left["boundaries between two spans in one sentence"] += sum(count - 1 for count in spans_in.values())
+        for described, attributes in self.standoff.attributes.items():
+            self.left.update(f"{a} attributes" for a in attributes if (described, a) not in self.used_attributes)
