@@ -107,23 +107,4 @@ def validate(as_json: bool, **options: Any) -> None:
         raise SystemExit(1)
 
 
-@click.command()
-@click.argument("corpus_or_file", type=PATH)
-@output_option("The file to write.")
-@click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: by the output's suffix.")
-@force_option
-@json_option
-def export(as_json: bool, **options: Any) -> None:
-    """Write a corpus or predictions for datasets (jsonl) or pandas (csv).
-
-    Example: qam export data/qam -o quadruplets.csv
-    """
-    counts = qam.export(**options)
-    show(
-        counts,
-        as_json,
-        f"Wrote {options['output']}: {counts['quadruplets']} quadruplets in {counts['windows']} windows.",
-    )
-
-
-COMMANDS = (data, build_from_iam, split, stats, validate, export)
+COMMANDS = (data, build_from_iam, split, stats, validate)

@@ -109,7 +109,7 @@ def _overlapped(span: Span, sentences: Sequence[Sentence]) -> list[int]:
 
 
 def _covering(document: Document, spans: Iterable[Span]) -> Document:
-    """The splitter passes over text without a letter or digit. Where a span has nothing else, that is a sentence too."""
+    """The splitter passes over text without a letter or digit. A span that has nothing else becomes a sentence."""
     sentences, paragraphs, kinds = list(document.sentences), list(document.paragraphs), list(document.kinds)
     for span in spans:
         for start, end in span.fragments:

@@ -90,7 +90,7 @@ def read_standoff(path: Path) -> Standoff:
 def _ways_to_count(text: str) -> Iterator[Callable[[int], int]]:
     """Functions from an offset to an index of `text`, one for each way in which programs count.
 
-    They count characters, UTF-16 units or bytes; a line end as it stands, as one or as two; and a byte-order mark or not.
+    They count characters, UTF-16 units or bytes; a line end as one or two; and a byte-order mark or not.
     """
     yield lambda offset: offset
     units = [("utf-32-le", 4)] if text.isascii() else [("utf-32-le", 4), ("utf-16-le", 2), ("utf-8", 1)]
