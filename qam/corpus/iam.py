@@ -1,6 +1,5 @@
 """Read the files of the IAM corpus (Cheng et al., 2022): tab-separated, with no header and no quoting."""
 
-import csv
 import logging
 import re
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from qam.corpus.splits import parse_stance
 from qam.errors import QamError
+from qam.files.separated import QUOTED_CELL, find_separator, split_rows, split_unquoted
 from qam.files.text import read_text
 from qam.schema import Stance
 
@@ -16,7 +16,9 @@ log = logging.getLogger(__name__)
 
 # Tags are found by pattern, because the "|" between them is sometimes missing: C-01E-I-1.
 _TAG = re.compile(r"(C|E-[BI])-([0-9]{1,9})")
-_FIRST_CELL = re.compile(r' *"?[CO]"? *([\t,;|])', re.IGNORECASE)
+_ROLES = ("C", "O")
+_QUOTED_ROLE = re.compile(r'^"[CO]"\t', re.IGNORECASE | re.MULTILINE)
+_QUOTED_BETWEEN_TABS = re.compile(rf"(?<![^\t\n]) *+{QUOTED_CELL} *+(?![^\t\n])")
 _MOST_TITLE_LINES = 10
 _CEPE_COLUMNS = ("claim label", "topic", "evidence label", "claim", "sentence", "article id", "full label")
 _STANCE_COLUMNS = ("label", "topic", "sentence", "article id", "stance")
@@ -42,28 +44,31 @@ class Block:
     sentences: list[Sentence] = field(default_factory=list)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    # IAM's first column is never quoted, so a line that is was saved by a program that quotes every cell.
-    if separator == "\t" and not line.startswith('"'):
-        return line.split("\t")
-    try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
+def _cells(path: Path, text: str) -> list[list[str]]:
+    """A file that went through a spreadsheet may have gained quotes and another separator."""
+    separator, text = find_separator(text, lambda cell: cell.upper() in _ROLES)
+    if separator == "\t" and not _is_quoted(text):
+        return split_unquoted(text)
+    return split_rows(text, separator, path)
+
+
+def _is_quoted(text: str) -> bool:
+    """In IAM's own files a quote is text, even around a whole sentence. Only a program doubles it or quotes a label."""
+    has_signs = '""' in text or _QUOTED_ROLE.search(text)
+    return bool(has_signs) and '"' not in _QUOTED_BETWEEN_TABS.sub("", text)
 
 
 def _rows(path: Path, text: str, columns: tuple[str, ...]) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells; a blank line has none."""
-    lines = text.split("\n")
-    # A file that went through a spreadsheet may have gained a title, a header and another separator.
-    openings = ((n, _FIRST_CELL.match(line)) for n, line in enumerate(lines[:_MOST_TITLE_LINES]))
-    start, separator = next(((n, match[1]) for n, match in openings if match), (0, "\t"))
-    if titles := sum(bool(line.strip(f" {separator}")) for line in lines[:start]):
+    rows = _cells(path, text)
+    openings = (n for n, row in enumerate(rows[:_MOST_TITLE_LINES]) if row[1:] and row[0].strip().upper() in _ROLES)
+    start = next(openings, 0)
+    if titles := sum(bool("".join(row).strip()) for row in rows[:start]):
         log.warning(
             "%s: the %d line(s) above line %d are no rows of IAM, and were passed over.", path, titles, start + 1
         )
-    for number, line in enumerate(lines[start:], start + 1):
-        cells = [cell.strip() for cell in _cells(line, separator)]
+    for number, row in enumerate(rows[start:], start + 1):
+        cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         if cells and len(cells) != len(columns):
@@ -71,7 +76,7 @@ def _rows(path: Path, text: str, columns: tuple[str, ...]) -> Iterator[tuple[int
                 f"{path}, line {number}: {len(cells)} columns where IAM has {len(columns)} "
                 f"({', '.join(columns)}). If the file was cut off, fetch it again; else mend the line."
             )
-        if cells and cells[0].upper() not in ("C", "O"):
+        if cells and cells[0].upper() not in _ROLES:
             raise QamError(
                 f"{path}, line {number}: the first column is {cells[0][:40]!r}, where IAM has C or O. "
                 f"Keep the columns in this order: {', '.join(columns)}."

@@ -3,16 +3,19 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from qam.errors import QamError
+from qam.files.gaps import without_gaps
 from qam.files.separated import find_separator, split_rows
 from qam.files.text import check_size, decode, read_bytes, unify_line_ends
 
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP_MARK = b"PK\x03\x04"
+_WORKBOOK_MARKS = (_ZIP_MARK, b"\xd0\xcf\x11\xe0")
+_MOST_XLS_ROWS = 65_536
 _EDGES = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+$")
 
 
@@ -61,18 +64,21 @@ def trim(text: str) -> str:
 def _workbook_tabs(raw: bytes, path: Path, verbatim: bool) -> list[Tab]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
     try:
+        numbers: Iterable[int] = range(1, _MOST_XLS_ROWS + 1)
+        if raw.startswith(_ZIP_MARK):
+            with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+                check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
+                raw, numbers = without_gaps(raw, archive)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        return [
-            Tab(
-                name,
-                list(_filled(enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1), verbatim)),
-            )
-            for name in book.sheet_names
-        ]
-    except CalamineError as error:
+        tabs = []
+        for name in book.sheet_names:
+            rows = zip(numbers, book.get_sheet_by_name(name).to_python(skip_empty_area=False), strict=False)
+            used = ((number, row) for number, row in rows if row.count("") < len(row))
+            tabs.append(Tab(name, list(_filled(used, verbatim))))
+        return tabs
+    # zipfile has no one error for a damaged or encrypted member.
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise QamError(f"{path} is not a readable workbook ({error}). Save it again, without a password.") from None
 
 
