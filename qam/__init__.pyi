@@ -13,7 +13,6 @@ from .corpus.splits import read_split as read_split, write_split as write_split
 from .corpus.stats import corpus_stats as corpus_stats
 from .corpus.validate import validate_corpus as validate_corpus
 from .errors import QamError as QamError
-from .metrics.evaluate import compare as compare, evaluate as evaluate
 from .models.extract import Extractor as Extractor
 from .models.predict import predict as predict
 from .models.train import train as train
@@ -33,5 +32,6 @@ from .schema import (
 from .version import __version__ as __version__
 from .workflows.agreement import agreement as agreement
 from .workflows.demo import run_demo as run_demo
+from .workflows.scoring import compare as compare, evaluate as evaluate
 from .workflows.study import extract_documents as extract_documents
 from .workflows.tsne import plot_tsne as plot_tsne

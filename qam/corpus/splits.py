@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from qam.corpus.other_formats import refuse_other_format
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, refuse_existing, write_bytes, write_folder
@@ -57,7 +58,7 @@ def parse_index(value: Any, role: str, sentence_count: int, where: str) -> int:
     if not 0 <= index < sentence_count:
         raise QamError(
             f"{where}: {role} index {index} is out of range. There are {sentence_count} sentences, "
-            f"so use 0 to {sentence_count - 1}."
+            f"and indices start at 0, so use 0 to {sentence_count - 1}."
         )
     return index
 
@@ -111,20 +112,28 @@ def parse_window(entry: Any, scheme: Scheme, where: str, *, labelled: bool = Tru
     return Window(doc_id, topic.strip(), tuple(sentence.strip() for sentence in sentences), labels)
 
 
-def read_entries(path: Path) -> list[Any]:
-    """The windows, documents or predictions of a file, as JSON has them."""
-    entries = read_json(path)
-    if isinstance(entries, dict) and {"sents", "sentences"} & fold_keys(entries).keys():  # JSON Lines with one line
-        entries = [entries]
+def read_entries(path: Path, *, advice: str | None = None) -> list[Any]:
+    """The windows, documents or predictions of a file, as JSON has them. `advice` is for a file of another format."""
+    try:
+        entries = read_json(path)
+    except QamError:
+        refuse_other_format(path, advice)
+        raise
+    if isinstance(entries, dict) and {"sents", "sentences", "text"} & fold_keys(entries).keys():
+        entries = [entries]  # JSON Lines with one line
     if not isinstance(entries, list) or not entries:
         raise QamError(f"{path} holds no windows and no documents. docs/formats.md describes both kinds of file.")
+    if isinstance(entries[0], dict) and {"data", "annotations"} <= entries[0].keys():
+        raise QamError(f"{path} is an export of Label Studio. `qam iaa` and `qam annotate pull --export` read those.")
     return entries
 
 
 def are_documents(entries: Sequence[Any]) -> bool:
     """Told by the content, since predictions may have any name."""
     keys = fold_keys(entries[0]).keys() if isinstance(entries[0], dict) else set()
-    return "sents" not in keys and {"text", "sentences"} <= keys
+    if "sents" in keys or ("labels" in keys and not {"text", "sentences"} <= keys):
+        return False
+    return "text" in keys or "sentences" in keys
 
 
 def numbered(entries: Iterable[Any], path: Path, what: str) -> Iterator[tuple[str, Any]]:

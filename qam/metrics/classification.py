@@ -34,9 +34,10 @@ def classification_scores(
 
 
 def type_scores(gold: Sequence[Window], predicted: Sequence[Window], classes: Sequence[str]) -> dict[str, Any]:
-    """Scores for the same labels with other types. Each evidence sentence of an article counts once."""
+    """Scores for the same labels with other types. Each evidence sentence of a document counts once."""
     wanted, found = (
-        {(w.doc_id, w.sentences[q.evidence]): str(q.type) for w in windows for q in w.labels}
+        {(w.doc_id, w.topic, w.sentences[q.evidence]): str(q.type) for w in windows for q in w.labels}
         for windows in (gold, predicted)
     )
-    return classification_scores(list(wanted.values()), [found[key] for key in wanted], classes, [a for a, _ in wanted])
+    articles = [doc_id for doc_id, _, _ in wanted]
+    return classification_scores(list(wanted.values()), [found[key] for key in wanted], classes, articles)

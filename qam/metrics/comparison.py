@@ -1,12 +1,12 @@
 """Means over seeds and differences between systems, from stored counts per article."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from qam.metrics.bootstrap import Floats, percentile_interval
 from qam.metrics.extraction import f1_of, resampled_f1
+from qam.metrics.results import Difference
 
 
 def mean_f1(runs: Sequence[Floats], seed: int = 0) -> tuple[float, Floats]:
@@ -18,7 +18,7 @@ def mean_f1(runs: Sequence[Floats], seed: int = 0) -> tuple[float, Floats]:
     return float(np.mean([f1_of(counts.sum(axis=0)) for counts in runs])), np.mean(resampled, axis=0)
 
 
-def paired_difference(a: Sequence[Floats], b: Sequence[Floats], seed: int = 0) -> dict[str, Any]:
+def paired_difference(a: Sequence[Floats], b: Sequence[Floats], seed: int = 0) -> Difference:
     """F1 of `a` minus F1 of `b`. The p-value is two-sided: twice the share of resamples on the rarer side of zero."""
     (f1_a, resampled_a), (f1_b, resampled_b) = mean_f1(a, seed), mean_f1(b, seed)
     differences = resampled_a - resampled_b

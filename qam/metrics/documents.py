@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qam.metrics.bootstrap import Floats
-from qam.metrics.extraction import VIEWS, signature, view_scores
+from qam.metrics.extraction import VIEWS, report
 from qam.schema import Argument
 
 _EVIDENCE, _STANCE, _TYPE = 1, 2, 3
@@ -36,23 +36,28 @@ def _row(gold: Argument, predicted: Argument, view: str) -> tuple[int, int, int]
     return len(found), len(wanted), len(found.items() & wanted.items())
 
 
+def scorable_views(gold: Sequence[Argument]) -> list[str]:
+    """The views of which the gold has every part."""
+    given = {
+        _EVIDENCE: any(argument.links for argument in gold),
+        _STANCE: any(any(argument.claims.values()) for argument in gold),
+        _TYPE: any(any(argument.links.values()) for argument in gold),
+    }
+    return [view for view, parts in VIEWS.items() if all(given.get(part, True) for part in parts)]
+
+
+def fullest_view(gold: Sequence[Argument]) -> str:
+    return max(scorable_views(gold), key=lambda view: len(VIEWS[view]))
+
+
 def document_counts(gold: Sequence[Argument], predicted: Sequence[Argument]) -> dict[str, Floats | None]:
     """For each view, a row of (predicted, gold, correct) per document. None if the gold lacks a part of it."""
-    given: dict[int, list[str | None]] = {
-        _STANCE: [stance for argument in gold for stance in argument.claims.values()],
-        _TYPE: [kind for argument in gold for kind in argument.links.values()],
-    }
-    lacking = {part for part, values in given.items() if not any(values)}
-    return {
-        view: None
-        if lacking.intersection(parts)
-        else np.array([_row(*pair, view) for pair in zip(gold, predicted, strict=True)], dtype=np.float64)
-        for view, parts in VIEWS.items()
-    }
+    counts: dict[str, Floats | None] = dict.fromkeys(VIEWS)
+    for view in scorable_views(gold):
+        counts[view] = np.array([_row(*pair, view) for pair in zip(gold, predicted, strict=True)], dtype=np.float64)
+    return counts
 
 
 def score_documents(gold: Sequence[Argument], predicted: Sequence[Argument], *, seed: int = 0) -> dict[str, Any]:
     """Intervals are a 95% bootstrap over documents."""
-    counts = document_counts(gold, predicted)
-    views = {view: None if rows is None else view_scores(rows, seed) for view, rows in counts.items()}
-    return {"signature": signature(seed), "malformed": 0, "document": views}
+    return report({"document": document_counts(gold, predicted)}, 0, seed)

@@ -1,13 +1,14 @@
 """Precision, recall and F1 of extracted quadruplets, in both units and all six views."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from qam.metrics.bootstrap import RESAMPLES, Floats, percentile_interval, resampled_totals
+from qam.metrics.results import Scores
 from qam.schema import Quadruplet, Window
 from qam.version import __version__
 
@@ -22,17 +23,21 @@ VIEWS = {
 }
 UNITS = ("window", "article")
 
-Counts = dict[str, dict[str, Floats]]
+# For each unit and view, rows of (predicted, gold, correct). None where the gold lacks a part of the view.
+Counts = Mapping[str, Mapping[str, Floats | None]]
 _Labels = dict[str, set[tuple[Hashable, ...]]]
 
 
 def _by_article(windows: Sequence[Window], labels: Iterable[Iterable[Quadruplet]], unit: str) -> _Labels:
-    """The window unit knows a sentence by its place, so overlaps count twice; the article unit by its text."""
+    """The window unit knows a sentence by its place, so overlaps count twice; the article unit by topic and text.
+
+    An article under two topics is two documents, which the bootstrap draws together since they have one text.
+    """
     articles: _Labels = defaultdict(set)
     for number, (window, quadruplets) in enumerate(zip(windows, labels, strict=True)):
-        names: Sequence[Hashable] = (
-            window.sentences if unit == "article" else [(number, n) for n in range(len(window.sentences))]
-        )
+        names: list[Hashable] = [
+            (window.topic, text) if unit == "article" else (number, n) for n, text in enumerate(window.sentences)
+        ]
         articles[window.doc_id].update((names[q.claim], names[q.evidence], q.stance, q.type) for q in quadruplets)
     return articles
 
@@ -57,7 +62,7 @@ def resampled_f1(counts: Floats, seed: int) -> Floats:
     return np.concatenate([f1_of(batch) for batch in resampled_totals(counts, seed)])
 
 
-def view_scores(counts: Floats, seed: int) -> dict[str, Any]:
+def view_scores(counts: Floats, seed: int) -> Scores:
     totals = counts.sum(axis=0)
     predicted, gold, correct = map(int, totals)
     return {
@@ -71,7 +76,7 @@ def view_scores(counts: Floats, seed: int) -> dict[str, Any]:
     }
 
 
-def article_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> Counts:
+def article_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> dict[str, dict[str, Floats]]:
     """For each unit and view, a row of (predicted, gold, correct) per article, in order of id."""
     counts = {}
     for unit in UNITS:
@@ -81,15 +86,22 @@ def article_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadrupl
     return counts
 
 
-def signature(seed: int) -> str:
-    return f"qam:{__version__}|match:exact|repeats:once|bootstrap:{RESAMPLES}xarticle|seed:{seed}"
+def signature(seed: int, unit: str = "article") -> str:
+    drawn = "document" if unit == "document" else "article"
+    return f"qam:{__version__}|match:exact|repeats:once|bootstrap:{RESAMPLES}x{drawn}|seed:{seed}"
+
+
+def report(counts: Counts, malformed: int, seed: int) -> dict[str, Any]:
+    """Has the keys of `Evaluation`."""
+    units = {
+        unit: {view: None if rows is None else view_scores(rows, seed) for view, rows in views.items()}
+        for unit, views in counts.items()
+    }
+    return {"signature": signature(seed, next(iter(units))), "malformed": malformed, **units}
 
 
 def score(
     gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]], *, malformed: int = 0, seed: int = 0
 ) -> dict[str, Any]:
     """Score one list of quadruplets per gold window. Intervals are a 95% bootstrap over articles."""
-    report: dict[str, Any] = {"signature": signature(seed), "malformed": malformed}
-    for unit, views in article_counts(gold, predicted).items():
-        report[unit] = {view: view_scores(counts, seed) for view, counts in views.items()}
-    return report
+    return report(article_counts(gold, predicted), malformed, seed)

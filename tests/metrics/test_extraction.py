@@ -4,7 +4,8 @@ import random
 import pytest
 from sklearn.metrics import f1_score
 
-from qam.metrics.classification import classification_scores
+import qam
+from qam.metrics.classification import classification_scores, type_scores
 from tests.helpers import SAMPLE, cli_json, refused, window, write_json
 
 # Predicted, gold and correct: by window, then by article.
@@ -85,3 +86,12 @@ def test_classification_scores_match_scikit_learn():
     for average in ("micro", "macro", "weighted"):
         assert scores[average]["f1"] == pytest.approx(f1_score(gold, found, average=average))
     assert [scores["types"][name]["f1"] for name in "abcd"] == pytest.approx(f1_score(gold, found, average=None))
+
+
+def test_one_text_under_two_topics_is_two_articles(tmp_path):
+    gold = write_json(tmp_path / "g.json", [window(), window(labels=[(0, 1, "-1", "Expert")], topic="The opposite")])
+    swapped = write_json(tmp_path / "p.json", [[[0, 1, "-1", "Expert"]], [[0, 1, "1", "Case"]]])
+    assert counts(cli_json("evaluate", gold, swapped)["article"]["quadruplet"]) == (2, 2, 0)
+    windows = qam.read_split(gold)
+    types = type_scores(windows, windows, ["Case", "Expert"])["types"]
+    assert [counts(scores) for scores in types.values()] == [(1, 1, 1), (1, 1, 1)]

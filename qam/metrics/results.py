@@ -1,0 +1,43 @@
+"""What `qam evaluate --json` and `qam compare --json` print. Scores are fractions from 0 to 1."""
+
+from typing import NotRequired, TypedDict
+
+
+class Scores(TypedDict):
+    predicted: int
+    gold: int
+    correct: int
+    precision: float
+    recall: float
+    f1: float
+    f1_interval: list[float] | None
+
+
+class Evaluation(TypedDict):
+    """Windows have `window` and `article`, and documents have `document`. Each holds the scores of every view."""
+
+    signature: str
+    malformed: int
+    window: NotRequired[dict[str, Scores]]
+    article: NotRequired[dict[str, Scores]]
+    document: NotRequired[dict[str, Scores | None]]
+
+
+class Difference(TypedDict):
+    f1_a: float
+    f1_b: float
+    difference: float
+    interval: list[float] | None
+    p_value: float
+    within_noise: bool
+
+
+class Comparison(Difference):
+    """The figures at the top are those of `view`, by `unit`."""
+
+    signature: str
+    unit: str
+    view: str
+    window: NotRequired[dict[str, Difference]]
+    article: NotRequired[dict[str, Difference]]
+    document: NotRequired[dict[str, Difference | None]]
