@@ -28,6 +28,7 @@ from .schema import (
     Sentence as Sentence,
     Stance as Stance,
     Window as Window,
+    to_pandas as to_pandas,
 )
 from .version import __version__ as __version__
 from .workflows.agreement import agreement as agreement

@@ -1,28 +1,43 @@
 """The vocabulary that every layer shares."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from qam.errors import suggest
+from qam.display.frames import data_frame
+from qam.display.notebook import marked_text
+from qam.display.view import View
+from qam.errors import QamError
+from qam.labels import Label as Label, Scheme as Scheme, fold as fold
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _Value = TypeVar("_Value")
 
 
 class Stance(StrEnum):
-    """A claim's position on the topic."""
+    """A claim's position on the topic.
+
+    >>> import qam
+    >>> qam.Stance("Against") is qam.Stance.AGAINST
+    True
+    """
 
     SUPPORT = "Support"
     AGAINST = "Against"
 
 
 class Quadruplet(NamedTuple):
-    """One label. `claim` and `evidence` index sentences from 0. A stance or type that nobody gave is None."""
+    """One label. `claim` and `evidence` index sentences from 0. A stance or type that nobody gave is None.
+
+    >>> import qam
+    >>> claim, evidence, stance, kind = qam.Quadruplet(0, 2, qam.Stance.SUPPORT, "Research")
+    >>> print(stance, kind)
+    Support Research
+    """
 
     claim: int
     evidence: int
@@ -37,7 +52,14 @@ def shifted(label: Quadruplet, by: int) -> Quadruplet:
 
 @dataclass(frozen=True)
 class Window:
-    """Consecutive sentences of one article, with the quadruplets among them."""
+    """Consecutive sentences of one article, with the quadruplets among them.
+
+    >>> import qam
+    >>> label = qam.Quadruplet(0, 1, qam.Stance.SUPPORT, "Case")
+    >>> window = qam.Window("1_1", "Should we ban cars?", ("Bans work.", "Oslo's did."), (label,))
+    >>> window.sentences[window.labels[0].evidence]
+    "Oslo's did."
+    """
 
     doc_id: str
     topic: str
@@ -51,7 +73,14 @@ class Window:
 
 
 class Sentence(NamedTuple):
-    """`text` is the document's characters from `start` to `end`. `plain` is the same without markup or line breaks."""
+    """`text` is the document's characters from `start` to `end`. `plain` is the same without markup or line breaks.
+
+    >>> import qam
+    >>> document = qam.read_documents("data/qam/dev.json")[0]
+    >>> sentence = document.sentences[1]
+    >>> document.text[sentence.start : sentence.end] == sentence.text
+    True
+    """
 
     text: str
     start: int
@@ -68,6 +97,11 @@ class Argument:
 
     `claims` maps a sentence's index to its stance, and `links` maps (claim, evidence) to the evidence's type. A stance
     or a type that nobody gave is None. A claim needs no link. Only a model's reading has scores.
+
+    >>> import qam
+    >>> argument = qam.Argument(claims={0: qam.Stance.SUPPORT, 3: None}, links={(0, 1): "Case"})
+    >>> argument.quadruplets
+    (Quadruplet(claim=0, evidence=1, stance=<Stance.SUPPORT: 'Support'>, type='Case'),)
     """
 
     claims: Mapping[int, Stance | None] = field(default_factory=dict)
@@ -112,6 +146,14 @@ class Document:
 
     `paragraphs` and `kinds` have an entry for each sentence: the index of its paragraph, and "heading", "list_item" or
     None.
+
+    In a notebook it shows its text, with the claims and evidence marked.
+
+    >>> import qam
+    >>> document = qam.read_documents("data/qam/dev.json")[0]
+    >>> claims = [document.sentences[index].plain for index in document.argument.claims]
+    >>> set(document.to_pandas()["claim_text"]) == set(claims)
+    True
     """
 
     id: str
@@ -128,11 +170,22 @@ class Document:
         """One text under two topics is two documents."""
         return self.id, self.topic
 
+    def to_pandas(self, *, sentences: bool = False) -> "pd.DataFrame":
+        """A row for each link and each claim without evidence; or, with `sentences`, for each sentence."""
+        return data_frame([view_of(self)], sentences=sentences)
+
+    def _repr_html_(self) -> str:
+        return marked_text(view_of(self))
+
 
 class ScoredQuadruplet(NamedTuple):
     """A quadruplet that a model found, with a score from 0 to 1. The indices are into the document's sentences.
 
     A model that was trained without stances, or without types, gives None for them.
+
+    >>> import qam
+    >>> qam.ScoredQuadruplet(0, 1, qam.Stance.SUPPORT, "Case", 0.8).score
+    0.8
     """
 
     claim: int
@@ -144,7 +197,17 @@ class ScoredQuadruplet(NamedTuple):
 
 @dataclass(frozen=True)
 class Extraction:
-    """A document, its sentences, and the quadruplets found in it, in order of claim and evidence."""
+    """A document, its sentences, and the quadruplets found in it, in order of claim and evidence.
+
+    `Extractor.extract` returns one. In a notebook it shows its text, with the claims and evidence marked.
+
+    >>> import qam
+    >>> sentence = qam.Sentence("Bans work, as Oslo shows.", 0, 25, "Bans work, as Oslo shows.")
+    >>> found = qam.ScoredQuadruplet(0, 0, qam.Stance.SUPPORT, "Case", 0.8)
+    >>> extraction = qam.Extraction("Should we ban cars?", sentence.text, (sentence,), (found,))
+    >>> extraction.to_pandas()[["claim_text", "stance", "type", "score"]].values.tolist()
+    [['Bans work, as Oslo shows.', 'Support', 'Case', 0.8]]
+    """
 
     topic: str
     text: str = field(repr=False)
@@ -162,54 +225,43 @@ class Extraction:
             "quadruplets": [q._asdict() | {"stance": q.stance and str(q.stance)} for q in self.quadruplets],
         }
 
+    def to_pandas(self, *, sentences: bool = False) -> "pd.DataFrame":
+        """A row for each quadruplet; or, with `sentences`, for each sentence."""
+        return data_frame([view_of(self)], sentences=sentences).drop(columns="doc_id")
 
-def fold(name: str) -> str:
-    """A typed name without the differences that nobody means: case, spacing, invisible characters."""
-    visible = name if name.isascii() else "".join(c for c in name if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
-
-
-def _number(folded: str) -> float | None:
-    plain = folded.replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    return float(plain) if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", plain) else None
+    def _repr_html_(self) -> str:
+        return marked_text(view_of(self))
 
 
-@dataclass(frozen=True)
-class Label:
-    """One evidence type of a scheme."""
+def view_of(shown: Document | Extraction) -> View:
+    if isinstance(shown, Document):
+        name, metadata, argument = shown.id, shown.metadata, shown.argument
+    else:
+        claims = {q.claim: q.stance for q in shown.quadruplets}
+        links = {(q.claim, q.evidence): q.type for q in shown.quadruplets}
+        scores = {(q.claim, q.evidence): q.score for q in shown.quadruplets}
+        name, metadata, argument = None, {}, Argument(claims, links, link_scores=scores)
+    parts = vars(argument or Argument())
+    return View(name, shown.topic, shown.text, shown.sentences, metadata, annotated=argument is not None, **parts)
 
-    name: str
-    description: str = ""
-    hotkey: str = ""
 
+def to_pandas(
+    items: Iterable[Document | Extraction] | Mapping[Any, Document | Extraction], *, sentences: bool = False
+) -> "pd.DataFrame":
+    """One DataFrame of many documents or extractions, with the rows and columns of `Document.to_pandas`.
 
-@dataclass(frozen=True)
-class Scheme:
-    """A taxonomy of evidence types, with the annotators' manual in Markdown."""
+    An extraction's `doc_id` is its position in the list, or its key in the dict.
 
-    name: str
-    labels: tuple[Label, ...]
-    guidelines: str = ""
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return tuple(label.name for label in self.labels)
-
-    @cached_property
-    def _by_folded_name(self) -> dict[str, str]:
-        return {fold(name): name for name in self.names}
-
-    def find(self, typed: str) -> str | None:
-        """The scheme's spelling of a label, or None if it has no such label."""
-        folded = fold(typed)
-        name = self._by_folded_name.get(folded) or self._by_folded_name.get(folded.removesuffix("."))
-        if name or (number := _number(folded)) is None:
-            return name
-        # A spreadsheet saves "+1" and "01" as 1.
-        equal = [name for key, name in self._by_folded_name.items() if _number(key) == number]
-        return equal[0] if len(equal) == 1 else None
-
-    def complaint(self, typed: str) -> str:
-        # A number that looks like another is no slip for it, so all labels are listed.
-        resembling = typed if _number(fold(typed)) is None else ""
-        return f"{typed!r} is not a label of the scheme. {suggest(resembling, self.names)}"
+    >>> import qam
+    >>> frame = qam.to_pandas(qam.read_documents("data/qam"))
+    >>> list(frame.columns[:6])
+    ['doc_id', 'topic', 'claim', 'evidence', 'stance', 'type']
+    """
+    if isinstance(items, Document | Extraction):
+        return items.to_pandas(sentences=sentences)
+    views = []
+    for key, item in items.items() if isinstance(items, Mapping) else enumerate(items):
+        if not isinstance(item, Document | Extraction):
+            raise QamError(f"to_pandas takes documents or extractions, not {type(item).__name__}. Try read_documents.")
+        views.append(view_of(item) if isinstance(item, Document) else view_of(item)._replace(id=key))
+    return data_frame(views, sentences=sentences)

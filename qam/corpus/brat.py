@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
+from qam.corpus.brat_companion import portable, read_companion
 from qam.corpus.sentences import check_length
 from qam.corpus.splits import parse_stance
 from qam.corpus.standoff import Span, Standoff, locate, read_standoff
@@ -23,7 +24,7 @@ _Value = TypeVar("_Value")
 TYPE_ATTRIBUTE = "EvidenceType"
 _PREMISES = ("premise", "evidence")
 _STANCES = {"for": Stance.SUPPORT, "pro": Stance.SUPPORT, "con": Stance.AGAINST, "contra": Stance.AGAINST}
-_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
+LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
 def _bare(label: str) -> str:
@@ -73,15 +74,21 @@ def read_brat(
 ) -> tuple[Document, Counter[str]]:
     """The document of a .txt file and the .ann file beside it, and a count of what did not carry over.
 
-    With `lines`, each line is a sentence.
+    With `lines`, each line is a sentence. A text that qam exported gets back its own sentences and its id.
     """
     text, path = read_verbatim(text_file), annotation_file(text_file)
     check_length(text)
-    standoff = read_standoff(path)
+    standoff, companion = read_standoff(path), read_companion(text_file)
+    if exported := companion and companion.document(text_file, name, topic, text):
+        text = portable(exported.text)
     standoff.spans = dict(zip(standoff.spans, locate(list(standoff.spans.values()), text, path), strict=True))
-    document = _by_lines(name, topic, text) if lines else split_document(name, topic, text, markup=False)
+    document = exported or (_by_lines(name, topic, text) if lines else split_document(name, topic, text, markup=False))
+    if companion and not companion.annotated and not standoff.spans:
+        return document, Counter()
     document = _covering(document, standoff.spans.values())
-    reading = _Reading(document, standoff, scheme, labels)
+    reading = _Reading(document, standoff, scheme, labels, companion.types if companion else {})
+    reading.left["the exported sentences of texts that were edited since"] += bool(companion and not exported)
+    reading.left["empty .ann files, read as documents without claims"] += not companion and not standoff.spans
     return replace(document, argument=reading.argument()), +reading.left
 
 
@@ -91,7 +98,7 @@ def _sentence(text: str, start: int, end: int) -> Sentence:
 
 def _by_lines(name: str, topic: str, text: str) -> Document:
     """Blank lines part the paragraphs."""
-    sentences = [_sentence(text, *line.span()) for line in _LINE.finditer(text)]
+    sentences = [_sentence(text, *line.span()) for line in LINE.finditer(text)]
     paragraphs = [0] * len(sentences)
     for index in range(1, len(sentences)):
         gap = text[sentences[index - 1].end : sentences[index].start]
@@ -113,7 +120,7 @@ def _covering(document: Document, spans: Iterable[Span]) -> Document:
     sentences, paragraphs, kinds = list(document.sentences), list(document.paragraphs), list(document.kinds)
     for span in spans:
         for start, end in span.fragments:
-            if not _overlapped(span, sentences) and (line := _LINE.search(document.text, start, end)):
+            if not _overlapped(span, sentences) and (line := LINE.search(document.text, start, end)):
                 place = bisect_left(sentences, start, key=lambda sentence: sentence.start)
                 sentences.insert(place, _sentence(document.text, *line.span()))
                 paragraphs.insert(place, paragraphs[place - 1] if place else 0)
@@ -124,8 +131,10 @@ def _covering(document: Document, spans: Iterable[Span]) -> Document:
 class _Reading:
     """Spans and relations as claims and links between sentences. `left` counts what that cannot express."""
 
-    def __init__(self, document: Document, standoff: Standoff, scheme: Scheme, labels: BratLabels) -> None:
-        self.standoff, self.scheme, self.labels = standoff, scheme, labels
+    def __init__(
+        self, document: Document, standoff: Standoff, scheme: Scheme, labels: BratLabels, types: Mapping[str, str]
+    ) -> None:
+        self.standoff, self.scheme, self.labels, self.exported_types = standoff, scheme, labels, types
         self.left = Counter(standoff.others)
         self.marked = {name: _overlapped(span, document.sentences) for name, span in standoff.spans.items()}
         self.claims = {name for name, span in standoff.spans.items() if _bare(span.label) in labels.claims}
@@ -168,9 +177,11 @@ class _Reading:
         return None
 
     def _type(self, described: str) -> str | None:
-        """From an attribute such as Type or PREMISE_TYPE, if the scheme has its value."""
+        """From an attribute such as Type or PREMISE_TYPE, if the scheme has its value. EvidenceType may have any."""
         for attribute, value in self.standoff.attributes.get(described, {}).items():
-            kind = self._in_scheme(value) or (value if attribute == TYPE_ATTRIBUTE else None)
+            kind = self._in_scheme(value)
+            if attribute == TYPE_ATTRIBUTE:
+                kind = self.exported_types.get(value) or kind or value
             if kind and _bare(attribute).endswith("type"):
                 self.used_attributes.add((described, attribute))
                 return kind

@@ -1,58 +1,130 @@
-"""A corpus or predictions in the shapes that `datasets` and pandas read."""
+"""Write a corpus or predictions in another format. docs/exchange.md describes each."""
 
-from collections.abc import Iterator
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypeVar, get_args
 
-from qam.corpus.splits import Corpus, read_corpus, split_files
-from qam.errors import QamError
-from qam.files.atomic import json_bytes, refuse_existing, write_bytes
-from qam.files.csv_output import write_csv
+from qam.corpus.brat_export import brat_files
+from qam.corpus.content import read_contents
+from qam.corpus.conversion import as_documents, as_windows
+from qam.corpus.documents import document_line
+from qam.corpus.flat import write_flat_documents, write_flat_windows
+from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
+from qam.corpus.splits import (
+    DOCUMENTS_FILE,
+    MANIFEST_FILE,
+    SPLITS,
+    UNSPLIT,
+    document_file,
+    split_bytes,
+    split_files,
+)
+from qam.corpus.xaif_export import xaif_files
+from qam.errors import QamError, suggest
+from qam.files.atomic import json_bytes, refuse_existing, write_bytes, write_folder
 from qam.files.text import PathLike
+from qam.schema import Document, Scheme, Window
 
-_COLUMNS = ("split", "doc_id", "article", "window", "topic", "claim", "evidence", "stance", "type")
+log = logging.getLogger(__name__)
 
+_Text = TypeVar("_Text", Window, Document)
 
-def _windows(corpus: Corpus) -> Iterator[dict[str, Any]]:
-    for split, windows in corpus.items():
-        for number, window in enumerate(windows):
-            yield {
-                "split": split,
-                "doc_id": window.doc_id,
-                # pandas reads the ids 4_11 and 41_1 alike, as 411. It leaves one alone that starts with a letter.
-                "article": f"doc-{window.doc_id}",
-                "window": number,
-                "topic": window.topic,
-                "sentences": window.sentences,
-                "quadruplets": [label._asdict() for label in window.labels],
-            }
+Format = Literal["jsonl", "csv", "brat", "xaif", "documents", "windows"]
+_CORPUS_FILES = (*(f"{split}.json" for split in SPLITS), *map(document_file, (*SPLITS, UNSPLIT)), MANIFEST_FILE)
 
 
 def export(
-    corpus_or_file: PathLike, output: PathLike, *, format: Literal["jsonl", "csv"] | None = None, force: bool = False
+    corpus_or_file: PathLike, output: PathLike, *, format: Format | None = None, force: bool = False
 ) -> dict[str, int]:
-    """Write one file: JSON Lines with a window on each line, or CSV with a quadruplet on each. Returns counts.
+    """Write windows or documents in another format. Returns counts of what was written.
 
-    Without `format`, the output's suffix decides.
+    "jsonl" and "csv" are one file, for `datasets` and pandas; without `format`, the output's suffix chooses between
+    them. "brat" and "xaif" are folders. "documents" and "windows" are one file if the output ends in .json or .jsonl,
+    and otherwise a corpus.
+
+    >>> import qam
+    >>> counts = qam.export("data/qam", "for-brat", format="brat")
+    >>> counts["documents"] == len(qam.read_documents("data/qam"))
+    True
     """
     output = Path(output)
-    kind = format or output.suffix.lower().removeprefix(".")
-    if kind not in ("jsonl", "csv"):
-        raise QamError(f"{output} ends in neither .jsonl nor .csv. Name it so, or give --format.")
-    if output.resolve() in {path.resolve() for path in split_files(corpus_or_file).values()}:
-        raise QamError(f"{output} is the input. Choose another output.")
-    refuse_existing(output, force)
-    windows = list(_windows(read_corpus(corpus_or_file)))
-    if kind == "jsonl":
-        write_bytes(output, b"".join(json_bytes(window, indent=None) for window in windows))
+    kind = _format_of(output, format)
+    is_flat = kind in ("jsonl", "csv")
+    is_file = is_flat or (kind in ("documents", "windows") and output.suffix.lower() in (".json", ".jsonl"))
+    inputs = split_files(corpus_or_file)
+    if output.resolve() in {place for path in inputs.values() for place in (path.resolve(), path.parent.resolve())}:
+        raise QamError(f"{output} is the input, or holds it. Choose another output.")
+    if is_file:
+        refuse_existing(output, force)
+    if is_file and not is_flat and len(inputs) > 1:
+        raise QamError(f"{corpus_or_file} has several splits, which one file would mix. Name a folder, or one split.")
+    contents, scheme = read_contents(corpus_or_file), scheme_for(corpus_or_file)
+
+    if kind == "windows" or (is_flat and all(content.windows for content in contents.values())):
+        windows = {split: as_windows(split, content) for split, content in contents.items()}
+        if is_flat:
+            write_flat_windows(output, windows, as_csv=kind == "csv")
+        else:
+            files = {f"{split}.json": split_bytes(part) for split, part in _by_split(windows, "train").items()}
+            _write_corpus(output, files, scheme, is_file, force)
+        every_window = [window for part in windows.values() for window in part]
+        return {"windows": len(every_window), "quadruplets": sum(len(window.labels) for window in every_window)}
+
+    documents = {split: as_documents(split, content) for split, content in contents.items()}
+    if is_flat:
+        write_flat_documents(output, documents, as_csv=kind == "csv")
+    elif kind == "documents":
+        parts = _by_split(documents, UNSPLIT).items()
+        files = {document_file(split): b"".join(map(document_line, part)) for split, part in parts}
+        _write_corpus(output, files, scheme, is_file, force)
     else:
-        rows = (
-            [
-                *map((window | label).get, _COLUMNS),
-                *(window["sentences"][label[part]] for part in ("claim", "evidence")),
-            ]
-            for window in windows
-            for label in window["quadruplets"]
+        _write_collection(output, brat_files(documents, scheme) if kind == "brat" else xaif_files(documents), force)
+    arguments = [document.argument for part in documents.values() for document in part]
+    return {
+        "documents": len(arguments),
+        "claims": sum(len(argument.claims) for argument in arguments if argument),
+        "quadruplets": sum(len(argument.links) for argument in arguments if argument),
+    }
+
+
+def _format_of(output: Path, asked: str | None) -> str:
+    if asked and asked not in get_args(Format):
+        raise QamError(f"{asked!r} is not a format. {suggest(asked, get_args(Format))}")
+    kind = asked or output.suffix.lower().removeprefix(".")
+    if not asked and kind not in ("jsonl", "csv"):
+        raise QamError(f"{output} ends in neither .jsonl nor .csv. Name it so, or give --format.")
+    if kind == "jsonl" and output.name.endswith(DOCUMENTS_FILE):
+        log.warning(
+            "%s is named like a document file, but is for `datasets`. For one, give --format documents.", output
         )
-        write_csv(output, (*_COLUMNS, "claim_text", "evidence_text"), rows)
-    return {"windows": len(windows), "quadruplets": sum(len(window["quadruplets"]) for window in windows)}
+    return kind
+
+
+def _by_split(texts: Mapping[str, Sequence[_Text]], otherwise: str) -> dict[str, list[_Text]]:
+    """A corpus finds its files by name, so a file of any other name goes under `otherwise`."""
+    named = defaultdict(list)
+    for split, part in texts.items():
+        if part:
+            named[split if split in SPLITS else otherwise] += part
+    if not named:
+        raise QamError("No document has a sentence, so there is nothing to write. Import the texts with `qam import`.")
+    return named
+
+
+def _write_corpus(output: Path, files: dict[str, bytes], scheme: Scheme, is_file: bool, force: bool) -> None:
+    if is_file:
+        write_bytes(output, *files.values())
+        if scheme_for(output).names != scheme.names:
+            log.warning("%s lacks the scheme of the input. To keep it, name a folder as the output.", output)
+    else:
+        files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
+        write_folder(output, files, force=force, owned=(*files, *_CORPUS_FILES))
+
+
+def _write_collection(output: Path, files: Mapping[str, bytes], force: bool) -> None:
+    write_folder(output, files, force=force, owned=tuple(files))
+    others = sorted(p.name for p in output.iterdir() if p.suffix in (".ann", ".json") and p.name not in files)
+    if others:
+        log.warning("%s still has %d file(s) that are not of this export, such as %s.", output, len(others), others[0])

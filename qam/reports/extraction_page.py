@@ -7,7 +7,16 @@ from typing import Any
 
 from qam.files.text import PathLike
 from qam.reports.pages import write_page
-from qam.schema import Extraction
+from qam.schema import Extraction, Stance
+
+
+def _sides(extraction: Extraction) -> list[tuple[Stance | None, str]]:
+    """The columns of claims, with their headings. A model that was trained without stances gives one."""
+    stances = {quadruplet.stance for quadruplet in extraction.quadruplets}
+    if stances == {None}:
+        return [(None, "Claims")]
+    both: list[tuple[Stance | None, str]] = [(Stance.SUPPORT, "For"), (Stance.AGAINST, "Against")]
+    return [*both, (None, "Without a stance")] if None in stances else both
 
 
 def _section(title: str, extraction: Extraction) -> dict[str, Any]:
@@ -26,6 +35,7 @@ def _section(title: str, extraction: Extraction) -> dict[str, Any]:
         "title": title,
         "extraction": extraction,
         "claims": claims,
+        "sides": _sides(extraction),
         "numbers": numbers,
         "serves": serves,
         "pieces": pieces,
@@ -34,5 +44,10 @@ def _section(title: str, extraction: Extraction) -> dict[str, Any]:
 
 
 def write_extraction_page(path: PathLike, extractions: Mapping[str, Extraction]) -> None:
-    """Write one page that needs no other file. `extractions` are by title."""
+    """Write one page that needs no other file. `extractions` are by title.
+
+    >>> import qam
+    >>> nothing_found = qam.Extraction("Should we ban cars?", "It rained.", (), ())
+    >>> qam.write_extraction_page("arguments.html", {"essay.txt": nothing_found})
+    """
     write_page(Path(path), "extraction.html", sections=[_section(*entry) for entry in extractions.items()])

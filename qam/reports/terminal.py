@@ -44,14 +44,18 @@ def quadruplets_text(window: Window) -> str:
     return "\n".join(lines)
 
 
+def _named(role: str, label: str | None) -> str:
+    return f"{role} ({label})" if label else role
+
+
 def extraction_text(extraction: Extraction) -> str:
     width = min(100, max(50, shutil.get_terminal_size().columns))
     lines = [f"Topic: {extraction.topic}"]
     for claim, found in extraction.by_claim().items():
-        heading = f"Claim ({found[0].stance}): {extraction.sentences[claim].plain}"
+        heading = f"{_named('Claim', found[0].stance)}: {extraction.sentences[claim].plain}"
         lines += ["", textwrap.fill(heading, width, subsequent_indent="  ")]
         for q in found:
             evidence = "the claim itself" if q.evidence == claim else extraction.sentences[q.evidence].plain
-            item = f"{q.type} ({q.score:.2f}): {evidence}"
+            item = f"{q.type or 'Evidence'} ({q.score:.2f}): {evidence}"
             lines.append(textwrap.fill(item, width, initial_indent="  - ", subsequent_indent="    "))
     return "\n".join(lines if extraction.quadruplets else [*lines, "Claims with evidence: none found."])

@@ -1,0 +1,105 @@
+"""A corpus or predictions as one file, in the shapes that `datasets` and pandas read."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from qam.display.frames import CLAIM_COLUMNS, claim_rows, metadata_columns
+from qam.files.atomic import json_bytes, replacing
+from qam.files.csv_output import write_csv
+from qam.schema import Document, Window, view_of
+
+_WINDOW_COLUMNS = ("split", "doc_id", "article", "window", "topic", "claim", "evidence", "stance", "type")
+_DOCUMENT_COLUMNS = ("split", "doc_id", "article", "topic", *CLAIM_COLUMNS)
+
+
+def _names(split: str, doc_id: str) -> dict[str, str]:
+    # pandas reads the ids 4_11 and 41_1 alike, as 411. It leaves one alone that starts with a letter.
+    return {"split": split, "doc_id": doc_id, "article": f"doc-{doc_id}"}
+
+
+def _write_lines(path: Path, entries: Iterable[Mapping[str, Any]]) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.writelines(json_bytes(entry, indent=None) for entry in entries)
+
+
+def _windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]:
+    for split, windows in splits.items():
+        for number, window in enumerate(windows):
+            yield _names(split, window.doc_id) | {
+                "window": number,
+                "topic": window.topic,
+                "sentences": window.sentences,
+                "quadruplets": [label._asdict() for label in window.labels],
+            }
+
+
+def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], *, as_csv: bool) -> None:
+    if not as_csv:
+        _write_lines(path, _windows(splits))
+        return
+    rows = (
+        [
+            *map((window | label).get, _WINDOW_COLUMNS),
+            *(window["sentences"][label[part]] for part in ("claim", "evidence")),
+        ]
+        for window in _windows(splits)
+        for label in window["quadruplets"]
+    )
+    write_csv(path, (*_WINDOW_COLUMNS, "claim_text", "evidence_text"), rows)
+
+
+def as_cell(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _uniform_metadata(documents: Sequence[Document]) -> list[dict[str, Any]]:
+    """`datasets` needs the same keys on every line, and one type under each. What is mixed or nested becomes text."""
+    rows: list[dict[str, Any]] = [{} for _ in documents]
+    for key in dict.fromkeys(key for document in documents for key in document.metadata):
+        values = [document.metadata.get(key) for document in documents]
+        types = {type(value) for value in values if value is not None}
+        is_uniform = types <= {int, float} or types == {bool}
+        for row, value in zip(rows, values, strict=True):
+            row[key] = value if is_uniform else as_cell(value)
+    return rows
+
+
+def _document_entry(split: str, document: Document, metadata: dict[str, Any]) -> dict[str, Any]:
+    view = view_of(document)
+    return _names(split, document.id) | {
+        "topic": document.topic,
+        "text": document.text,
+        "sentences": [sentence.plain for sentence in document.sentences],
+        "annotated": view.annotated,
+        "claims": [
+            {"sentence": claim, "stance": stance, "score": view.claim_scores.get(claim)}
+            for claim, stance in sorted(view.claims.items())
+        ],
+        "quadruplets": [
+            {"claim": c, "evidence": e, "stance": view.claims[c], "type": kind, "score": view.link_scores.get((c, e))}
+            for (c, e), kind in sorted(view.links.items())
+        ],
+        **({"metadata": metadata} if metadata else {}),
+    }
+
+
+def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], *, as_csv: bool) -> None:
+    placed = [(split, document) for split, part in splits.items() for document in part]
+    if not as_csv:
+        metadata = _uniform_metadata([document for _, document in placed])
+        _write_lines(path, (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True)))
+        return
+    extra = metadata_columns((document.metadata for _, document in placed), _DOCUMENT_COLUMNS)
+    rows = (
+        [
+            *_names(split, document.id).values(),
+            document.topic,
+            *row,
+            *(as_cell(document.metadata.get(k)) for k in extra),
+        ]
+        for split, document in placed
+        for row in claim_rows(view_of(document))
+    )
+    write_csv(path, (*_DOCUMENT_COLUMNS, *extra.values()), rows)
