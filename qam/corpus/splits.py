@@ -151,7 +151,13 @@ def window_entries(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def read_split(path: PathLike, *, labelled: bool = True, scheme: Scheme | None = None) -> list[Window]:
-    """Read a split file. With `labelled=False`, its labels are ignored and may be absent."""
+    """Read a split file. With `labelled=False`, its labels are ignored and may be absent.
+
+    >>> import qam
+    >>> window = qam.read_split("data/qam/dev.json")[0]
+    >>> claim, evidence, stance, kind = window.labels[0]
+    >>> claim_text = window.sentences[claim]
+    """
     scheme = scheme or scheme_for(path)
     return [parse_window(entry, scheme, where, labelled=labelled) for where, entry in window_entries(Path(path))]
 
@@ -205,7 +211,13 @@ def split_bytes(windows: Iterable[Window]) -> bytes:
 
 
 def write_split(path: PathLike, windows: Iterable[Window], *, force: bool = False) -> None:
-    """Write a split file. One that exists is replaced only with `force`."""
+    """Write a split file. One that exists is replaced only with `force`.
+
+    >>> import qam
+    >>> qam.write_split("first-two.json", qam.read_split("data/qam/dev.json")[:2])
+    >>> len(qam.read_split("first-two.json"))
+    2
+    """
     refuse_existing(Path(path), force)
     write_bytes(Path(path), split_bytes(windows))
 
