@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 from qam.annotation.history import Answer as Answer, Entry, History, shown_text
@@ -161,6 +162,12 @@ class Campaign:
             if (known.source, known.shown) == (answer.source, answer.shown):
                 return (known.label, known.problem, known.note) != (answer.label, answer.problem, answer.note)
         return True
+
+    def stands(self, answer: Answer) -> bool:
+        """Whether it only restates the person's answer, as when a label that was cleared is back."""
+        known = self.answer(answer.item, answer.person)
+        compared = attrgetter("source", "shown", "label", "note")
+        return known is not None and compared(known) == compared(answer)
 
     def store(self, answers: Sequence[Answer]) -> None:
         """Add one person's rows to the history, all or none."""

@@ -23,6 +23,7 @@ def push(
     """Send all that is outstanding, to Label Studio or to sheets in a folder. Safe to repeat.
 
     `url` and `token` default to LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, then to the workspace's own server.
+    A sheet that is replaced is kept in the folder's `replaced/`.
     Returns, per person: `added`, `removed`, `open` and `where`.
     """
     if url and sheets:
@@ -40,17 +41,21 @@ def pull(
     token: str | None = None,
     sheets: PathLike | None = None,
     export: PathLike | None = None,
+    accept_older: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """Bring answers back from Label Studio, from sheets, or from a JSON export. Safe to repeat.
 
+    A sheet that looks like an older copy changes no pulled answer, unless `accept_older` is set.
     Returns, per person, how many answers are `new` or `changed`, and how many new `problems` there are.
     """
     if sum(map(bool, (url, sheets, export))) > 1:
         raise QamError("Give one of --url, --sheets and --export. To use several, pull once for each.")
+    if accept_older and not sheets:
+        raise QamError("--accept-older is for older copies of sheets. Add --sheets DIR.")
     with open_campaign(workspace, writing=True) as campaign:
         source: Source
         if sheets:
-            source = Sheets(campaign, Path(sheets))
+            source = Sheets(campaign, Path(sheets), accept_older=accept_older)
             source.check_folder()
         else:
             source = ExportFile(campaign, Path(export)) if export else Projects(campaign, url, token)

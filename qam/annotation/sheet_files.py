@@ -1,38 +1,101 @@
-"""Write a sheet as xlsx or CSV, so that no spreadsheet program takes a sentence for a formula."""
+"""A sheet as a file: xlsx or CSV in which every text stays text, and the copies of those that are replaced."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from qam.errors import check_format_version
-from qam.files.atomic import replacing
+from qam.files.atomic import cannot_write, write_bytes
 from qam.files.csv_output import write_csv
+from qam.files.tabs import trim
+from qam.files.text import read_bytes
 from qam.schema import Scheme
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Narrow enough that the label is in view on a laptop.
 _WIDTHS = {"id": 10, "topic": 18, "claim": 32, "evidence": 40, "context": 60, "label": 14, "note": 24}
+_WIDTHS |= {"request": 10, "qam_format": 14}
 _OTHER_WIDTH = 26
 _LINE_POINTS = 15
 _MOST_POINTS = 409
+# A workbook's cell holds 32,767 UTF-16 units. That is room for so many characters, even as emoji or with escapes.
+_PIECE = 16_000
+# What XML cannot hold, or makes a CSV file look binary.
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# A workbook writes a character as _x0041_, so such a text needs its own underscore written that way.
+_ESCAPE_START = re.compile(r"_(?=x[0-9A-Fa-f]{1,4}_)")
+_SAVED = re.compile(rb"<(?:\w+:)?modified\b[^<>]*>(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)")
 
 
 def check_version(written: str, path: Path) -> None:
-    """A CSV file has nowhere else to keep a version, so a later layout will name its own in a `qam_format` column."""
-    check_format_version(int(written) if written.isdecimal() else FORMAT_VERSION, FORMAT_VERSION, f"The sheet {path}")
+    """A sheet without a `qam_format` column has version 1."""
+    check_format_version(written if written.isdecimal() else 1, FORMAT_VERSION, f"The sheet {path}")
+
+
+def _writable(text: str) -> str:
+    """A control character is shown as its Unicode picture, such as ␀."""
+    return _UNWRITABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
+
+
+def likeness_key(text: str) -> str:
+    """The same for a text and for the cell that it became, whichever program saved that since."""
+    return "".join(_writable(text[:_PIECE]).split()).lstrip("'")
+
+
+def is_written_as(text: str, cell: str) -> bool:
+    """Whether nobody has edited the cell that `text` was written to."""
+    return likeness_key(trim(text)) == likeness_key(cell) and (len(cell) <= _PIECE or text.split() == cell.split())
+
+
+def saved_at(path: Path) -> str:
+    """When a workbook says that it was saved, which copying it does not change. Empty for any other file."""
+    with suppress(zipfile.BadZipFile, zlib.error, KeyError), zipfile.ZipFile(path) as archive:
+        with archive.open("docProps/core.xml") as properties:
+            found = _SAVED.search(properties.read(1 << 16))
+        return found[1].decode() if found else ""
+    return ""
+
+
+def keep_copy(path: Path, folder: Path) -> Path:
+    """Copies are numbered from 1. A push that is repeated after a kill adds no second one."""
+    content = read_bytes(path)
+    names = (folder / f"{path.stem}-{number}{path.suffix}" for number in count(1))
+    copy = next(name for name in names if not name.exists() or read_bytes(name) == content)
+    write_bytes(copy, content)
+    return copy
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
+    rows = [[_writable(text) for text in row] for row in rows]
     if path.suffix.lower() == ".csv":
         write_csv(path, header, rows)
-    else:
-        _write_workbook(path, header, rows, scheme)
+        return
+    try:
+        content = _workbook(*_continued(header, rows), scheme)
+    except OSError as error:  # openpyxl builds a tab in a temporary file.
+        raise cannot_write(path, error) from None
+    write_bytes(path, content)
 
 
-def _write_workbook(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
+def _continued(header: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
+    """A text that is too long for a cell goes on in further columns, named `context 2`, `context 3` and so on."""
+    longest = [max((len(row[column]) for row in rows), default=0) for column in range(len(header))]
+    pieces = [(column, 0) for column in range(len(header))]
+    pieces += [(column, start) for column, length in enumerate(longest) for start in range(_PIECE, length, _PIECE)]
+    names = [f"{header[column]} {start // _PIECE + 1}" if start else header[column] for column, start in pieces]
+    return names, [[row[column][start : start + _PIECE] for column, start in pieces] for row in rows]
+
+
+def _workbook(header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> bytes:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
@@ -49,7 +112,7 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Sequence[Sequence[s
         )
 
     def cell(sheet: Any, text: str, style: str) -> Any:
-        written = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)
+        written = WriteOnlyCell(sheet, _ESCAPE_START.sub("_x005F_", _writable(text)) or None)
         written.style = f"qam {style}"
         if text:
             written.data_type = "s"
@@ -82,8 +145,9 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Sequence[Sequence[s
     for number, (name, text, style) in enumerate(entries, 1):
         manual.row_dimensions[number].height = _height([text], [120])
         manual.append([cell(manual, name, style), cell(manual, text, style)])
-    with replacing(path) as draft:
-        book.save(draft)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
 
 
 def _height(cells: Sequence[str], widths: Sequence[int]) -> int:

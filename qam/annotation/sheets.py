@@ -1,155 +1,188 @@
 """The transport that needs no server: a folder with a sheet for each person."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
-from qam.annotation.history import shown_text, split_shown
-from qam.annotation.sheet_files import check_version, write_sheet
+from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.history import Answer, split_shown
+from qam.annotation.older_copies import OLDER, hold_back_if_older, is_behind
+from qam.annotation.sheet_files import FORMAT_VERSION, is_written_as, keep_copy, write_sheet
+from qam.annotation.sheet_reading import (
+    ADJUDICATOR_COLUMNS,
+    CLEARED,
+    SOURCE,
+    STAMP_COLUMNS,
+    TASK_COLUMNS,
+    Sheet,
+    SheetReader,
+    edition_prefix,
+    last_note,
+    pulled_before,
+)
 from qam.annotation.transport import PersonError
+from qam.annotation.unsigned_sheets import check_unsigned
 from qam.errors import QamError
-from qam.files.csv_output import unprotect
-from qam.files.tables import read_table
+from qam.files.atomic import remove_abandoned_drafts
 from qam.schema import fold
 
 log = logging.getLogger(__name__)
 
 SheetFormat = Literal["xlsx", "csv"]
+# The cells of each row by column, under the row's (item, `Task.shown`).
+_Rows = dict[tuple[str, str], dict[str, str]]
 
-SOURCE = "sheet"
-COLUMNS = ("id", "topic", "claim", "evidence", "context", "label", "note")
-ADJUDICATOR_COLUMNS = (*COLUMNS, "answers", "their_notes")
+REPLACED_FOLDER = "replaced"
 _READABLE = (".xlsx", ".xlsm", ".xls", ".ods", ".csv", ".tsv", ".txt")
-# A few stray rows are slips. More mean that the file is somebody else's sheet.
-_MOST_STRAYS = 0.1
-
-
-class _Sheet(NamedTuple):
-    # Each (item, shown labels) that has a row, answered or not.
-    tasks: set[tuple[str, str]]
-    answers: dict[tuple[str, str], Answer]
-    strays: list[str]
 
 
 class Sheets:
-    def __init__(self, campaign: Campaign, folder: Path, format: SheetFormat | None = None) -> None:
+    def __init__(
+        self, campaign: Campaign, folder: Path, format: SheetFormat | None = None, *, accept_older: bool = False
+    ) -> None:
         if format not in (None, "xlsx", "csv"):
             raise QamError(f"Sheets are written as xlsx or csv, not {format!r}.")
         self._campaign = campaign
         self._folder = folder
         self._format = format
-        self._sentences = {item.evidence for item in campaign.items.values()}
-        # Oldest first. Names that begin with "." or "~" are drafts and lock files.
-        found = (path for path in folder.glob("[!.~]*") if path.suffix.lower() in _READABLE)
-        self._files = sorted(found, key=lambda path: (path.stat().st_mtime_ns, path.name))
+        self._accept_older = accept_older
+        self._reader = SheetReader(campaign)
+        # Names that begin with "." or "~" are drafts and lock files.
+        self._all_files = [path for path in folder.glob("[!.~]*") if path.is_file()]
+        readable = (path for path in self._all_files if path.suffix.lower() in _READABLE)
+        self._oldest_first = sorted(readable, key=lambda path: (path.stat().st_mtime_ns, path.name))
+        for written in (folder, folder / REPLACED_FOLDER):
+            remove_abandoned_drafts(written)
 
     def _files_of(self, person: str) -> list[Path]:
-        return [path for path in self._files if fold(path.stem) == fold(person)]
+        return [path for path in self._oldest_first if fold(path.stem) == fold(person)]
 
     def check_folder(self) -> None:
-        known = {path for person in self._campaign.roles for path in self._files_of(person)}
-        if not known:
+        names = set(map(fold, self._campaign.roles))
+        for path in sorted(self._all_files):
+            is_named, is_readable = fold(path.stem) in names, path.suffix.lower() in _READABLE
+            if is_readable and not is_named:
+                log.warning("%s is not named after anyone in the campaign, so it was not read.", path)
+            elif is_named and not is_readable:
+                log.warning("%s is in a format that qam cannot read. Save it as xlsx or CSV.", path)
+        if not any(map(self._files_of, self._campaign.roles)):
             example = f"{self._campaign.active[0]}.xlsx"
             raise QamError(f"{self._folder} holds no sheet of this campaign, such as {example}. Check the folder.")
-        for path in self._files:
-            if path not in known:
-                log.warning("%s is not named after anyone in the campaign, so it was not read.", path)
 
-    def receive(self, person: str) -> list[Answer]:
-        answers: dict[tuple[str, str], Answer] = {}
-        for path in self._files_of(person):
-            sheet = self._read(path, person)
-            for stray in sheet.strays:
-                log.warning("%s", stray)
-            if any(key in answers and answers[key].label != found.label for key, found in sheet.answers.items()):
-                log.warning("%s has several sheets that differ. The one saved last counts: %s", person, path)
-            answers |= sheet.answers
-        return list(answers.values())
-
-    def send(self, person: str) -> dict[str, Any]:
-        campaign = self._campaign
-        writable = [path for path in self._files_of(person) if path.suffix.lower()[1:] in ("xlsx", "csv")]
-        fitting = [path for path in writable if self._format in (None, path.suffix.lower()[1:])]
-        path = fitting[-1] if fitting else self._folder / f"{person}.{self._format or 'xlsx'}"
-        open_items = set(campaign.open_items(person))
-        rows = dict(filter(None, (self._row(item, person, item in open_items) for item in campaign.items)))
-        held = self._read(path, person) if fitting else _Sheet(set(), {}, [])
-        if held.tasks == rows.keys() and (fitting or not rows):
-            return {"added": 0, "removed": 0, "where": str(path) if fitting else None}
-        if held.strays:
-            raise PersonError(f"{held.strays[0]} The sheet was left as it is.")
-        if fitting and any(map(campaign.is_new, self.receive(person))):
-            raise PersonError(
-                f"{path} has answers that were not pulled yet, so it was left as it is. "
-                f"Run `qam annotate pull --sheets {self._folder}`, then push again."
-            )
-        columns = ADJUDICATOR_COLUMNS if campaign.roles[person] == ADJUDICATOR else COLUMNS
-        write_sheet(path, columns, [row[: len(columns)] for row in rows.values()], campaign.scheme)
-        return {"added": len(rows.keys() - held.tasks), "removed": len(held.tasks - rows.keys()), "where": str(path)}
-
-    def _row(self, item_id: str, person: str, is_open: bool) -> tuple[tuple[str, str], list[str]] | None:
-        """A sheet has the person's open items, and the answers that they gave in a sheet, so that they can revise."""
-        answer = None if is_open else self._campaign.answer(item_id, person)
-        if not is_open and (answer is None or answer.source != SOURCE):
-            return None
-        item, shown, their_notes = self._campaign.task(item_id, person)
-        shown = answer.shown if answer else shown
-        notes = [a.note for a in self._campaign.history(item_id, person) if (a.source, a.shown) == (SOURCE, shown)]
-        context = f"{item.before} >>> {item.evidence} <<< {item.after}".strip()
-        label, note = answer.label or "" if answer else "", notes[-1] if notes else ""
-        claims = "\n".join(item.claim_lines())
-        return (item_id, shown), [item_id, item.topic, claims, item.evidence, context, label, note, shown, their_notes]
-
-    def _read(self, path: Path, person: str) -> _Sheet:
+    def _read(self, path: Path, person: str) -> Sheet:
         try:
-            table = read_table(path, ADJUDICATOR_COLUMNS)
-            columns = {name: table.required(name) for name in ("id", "label")}
-            optional = ("note", "evidence", "answers", "qam_format")
-            columns |= {name: position for name in optional if (position := table.column(name)) is not None}
-            rows = [
-                (number, {name: unprotect(cells[n]) for name, n in columns.items()}) for number, cells in table.rows
-            ]
-            check_version(rows[0][1].get("qam_format", "") if rows else "", path)
+            sheet = self._reader.read(path, person)
+            if not sheet.is_signed:
+                check_unsigned(self._campaign, sheet, person, self._readable_sheets)
         except QamError as error:
             raise PersonError(str(error)) from None
-        sheet, foreign = _Sheet(set(), {}, []), []
-        for number, row in rows:
-            item, place = fold(row["id"]), f"{path}, row {number}"
-            if not self._campaign.may_answer(item, person):
-                complaint = f"{place}: {row['id']!r} is not one of {person}'s items."
-                foreign += [complaint] if item.startswith("ev-") else []
-                if row["label"] or row.get("note"):
-                    sheet.strays.append(f"{complaint} Restore its id, or remove the row.")
-                continue
-            if row.get("evidence") in self._sentences and row["evidence"] != self._campaign.items[item].evidence:
-                raise PersonError(f"{place}: the sentence is not that id's. Were some columns sorted alone? Undo that.")
-            answer = self._answer(item, person, row, place)
-            key = item, answer.shown
-            sheet.tasks.add(key)
-            if row["label"] or answer.note:
-                first = sheet.answers.setdefault(key, answer)
-                if first.label != answer.label:
-                    sheet.answers[key] = answer._replace(label=None, problem="two rows give different labels")
-        if len(foreign) > max(1, _MOST_STRAYS * len(rows)):
-            raise PersonError(
-                f"{foreign[0]} Nor are {len(foreign) - 1} more. Is this somebody else's sheet? Check its name."
-            )
         return sheet
 
-    def _answer(self, item: str, person: str, row: dict[str, str], place: str) -> Answer:
-        scheme, typed = self._campaign.scheme, row["label"]
-        label = scheme.find(typed)
-        problem = "" if label else scheme.complaint(typed).rstrip(".") if typed else "a note without a label"
-        answer = Answer(item, person, SOURCE, label, problem, row.get("note", ""), place=place)
-        if self._campaign.roles[person] != ADJUDICATOR:
-            return answer
-        labels, request = split_shown(row.get("answers", ""))
-        seen = [scheme.find(name) or "" for name in labels.split("|")]
-        if all(seen):
-            return answer._replace(shown=shown_text(seen, int(request or 1)))
-        # A row that the adjudicator added: it speaks of the labels as they were when it was first pulled.
-        earlier = [a for a in self._campaign.history(item, person) if a.source == SOURCE][-1:]
-        return answer._replace(
-            shown=earlier[0].shown if earlier and earlier[0].label == label else self._campaign.shown(item)
+    def _readable_sheets(self, person: str) -> list[Sheet]:
+        sheets = []
+        for path in self._files_of(person):
+            with suppress(QamError):  # It is reported in its owner's turn.
+                sheets.append(self._reader.read(path, person))
+        return sheets
+
+    def _answers(self, sheets: list[Sheet]) -> list[Answer]:
+        """What one person's sheets say together. The last counts, except where it is blank or an older copy."""
+        answers: dict[tuple[str, str], Answer] = {}
+        for sheet in sheets:
+            found = sheet.answers if self._accept_older else hold_back_if_older(self._campaign, sheet)
+            found = {k: a for k, a in found.items() if k not in answers or not a.problem.startswith((CLEARED, OLDER))}
+            if any(key in answers and answers[key].label not in (None, a.label) for key, a in found.items()):
+                log.warning("One person has several sheets that differ. The one saved last counts: %s", sheet.path)
+            answers |= found
+        return list(answers.values())
+
+    def receive(self, person: str) -> list[Answer]:
+        sheets = [self._read(path, person) for path in self._files_of(person)]
+        for sheet in sheets:
+            for stray in sheet.strays:
+                log.warning("%s", stray)
+            if sheet.elsewhere:
+                log.warning(
+                    "%s has %d label(s) on other tabs that its main tab lacks, the first at %s. They were not pulled. "
+                    "Copy them to the main tab, or delete that tab if the other is the right one.",
+                    *(sheet.path, len(sheet.elsewhere), sheet.elsewhere[0]),
+                )
+        answers = self._answers(sheets)
+        if older := [answer for answer in answers if answer.problem.startswith(OLDER)]:
+            log.warning(
+                "%s's sheet looks like an older copy, so %d change(s) to pulled answers are held back, the first at "
+                "%s. If they are meant, pull again with --accept-older.",
+                *(person, len(older), older[0].place),
+            )
+        return answers
+
+    def send(self, person: str) -> dict[str, Any]:
+        files = self._files_of(person)
+        writable = [path for path in files if path.suffix.lower()[1:] in ("xlsx", "csv")]
+        fitting = [path for path in writable if self._format in (None, path.suffix.lower()[1:])]
+        path = fitting[-1] if fitting else self._folder / f"{person}.{self._format or 'xlsx'}"
+        rows = self._rows(person)
+        held = self._read(path, person) if fitting else Sheet(path)
+        is_complete = held.tasks.keys() == rows.keys() and all(
+            notes is None or is_written_as(rows[key]["their_notes"], notes) for key, notes in held.tasks.items()
         )
+        unchanged = {"added": 0, "removed": 0, "where": str(path) if fitting else None}
+        if is_complete and not is_behind(self._campaign, held):
+            return unchanged
+        if fitting and (obstacle := self._obstacle(held, person)):
+            if is_complete:
+                return unchanged
+            raise PersonError(obstacle)
+        self._write(path, person, rows)
+        if held.elsewhere:
+            log.warning(
+                "%s had labels on other tabs. They are in its copy in %s.", path, self._folder / REPLACED_FOLDER
+            )
+        added, removed = rows.keys() - held.tasks.keys(), held.tasks.keys() - rows.keys()
+        return {"added": len(added), "removed": len(removed), "where": str(path)}
+
+    def _obstacle(self, held: Sheet, person: str) -> str | None:
+        """Why the sheet may not be replaced yet."""
+        if held.strays:
+            return f"{held.strays[0]} The sheet was left as it is."
+        sheets = [held if path == held.path else self._read(path, person) for path in self._files_of(person)]
+        if any(self._campaign.is_new(a) and not self._campaign.stands(a) for a in self._answers(sheets)):
+            return (
+                f"{held.path} has answers that were not pulled yet, so it was left as it is. "
+                f"Run `qam annotate pull --sheets {self._folder}`, then push again."
+            )
+        return None
+
+    def _write(self, path: Path, person: str, rows: _Rows) -> None:
+        campaign = self._campaign
+        columns = [*TASK_COLUMNS, *(ADJUDICATOR_COLUMNS if campaign.roles[person] == ADJUDICATOR else ())]
+        stamp = [person, f"{edition_prefix(campaign, person)}{campaign.last_row}", str(FORMAT_VERSION)]
+        cells = [[*(row[name] for name in columns), *stamp] for row in rows.values()]
+        if path.exists():
+            log.info("The sheet that is replaced is kept as %s", keep_copy(path, self._folder / REPLACED_FOLDER))
+        write_sheet(path, [*columns, *STAMP_COLUMNS], cells, campaign.scheme)
+
+    def _rows(self, person: str) -> _Rows:
+        """A sheet has the person's open items, and the answers that they gave in a sheet, so that they can revise."""
+        campaign, rows = self._campaign, {}
+        open_items = set(campaign.open_items(person))
+        for item in campaign.items.values():
+            answer = None if item.id in open_items else campaign.answer(item.id, person)
+            if item.id in open_items or (answer and answer.source == SOURCE):
+                task = campaign.task(item.id, person)
+                answer = answer or Answer(item.id, person, SOURCE, None, shown=task.shown)
+                labels, request = split_shown(answer.shown)
+                rows[item.id, answer.shown] = {
+                    "id": item.id,
+                    "topic": item.topic,
+                    "claim": "\n".join(item.claim_lines()),
+                    "evidence": item.evidence,
+                    "context": f"{item.before} >>> {item.evidence} <<< {item.after}".strip(),
+                    "label": answer.label or "",
+                    "note": last_note(pulled_before(campaign, answer)),
+                    "answers": labels,
+                    "their_notes": task.notes,
+                    "request": request,
+                }
+        return rows

@@ -43,7 +43,8 @@ def send_all(campaign: Campaign, transport: Transport) -> dict[str, dict[str, An
 def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]:
     def receive(person: str) -> dict[str, Any]:
         new = [answer for answer in source.receive(person) if campaign.is_new(answer)]
-        changed = sum(bool(answer.label and campaign.answer(answer.item, person)) for answer in new)
+        given = [answer for answer in new if answer.label and not campaign.stands(answer)]
+        changed = sum(campaign.answer(answer.item, person) is not None for answer in given)
         campaign.store(new)
         problems = [answer for answer in new if answer.problem]
         if problems:
@@ -58,10 +59,6 @@ def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]
             log.warning(
                 "%s: %d answer(s) to reassigned items are kept in the history, but do not count.", person, len(late)
             )
-        return {
-            "new": sum(bool(answer.label) for answer in new) - changed,
-            "changed": changed,
-            "problems": len(problems),
-        }
+        return {"new": len(given) - changed, "changed": changed, "problems": len(problems)}
 
     return _for_everyone(campaign, receive)

@@ -111,6 +111,7 @@ def push(as_json: bool, **options: Any) -> None:
 @url_option
 @sheets_option
 @click.option("--export", type=PATH, help="Read a Label Studio JSON export instead.")
+@click.option("--accept-older", is_flag=True, help="Take the changes in sheets that look like older copies.")
 @workspace_option
 @json_option
 def pull(as_json: bool, **options: Any) -> None:

@@ -19,7 +19,9 @@ def test_a_workbook_has_a_drop_down_wrapped_text_and_the_guidelines(tmp_path, wo
     qam.push(workspace, sheets=tmp_path)
     book = openpyxl.load_workbook(tmp_path / "ana.xlsx")
     sheet, manual = book.worksheets
-    assert [cell.value for cell in sheet[1]] == ["id", "topic", "claim", "evidence", "context", "label", "note"]
+    assert [cell.value for cell in sheet[1]] == [
+        *("id", "topic", "claim", "evidence", "context", "label", "note", "person", "edition", "qam_format")
+    ]
     (drop_down,) = sheet.data_validations.dataValidation
     assert drop_down.formula1 == '"Case,Expert,Research,Explanation,Others"'
     assert "F26" in drop_down.sqref
