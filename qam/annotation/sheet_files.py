@@ -26,7 +26,7 @@ _OTHER_WIDTH = 26
 _LINE_POINTS = 15
 _MOST_POINTS = 409
 # A workbook's cell holds 32,767 UTF-16 units. That is room for so many characters, even as emoji or with escapes.
-_PIECE = 16_000
+_PIECE = 10_000
 # What XML cannot hold, or makes a CSV file look binary.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # A workbook writes a character as _x0041_, so such a text needs its own underscore written that way.
@@ -46,12 +46,14 @@ def _writable(text: str) -> str:
 
 def likeness_key(text: str) -> str:
     """The same for a text and for the cell that it became, whichever program saved that since."""
-    return "".join(_writable(text[:_PIECE]).split()).lstrip("'")
+    return " ".join(_writable(text[:_PIECE]).split()).lstrip("'")
 
 
 def is_written_as(text: str, cell: str) -> bool:
     """Whether nobody has edited the cell that `text` was written to."""
-    return likeness_key(trim(text)) == likeness_key(cell) and (len(cell) <= _PIECE or text.split() == cell.split())
+    if len(cell) > _PIECE:
+        return _writable(text).lstrip("'").split() == _writable(cell).lstrip("'").split()
+    return likeness_key(trim(text)) == likeness_key(cell)
 
 
 def saved_at(path: Path) -> str:

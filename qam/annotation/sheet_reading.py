@@ -62,7 +62,7 @@ def last_note(entries: list[Entry]) -> str:
 
 
 def _columns_known(tab: Tab) -> tuple[bool, int]:
-    """A column that was added or deleted in one copy of the tab does not make it the sheet's own."""
+    """The first tab that has these columns is the sheet's own, whichever others it gained or lost."""
     headers = [_KNOWN.intersection(map(column_key, row.cells)) for row in tab.rows[:_ROWS_SEARCHED]]
     header = max(headers, key=len, default=set())
     return {"id", "label"} <= header, len(header & {"id", "label", "evidence"})
@@ -135,24 +135,24 @@ class SheetReader:
             raise QamError(
                 f"{foreign[0]} Nor are {len(foreign) - 1} more. Is this somebody else's sheet? Check its name."
             )
+        for key, answer in sheet.answers.items():
+            known = last_note(pulled_before(self._campaign, answer))
+            if answer.note and is_written_as(known, answer.note):
+                sheet.answers[key] = answer._replace(note=known)
 
     def _answer(self, item: str, person: str, row: dict[str, str], place: str) -> Answer:
         """A row on which nothing was ever typed has neither a label nor a problem."""
         campaign, typed, note = self._campaign, row["label"], row.get("note", "")
-        answer = Answer(item, person, SOURCE, campaign.scheme.find(typed), place=place)
+        answer = Answer(item, person, SOURCE, campaign.scheme.find(typed), note=note, place=place)
         if campaign.roles[person] == ADJUDICATOR:
             answer = answer._replace(shown=self._shown(answer, row))
-        earlier = pulled_before(campaign, answer)
-        # Like a label, a note that was pulled stays until another replaces it.
-        known_note = last_note(earlier)
-        answer = answer._replace(note=known_note if not note or is_written_as(known_note, note) else note)
         if answer.label and answer.shown and campaign.histories[item].rows_behind(answer.shown) is None:
             return answer._replace(label=None, problem="its `answers` are not what the annotators gave")
         if answer.label:
             return answer
         if typed:
             return answer._replace(problem=campaign.scheme.complaint(typed).rstrip("."))
-        if any(entry.answer.label for entry in earlier):
+        if any(entry.answer.label for entry in pulled_before(campaign, answer)):
             return answer._replace(problem=CLEARED)
         return answer._replace(problem="a note without a label" if note else "")
 
@@ -179,7 +179,7 @@ class SheetReader:
                 where = f"tab {tab.name!r}, row {number}"
                 sheet.elsewhere.append(where)
                 key = keys.get(item, (item, ""))
-                if key not in sheet.answers and item in keys:
+                if key not in sheet.answers:
                     problem, place = "the label is on another tab", f"{sheet.path}, {where}"
                     sheet.answers[key] = Answer(item, person, SOURCE, None, problem, shown=key[1], place=place)
 

@@ -95,7 +95,8 @@ class Sheets:
             if any(key in answers and answers[key].label not in (None, a.label) for key, a in found.items()):
                 log.warning("One person has several sheets that differ. The one saved last counts: %s", sheet.path)
             answers |= found
-        return list(answers.values())
+        # Like a label, a note that was pulled stays until another replaces it.
+        return [a._replace(note=a.note or last_note(pulled_before(self._campaign, a))) for a in answers.values()]
 
     def receive(self, person: str) -> list[Answer]:
         sheets = [self._read(path, person) for path in self._files_of(person)]
@@ -136,9 +137,7 @@ class Sheets:
             raise PersonError(obstacle)
         self._write(path, person, rows)
         if held.elsewhere:
-            log.warning(
-                "%s had labels on other tabs. They are in its copy in %s.", path, self._folder / REPLACED_FOLDER
-            )
+            log.warning("%s had labels on other tabs. They are now only in the copy that was kept.", path)
         added, removed = rows.keys() - held.tasks.keys(), held.tasks.keys() - rows.keys()
         return {"added": len(added), "removed": len(removed), "where": str(path)}
 

@@ -20,16 +20,16 @@ def check_unsigned(campaign: Campaign, sheet: Sheet, person: str, sheets_of: Cal
     is_adjudicator = campaign.roles[person] == ADJUDICATOR
     has_answers = bool(sheet.columns & {"answers", "their_notes"})
     given = {answer.item: answer for answer in sheet.answers.values() if answer.label}
+    is_new = any(campaign.is_new(answer) for answer in given.values())
     if is_adjudicator and not has_answers:
         undisputed = [item for item in given if campaign.verdict(item)[0] in (State.AGREED, State.WAITING)]
-        is_new = any(map(campaign.is_new, given.values()))
         if is_new and ("context" in sheet.columns or len(undisputed) > _BY_CHANCE):
             raise _refusal(sheet, person, "lacks the adjudicator's column `answers`, like an annotator's")
     elif not is_adjudicator and "their_notes" in sheet.columns:
         raise _refusal(sheet, person, "has the adjudicator's column `their_notes`")
-    elif not is_adjudicator and any(map(campaign.is_new, given.values())):
+    elif not is_adjudicator and is_new:
         for other, role in campaign.roles.items():
-            if role == ANNOTATOR and other != person:
+            if role == ANNOTATOR and other != person and all(campaign.may_answer(item, other) for item in given):
                 _compare(campaign, sheet, given, person, other, sheets_of(other))
 
 
@@ -40,8 +40,7 @@ def _compare(
     typed = [{a.item: a for a in theirs.answers.values() if a.label and a.item in given} for theirs in their_sheets]
     own = {item: answer for item in given if (answer := campaign.answer(item, person))}
     for theirs in (pulled, *typed):
-        shares_all_items = all(campaign.may_answer(item, other) for item in given)
-        if not shares_all_items or any(given[item].label != answer.label for item, answer in theirs.items()):
+        if any(given[item].label != answer.label for item, answer in theirs.items()):
             continue
         overwritten = sum(item in own and own[item].label != answer.label for item, answer in theirs.items())
         if overwritten > _BY_CHANCE:
