@@ -7,7 +7,7 @@ import click
 
 import qam
 from qam.cli.common import PATH, force_option, json_option, output_option, printable, scheme_option, seed_option, show
-from qam.reports.corpus_text import build_text, stats_text
+from qam.reports.corpus_text import build_text, split_text, stats_text
 from qam.reports.terminal import table
 
 
@@ -69,19 +69,19 @@ def _ratio(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 @force_option
 @json_option
 def split(as_json: bool, **options: Any) -> None:
-    """Split a corpus anew, keeping each article or topic whole.
+    """Split a corpus anew, keeping each document or topic whole, and shared text on one side.
 
     Example: qam split corpus -o resplit --by topic
     """
     manifest = qam.split_corpus(**options)
-    show(manifest, as_json, table(("split", "windows"), ((n, s["windows"]) for n, s in manifest["splits"].items())))
+    show(manifest, as_json, split_text(manifest))
 
 
 @click.command()
 @click.argument("corpus_or_file", type=PATH)
 @json_option
 def stats(corpus_or_file: Path, as_json: bool) -> None:
-    """Count topics, claims and evidence, as in the paper's Table 2.
+    """Count topics, documents, claims and evidence.
 
     Example: qam stats data/qam
     """
@@ -99,9 +99,9 @@ def validate(as_json: bool, **options: Any) -> None:
     Example: qam validate corpus
     """
     found = qam.validate_corpus(**options)
-    for kind in ("warning", "error"):
-        for message in found[f"{kind}s"]:
-            click.echo(printable(f"{kind.title()}: {message}"), err=True)
+    for kind, messages in (("Warning", found["warnings"]), ("Error", found["errors"])):
+        for message in messages:
+            click.echo(printable(f"{kind}: {message}"), err=True)
     show(found, as_json, f"{len(found['errors'])} error(s), {len(found['warnings'])} warning(s).")
     if found["errors"]:
         raise SystemExit(1)

@@ -110,7 +110,13 @@ def _describe(path: Path) -> dict[str, str]:
 def build_from_iam(
     iam: PathLike, output: PathLike, *, types_from: PathLike | None = None, force: bool = False
 ) -> dict[str, Any]:
-    """Build each split that has a CEPE file, and return the manifest. Types are null unless `types_from` has them."""
+    """Build each split that has a CEPE file, and return the manifest. Types are null unless `types_from` has them.
+
+    >>> import qam
+    >>> manifest = qam.build_from_iam("sample/iam", "built", types_from="sample/qam")
+    >>> manifest["splits"]["dev"]["untyped_labels"]
+    0
+    """
     cepe_files, stance_files = _present(Path(iam), "CEPE"), _present(Path(iam), "stance")
     stances_by_file = {split: read_stances(path) for split, path in stance_files.items()}
     # IAM splits its stance files differently from CEPE, so a claim may be in any of them.

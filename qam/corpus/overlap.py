@@ -9,6 +9,8 @@ from qam.schema import Window
 _NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 # Headings and stock phrases recur in unrelated articles, so only sentences of some length count.
 _MIN_WORDS = 6
+# Chinese and Japanese have no spaces, and about two characters to a word.
+_IDEOGRAPH = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 
 
 def text_key(text: str) -> str:
@@ -16,16 +18,31 @@ def text_key(text: str) -> str:
     return _NOT_A_LETTER_OR_DIGIT.sub("", text.casefold())
 
 
-def _keys(window: Window) -> set[str]:
-    return {text_key(s) for s in window.sentences if len(s.split()) >= _MIN_WORDS}
+def _long_sentences(window: Window) -> dict[str, str]:
+    """By their keys."""
+    keyed = {text_key(s): s for s in window.sentences if len(s.split()) + len(_IDEOGRAPH.findall(s)) / 2 >= _MIN_WORDS}
+    keyed.pop("", None)
+    return keyed
+
+
+def recurring_sentences(windows: Iterable[Window]) -> dict[str, set[tuple[str, str]]]:
+    """The sentences that stand in several documents, each as it is first spelled, with the keys of those documents."""
+    first: dict[str, tuple[str, tuple[str, str]]] = {}
+    holders: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for window in windows:
+        for key, sentence in _long_sentences(window).items():
+            spelling, first_holder = first.setdefault(key, (sentence, window.key))
+            if first_holder != window.key:
+                holders[spelling] |= {first_holder, window.key}
+    return holders
 
 
 def shared_sentences(windows: Iterable[Window], others: Iterable[Window]) -> dict[str, int]:
     """Per article of `windows`, how many of its sentences occur in `others`, ignoring case, spaces and punctuation."""
-    known = {key for window in others for key in _keys(window)}
+    known = {key for window in others for key in _long_sentences(window)}
     shared: dict[str, set[str]] = defaultdict(set)
     for window in windows:
-        shared[window.doc_id] |= _keys(window) & known
+        shared[window.doc_id] |= {key for key in _long_sentences(window) if key in known}
     return {doc_id: len(keys) for doc_id, keys in shared.items() if keys}
 
 

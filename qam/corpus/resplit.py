@@ -1,73 +1,126 @@
-"""Split a corpus anew, keeping each article (or topic) on one side."""
+"""Split a corpus anew, keeping each document (or topic) on one side, with those that share its text."""
 
+import logging
 import math
-import random
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, cast
 
-from qam.corpus.overlap import without_overlap
+from qam.corpus.content import Content, read_contents
+from qam.corpus.dealing import Groups, apportion, deal, deal_together
+from qam.corpus.documents import document_line
+from qam.corpus.overlap import recurring_sentences, without_overlap
+from qam.corpus.results import SplitManifest, SplitSize
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import SPLITS, Corpus, read_corpus, write_corpus
-from qam.errors import QamError
+from qam.corpus.splits import CORPUS_FILES, SPLITS, Corpus, document_file, split_bytes, split_files, write_corpus_files
+from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.schema import Window, fold
+from qam.schema import Document, Window, fold
+
+log = logging.getLogger(__name__)
 
 SplitUnit = Literal["document", "topic"]
+_Key = tuple[str, str]
 
 
-def _groups(windows: Sequence[Window], by: SplitUnit) -> list[str]:
-    """Each window's group. Topics that share an article are joined, or that article would be on two sides."""
-    if by == "document":
-        return [window.doc_id for window in windows]
-    parent: dict[str, str] = {}
-
-    def root(topic: str) -> str:
-        while parent.setdefault(topic, topic) != topic:
-            topic = parent[topic]
-        return topic
-
-    topics = [fold(window.topic).rstrip("? ") for window in windows]
-    first_topic: dict[str, str] = {}
-    for window, topic in zip(windows, topics, strict=True):
-        parent[root(topic)] = root(first_topic.setdefault(window.doc_id, topic))
-    return [root(topic) for topic in topics]
-
-
-def _apportion(total: int, ratio: Sequence[float]) -> list[int]:
-    """Whole shares as near the ratio as can be, and at least one for every part above zero."""
-    exact = [total * part / sum(ratio) for part in ratio]
-    shares = [max(math.floor(share), 1) if share else 0 for share in exact]
-    while sum(shares) > total:
-        shares[shares.index(max(shares))] -= 1
-    while sum(shares) < total:
-        shares[max(range(len(shares)), key=lambda n: exact[n] - shares[n])] += 1
-    return shares
-
-
-def split_windows(windows: Sequence[Window], ratio: Sequence[float], by: SplitUnit, seed: int) -> Corpus:
+def _check_ratio(ratio: Sequence[float]) -> None:
     if len(ratio) != len(SPLITS) or not all(0 <= part < math.inf for part in ratio) or not any(ratio):
         raise QamError("The ratio needs three numbers, none negative and not all zero, such as 8:1:1.")
-    groups = _groups(windows, by)
-    order = sorted(set(groups))
-    wanted = sum(part > 0 for part in ratio)
-    if len(order) < wanted:
-        raise QamError(f"{len(order)} {by}(s) cannot fill {wanted} splits. Add data, or put a 0 in the ratio.")
-    random.Random(seed).shuffle(order)
-    places = [split for split, share in zip(SPLITS, _apportion(len(order), ratio), strict=True) for _ in range(share)]
-    split_of = dict(zip(order, places, strict=True))
-    corpus: Corpus = {split: [] for split in SPLITS if split in places}
-    for window, group in zip(windows, groups, strict=True):
-        corpus[split_of[group]].append(window)
-    return corpus
+
+
+def _check_enough(count: int, by: SplitUnit, ratio: Sequence[float]) -> None:
+    if count < (wanted := sum(part > 0 for part in ratio)):
+        raise QamError(f"{count} {by}(s) cannot fill {wanted} splits. Add data, or put a 0 in the ratio.")
 
 
 def reduced_split(windows: list[Window], test: list[Window]) -> tuple[Corpus, list[str]]:
     """Train and dev for those who have only QAM dev: 64 and 13 of the articles that do not overlap test.
 
-    Also returns the ids of the articles that were left out.
+    Also returns the ids of the articles that were left out. The shipped records rest on this very split, so it deals
+    articles by their id alone.
     """
     clean, left_out = without_overlap(windows, test)
-    return split_windows(clean, (64, 13, 0), "document", seed=0), left_out
+    articles, ratio = dict.fromkeys((window.doc_id for window in clean), 1), (64, 13, 0)
+    _check_enough(len(articles), "document", ratio)
+    shares = apportion(len(articles), ratio)
+    split_of = deal(articles, shares, seed=0)
+    return {split: [window for window in clean if split_of[window.doc_id] == split] for split in shares}, left_out
+
+
+def _pool(corpus: PathLike) -> Content:
+    """A document that two splits hold alike is kept once."""
+    contents = read_contents(corpus).values()
+    documents: dict[_Key, Document] = {}
+    for document in (document for content in contents for document in content.documents):
+        if documents.setdefault(document.key, document) != document:
+            raise QamError(f"Two files of {corpus} hold {document.id!r} under one topic, and differ on it. Keep one.")
+    windows = [window for content in contents for window in content.windows]
+    if windows and documents:
+        raise QamError(f"{corpus} holds both windows and documents. Convert one kind with `qam export`.")
+    return Content(windows, list(documents.values()))
+
+
+def _topic_name(topic: str) -> str:
+    return fold(topic).rstrip("? ")
+
+
+def _units(keys: Iterable[_Key], by: SplitUnit) -> dict[_Key, str]:
+    """What each document is dealt with, whatever its text: all of its id, or all of its topic."""
+    if by == "document":
+        return {key: key[0] for key in keys}
+    topic_of = {key: _topic_name(key[1]) for key in keys}
+    # Topics that share an article are joined, or that article would be on two sides.
+    topics = Groups(dict.fromkeys(topic_of.values(), 1))
+    first_topic: dict[str, str] = {}
+    for (doc_id, _), topic in topic_of.items():
+        topics.join([topic, first_topic.setdefault(doc_id, topic)])
+    return {key: topics.of(topic) for key, topic in topic_of.items()}
+
+
+def _sizes(keys: Iterable[_Key], unit_of: Mapping[_Key, str], by: SplitUnit) -> Counter[str]:
+    """In what the ratio counts: documents, or topics."""
+    counted = {(unit_of[key], key if by == "document" else _topic_name(key[1])) for key in keys}
+    return Counter(unit for unit, _ in counted)
+
+
+def _assign(pool: Content, ratio: Sequence[float], by: SplitUnit, seed: int) -> tuple[dict[_Key, str], int]:
+    """The split of each document, and the number of shared sentences that stand in several splits."""
+    keys = [window.key for window in pool.windows] or [document.key for document in pool.documents]
+    annotated = keys if pool.windows else [document.key for document in pool.documents if document.argument]
+    unit_of = _units(keys, by)
+    sizes = _sizes(keys, unit_of, by)
+    _check_enough(len(sizes), by, ratio)
+    holders = recurring_sentences(pool.texts)
+    ties = {sentence: {unit_of[key] for key in its_keys} for sentence, its_keys in holders.items()}
+    split_of = deal_together(sizes, _sizes(annotated, unit_of, by), ties.values(), ratio, seed)
+    broken = [sentence for sentence, units in ties.items() if len({split_of[unit] for unit in units}) > 1]
+    if broken:
+        widest = max(broken, key=lambda sentence: len(holders[sentence]))
+        log.warning(
+            "Shared text ties so many %ss together that a split would be left almost empty. So %d sentence(s) stand in "
+            "more than one split, and `qam validate` will warn of them. The most widespread is in %d documents: %r. "
+            "If that is a header or a footer, it does no harm.",
+            *(by, len(broken), len(holders[widest]), widest[:120]),
+        )
+    totals: dict[str, int] = defaultdict(int)
+    for unit, size in sizes.items():
+        totals[split_of[unit]] += size
+    shares = apportion(sizes.total(), ratio)
+    if any(abs(totals[split] - share) > max(1, share / 5) for split, share in shares.items()):
+        got, asked = (":".join(str(counts.get(split, 0)) for split in SPLITS) for counts in (totals, shares))
+        log.warning("To keep shared text together, the splits have %s %ss in place of %s.", got, by, asked)
+    return {key: split_of[unit] for key, unit in unit_of.items()}, len(broken)
+
+
+def _spare_the_input(corpus: PathLike, output: PathLike, pool: Content) -> None:
+    """A whole corpus of windows may be dealt anew where it lies, since each file gives way to one of its kind."""
+    if pool.windows and Path(corpus).resolve() == Path(output).resolve():
+        return
+    replaced = {(Path(output) / name).resolve() for name in CORPUS_FILES}
+    for path in split_files(corpus).values():
+        if path.resolve() in replaced:
+            raise QamError(f"Writing to {output} would replace the input, {path}. Choose another folder.")
 
 
 def split_corpus(
@@ -78,15 +131,35 @@ def split_corpus(
     by: SplitUnit = "document",
     seed: int = 0,
     force: bool = False,
-) -> dict[str, Any]:
-    """Pool a corpus's splits and deal its articles or topics into train, dev and test. Returns the manifest."""
-    windows = [window for split in read_corpus(corpus).values() for window in split]
-    splits = split_windows(windows, ratio, by, seed)
+) -> SplitManifest:
+    """Pool a corpus's splits and deal its documents or topics into train, dev and test. Returns the manifest.
+
+    >>> import qam
+    >>> manifest = qam.split_corpus("sample/qam", "resplit", ratio=(2, 1, 1))
+    >>> list(manifest["splits"])
+    ['train', 'dev', 'test']
+    """
+    _check_ratio(ratio)
+    if by not in ("document", "topic"):
+        raise QamError(f"A corpus cannot be split by {by!r}. {suggest(by, ('document', 'topic'))}")
+    pool = _pool(corpus)
+    _spare_the_input(corpus, output, pool)
+    split_of, broken = _assign(pool, ratio, by, seed)
+    files: dict[str, bytes] = {}
+    sizes: dict[str, SplitSize] = {}
+    for split in SPLITS:
+        if windows := [window for window in pool.windows if split_of[window.key] == split]:
+            files[f"{split}.json"] = split_bytes(windows)
+            sizes[split] = {"documents": len({window.key for window in windows}), "windows": len(windows)}
+        if documents := [document for document in pool.documents if split_of[document.key] == split]:
+            files[document_file(split)] = b"".join(map(document_line, documents))
+            sizes[split] = {"documents": len(documents)}
     origin = {
         "made_by": "split",
         "ratio": list(ratio),
         "by": by,
         "seed": seed,
-        "splits": {split: {"windows": len(members)} for split, members in splits.items()},
+        "splits": sizes,
+        "sentences_not_kept_together": broken,
     }
-    return write_corpus(output, splits, scheme_for(corpus), origin, force=force)
+    return cast(SplitManifest, write_corpus_files(output, files, scheme_for(corpus), origin, force=force))

@@ -18,6 +18,7 @@ SPLITS = ("train", "dev", "test")
 # The name under which documents stand before they are split.
 UNSPLIT = "documents"
 DOCUMENTS_FILE = "documents.jsonl"
+CORPUS_FILES = (DOCUMENTS_FILE, *(f"{split}.{kind}" for split in SPLITS for kind in ("json", DOCUMENTS_FILE)))
 MANIFEST_FILE = "manifest.json"
 MANIFEST_VERSION = 1
 
@@ -226,9 +227,15 @@ def write_corpus(
     folder: PathLike, corpus: Mapping[str, Sequence[Window]], scheme: Scheme, origin: dict[str, Any], *, force: bool
 ) -> dict[str, Any]:
     """Write the splits that have windows, the scheme, and a manifest of their `origin`. Returns the manifest."""
-    manifest = {"format_version": MANIFEST_VERSION, "qam_version": __version__, **origin}
     files = {f"{split}.json": split_bytes(windows) for split, windows in corpus.items() if windows}
-    files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
-    files[MANIFEST_FILE] = json_bytes(manifest)
-    write_folder(Path(folder), files, force=force, owned=(*files, *(f"{split}.json" for split in SPLITS)))
+    return write_corpus_files(folder, files, scheme, origin, force=force)
+
+
+def write_corpus_files(
+    folder: PathLike, splits: Mapping[str, bytes], scheme: Scheme, origin: dict[str, Any], *, force: bool
+) -> dict[str, Any]:
+    """The same for files of either kind, by name. With `force`, no file of an earlier corpus stays beside them."""
+    manifest = {"format_version": MANIFEST_VERSION, "qam_version": __version__, **origin}
+    files = {**splits, SCHEME_FILE: json_bytes(scheme_to_json(scheme)), MANIFEST_FILE: json_bytes(manifest)}
+    write_folder(Path(folder), files, force=force, owned=(*files, *CORPUS_FILES))
     return manifest

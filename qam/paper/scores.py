@@ -51,4 +51,4 @@ class Result:
     def minus(self, other: "Result") -> dict[str, Any] | None:
         articles = self.records[0].articles(self.split)
         ours, theirs = self._counts(articles), other._counts(articles)
-        return paired_difference(ours, theirs) if ours and theirs else None
+        return dict(paired_difference(ours, theirs)) if ours and theirs else None
