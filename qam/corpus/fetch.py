@@ -12,6 +12,7 @@ import httpx
 from qam.errors import QamError
 from qam.files.atomic import write_bytes
 from qam.files.text import PathLike, read_bytes
+from qam.network import cause_of, client_for
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +52,10 @@ def _download(url: str) -> bytes:
     for attempt in range(_ATTEMPTS):
         time.sleep(attempt / 2)
         try:
-            response = httpx.get(url, follow_redirects=True, timeout=60)
+            with client_for(url, timeout=60) as client:
+                response = client.get(url)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = str(error) or type(error).__name__
+            cause = cause_of(error)
             continue
         if response.is_success:
             return response.content

@@ -1,11 +1,14 @@
 import threading
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
 
+from qam import network
 from qam.corpus import fetch
 from tests.helpers import cli_json, refused
+from tests.proxies import set_proxies, socks_proxy_to
 
 CONTENT = {"/a": b"first file\n" * 100, "/b": b"second file\n" * 100}
 
@@ -20,7 +23,9 @@ def hub(monkeypatch, tmp_path):
             state.requests.append(self.path)
             body = CONTENT[self.path]
             fault = state.faults.pop(0) if self.path == "/b" and state.faults else None
-            self.send_response(404 if fault == "gone" else 200)
+            self.send_response({"gone": 404, "busy": 429}.get(fault, 200))
+            if fault == "busy" and state.retry_after:
+                self.send_header("Retry-After", state.retry_after)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write({"broken": body[:50], "altered": body.upper()}.get(fault, body))
@@ -33,6 +38,7 @@ def hub(monkeypatch, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         state.command = ("data", "fetch", "-o", state.out, "--mirror", f"http://127.0.0.1:{server.server_port}")
+        state.port = server.server_port
         yield state
         server.shutdown()
 
@@ -58,6 +64,53 @@ def test_a_bad_download_is_not_kept_and_the_next_run_finishes(hub, faults, messa
     assert message in refused(*hub.command)
     assert [path.name for path in (hub.out / "iam").iterdir()] == ["a"]
     assert cli_json(*hub.command) == {"iam/a": "present", "iam/b": "downloaded"}
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(network, "time", SimpleNamespace(sleep=seconds.append))
+    return seconds
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "expected"),
+    [("7", [7, 7]), ("1.5", [1.5, 1.5]), (None, [1, 2]), ("soon", [1, 2]), (formatdate(0, usegmt=True), [0, 0])],
+)
+def test_a_rate_limit_is_waited_out(hub, waits, retry_after, expected):
+    hub.faults, hub.retry_after = ["busy"] * 2, retry_after
+    assert cli_json(*hub.command)["iam/b"] == "downloaded"
+    assert waits == expected
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "message", "count"),
+    [("3600", "again in 3600 s", 0), ("Fri, 01 Jan 2100 00:00:00 GMT", "again in", 0), (None, "again later", 6)],
+)
+def test_a_rate_limit_that_lasts_is_explained(hub, waits, retry_after, message, count):
+    hub.faults, hub.retry_after = ["busy"] * 10, retry_after
+    assert message in refused(*hub.command)
+    assert len(waits) == count
+
+
+def from_afar(hub):
+    """No such host exists, so only a proxy of ours can reach it."""
+    return *hub.command[:-1], "http://mirror.invalid"
+
+
+def test_a_socks_proxy_is_used(hub, monkeypatch):
+    with socks_proxy_to(hub.port) as proxy:
+        set_proxies(monkeypatch, ALL_PROXY=proxy)
+        assert set(cli_json(*from_afar(hub)).values()) == {"downloaded"}
+
+
+def test_a_proxy_that_cannot_be_used_is_explained_without_its_password(hub, monkeypatch):
+    with socks_proxy_to(hub.port, greeting=b"HTTP/1.1 400 Bad Request") as proxy:
+        for scheme in ("socks5", "socks"):
+            set_proxies(monkeypatch, ALL_PROXY=proxy.replace("socks5://", f"{scheme}://me:secret@"))
+            message = refused(*from_afar(hub))
+            assert "ALL_PROXY" in message and "secret" not in message
+        assert set(cli_json(*hub.command).values()) == {"downloaded"}, "a mirror on this machine needs no proxy"
 
 
 def test_a_file_that_the_user_changed_is_not_overwritten(hub):
