@@ -6,6 +6,7 @@ import pytest
 from label_studio_sdk import LabelStudio
 
 import qam
+from tests.helpers import window, write_json
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +22,21 @@ def sdk(studio, monkeypatch):
     monkeypatch.setenv("LABEL_STUDIO_URL", studio.access.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.access.token)
     return LabelStudio(base_url=studio.access.url, api_key=studio.access.token, timeout=600)
+
+
+@pytest.fixture
+def unsent_pair(tmp_path):
+    """Two annotators and eight items."""
+    corpus = write_json(tmp_path / "dev.json", [window(str(n), ("A claim.", f"If a < b {n}.")) for n in range(8)])
+    qam.init_campaign(corpus, tmp_path / "w", annotators=["ana", "ben"], adjudicator="eva")
+    return tmp_path / "w"
+
+
+@pytest.fixture
+def pair(unsent_pair, sdk):
+    """The same, pushed."""
+    qam.push(unsent_pair)
+    return unsent_pair
 
 
 @pytest.fixture

@@ -1,9 +1,15 @@
 import json
 import re
+import threading
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import httpx
 
 import qam
+from qam.workflows.scripted import choice_result
 
 PASSWORD = "correct-horse-battery-7"
 
@@ -20,6 +26,56 @@ def export(sdk, project):
 
 def tasks_of(sdk, workspace, person):
     return sorted(export(sdk, project_of(workspace, person)), key=lambda task: task["id"])
+
+
+def result(label, note=None):
+    """What the page sends for a label and a note."""
+    text = {"from_name": "note", "to_name": "context", "type": "textarea", "value": {"text": [note]}}
+    return choice_result(label) + ([text] if note else [])
+
+
+@contextmanager
+def proxy_to(port, prefix="", instead=lambda request, body: None):
+    """Like an nginx, it rewrites Host and takes `prefix` off the path. It serves as an HTTP_PROXY too.
+
+    `instead` sees each request, and may return the status, headers and body of a reply in the server's place.
+    """
+
+    class Forward(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, content = instead(self, body) or self.ask_the_server(body)
+            self.send_response_only(status)
+            for name, value in headers:
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        def ask_the_server(self, body):
+            path = urlsplit(self.path)._replace(scheme="", netloc="").geturl()
+            if not path.startswith(prefix):
+                return 404, [], b""
+            upstream = HTTPConnection("127.0.0.1", port)
+            headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
+            upstream.request(self.command, path.removeprefix(prefix), body, headers)
+            with closing(upstream), upstream.getresponse() as response:
+                return response.status, response.getheaders(), response.read()
+
+        do_GET = do_POST = do_PATCH = do_DELETE = forward
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}{prefix}"
+        finally:
+            server.shutdown()
+
+
+def port_of(studio):
+    return urlsplit(studio.access.url).port
 
 
 def submit_form(browser, url, **fields):

@@ -3,10 +3,6 @@
 import os
 import re
 import subprocess
-import threading
-from contextlib import contextmanager
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -15,7 +11,7 @@ from playwright.sync_api import expect
 
 import qam
 from qam.annotation.studio.server import local_access
-from tests.annotation.studio_helpers import PASSWORD, project_of, submit_form
+from tests.annotation.studio_helpers import PASSWORD, port_of, project_of, proxy_to, result, submit_form, tasks_of
 from tests.helpers import start, unused_port, window, write_json
 
 pytestmark = pytest.mark.slow
@@ -23,36 +19,24 @@ pytestmark = pytest.mark.slow
 LARGEST_BODY = 20_000
 
 
-@contextmanager
-def proxy_to(port):
-    """Like an nginx left at its defaults, it rewrites Host and limits the size of a request."""
+def refuse_large(request, body):
+    return (413, [], b"") if len(body) > LARGEST_BODY else None
 
-    class Forward(BaseHTTPRequestHandler):
-        def forward(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if len(body) > LARGEST_BODY:
-                self.send_error(413)
-                return
-            upstream = HTTPConnection("127.0.0.1", port)
-            headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
-            upstream.request(self.command, self.path, body, headers)
-            response = upstream.getresponse()
-            self.send_response_only(response.status)
-            for name, value in response.getheaders():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(response.read())
-            upstream.close()
 
-        do_GET = do_POST = do_PATCH = do_DELETE = forward
+def signed_in(browser, url, email, password):
+    page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+    page.set_default_timeout(60_000)
+    page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+    page.goto(f"{url}/user/login/")
+    page.fill("#email", email)
+    page.fill("#password", password)
+    page.click("button[type=submit]")
+    page.wait_for_url(lambda address: "login" not in address)
+    return page
 
-        def log_message(self, *_):
-            pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+def saving(page, what):
+    return page.expect_response(lambda reply: reply.request.method in ("POST", "PATCH") and what in reply.url)
 
 
 def picture(page, name):
@@ -62,7 +46,7 @@ def picture(page, name):
 
 
 def test_without_a_public_url_a_proxy_breaks_sign_in(studio):
-    with proxy_to(int(studio.access.url.rpartition(":")[2])) as url, httpx.Client(follow_redirects=True) as visitor:
+    with proxy_to(port_of(studio)) as url, httpx.Client(follow_redirects=True) as visitor:
         reply = submit_form(visitor, f"{url}/user/login/", email=studio.access.email, password=studio.access.password)
     assert (reply.status_code, "CSRF" in reply.text) == (403, True)
 
@@ -82,16 +66,9 @@ def test_people_join_through_a_proxy_and_their_keys_reach_the_corpus(tmp_path, o
     own_server(workspace)
 
     def open_work(email):
-        page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
-        page.set_default_timeout(60_000)
-        page.route(lambda address: not address.startswith(url), lambda route: route.abort())
         with httpx.Client(follow_redirects=True, timeout=60) as visitor:
             submit_form(visitor, invitation, email=email, password=PASSWORD, how_find_us="Other").raise_for_status()
-        page.goto(f"{url}/user/login/")
-        page.fill("#email", email)
-        page.fill("#password", PASSWORD)
-        page.click("button[type=submit]")
-        page.wait_for_url(lambda address: "login" not in address)
+        page = signed_in(browser, url, email, PASSWORD)
         page.goto(f"{url}/projects/{project_of(workspace, email)}/data")
         page.get_by_text("Label All Tasks").click()
         return page
@@ -102,11 +79,11 @@ def test_people_join_through_a_proxy_and_their_keys_reach_the_corpus(tmp_path, o
         expect(page.locator("input[type=radio]:checked")).to_have_count(1)
         if name:
             picture(page, name)
-        with page.expect_response(lambda reply: reply.request.method == "POST" and "/annotations" in reply.url):
+        with saving(page, "/annotations"):
             page.keyboard.press("Control+Enter")
 
     with (
-        proxy_to(port) as url,
+        proxy_to(port, "/user/ana/proxy/8080", refuse_large) as url,
         start(
             "annotate", "serve", "-w", workspace, "--port", port, "--public-url", url, stdout=subprocess.PIPE, text=True
         ) as server,
@@ -156,3 +133,75 @@ def test_people_join_through_a_proxy_and_their_keys_reach_the_corpus(tmp_path, o
     assert server.returncode == 0
     with pytest.raises(httpx.ConnectError):
         httpx.get(f"{access.url}/health")
+
+
+def test_notes_and_corrections_are_kept_as_the_page_says(pair, sdk, studio, browser):
+    def ana():
+        qam.pull(pair)
+        return qam.campaign_status(pair)["people"]["ana"]
+
+    def write_note(text):
+        expect(page.get_by_text(re.compile(r"Shift\+Enter.*Skip or Update.*Outside the note, Ctrl"))).to_be_visible()
+        page.fill("textarea[name=note]", text)
+        expect(page.locator(".qam-hint")).to_have_css("background-color", "rgb(255, 229, 143)")
+
+    def choose(key):
+        # The editor shows an answer a moment before it begins to save changes to it.
+        page.wait_for_function("() => Boolean(Htx.annotationStore.selected.autosave)")
+        with saving(page, "/drafts"):
+            page.keyboard.press(key)
+
+    tasks = tasks_of(sdk, pair, "ana")
+    page = signed_in(browser, studio.access.url, studio.access.email, studio.access.password)
+    task_list = f"{studio.access.url}/projects/{project_of(pair, 'ana')}/data"
+    page.goto(task_list)
+    page.get_by_text("Label All Tasks").click()
+    write_note("Before a skip.")
+    page.get_by_test_id("textarea-add-button").click()
+    with saving(page, "/annotations"):
+        page.get_by_role("button", name="skip").click()
+    expect(page.locator("mark")).to_have_text("If a < b 1.")
+    page.keyboard.press("1")
+    write_note("By keys alone.")
+    page.keyboard.press("Shift+Enter")
+    with saving(page, "/annotations"):
+        page.keyboard.press("Control+Enter")
+
+    sdk.annotations.create(tasks[5]["id"], result=result("Case"))
+    page.goto(f"{task_list}?task={tasks[5]['id']}")
+    expect(page.locator("input[type=radio]:checked")).to_have_count(1)
+    choose("2")
+    assert [entry["item"] for entry in ana()["held_back"]] == [tasks[5]["data"]["item"]]
+    choose("1")
+    assert ana()["held_back"] == []
+    write_note("On an answered task.")
+    with saving(page, "/drafts"):
+        page.keyboard.press("Shift+Enter")
+    assert len(ana()["held_back"]) == 1
+    with page.expect_response(lambda reply: reply.request.method == "PATCH" and "/annotations" in reply.url):
+        page.keyboard.press("Control+Enter")
+    status = ana()
+    assert (status["done"], status["held_back"]) == (2, [])
+    assert [entry["note"] for entry in status["notes"]] == ["Before a skip.", "By keys alone.", "On an answered task."]
+
+
+def test_the_list_is_plain_text_and_notes_have_a_heading(pair, sdk, studio, browser):
+    note = "<b>Not</b> <img src=x> $topic & a < b"
+    for name, label, notes in (("ana", "Case", (note, None)), ("ben", "Expert", (None, None))):
+        for task, text in zip(tasks_of(sdk, pair, name), notes, strict=False):
+            sdk.annotations.create(task["id"], result=result(label, text))
+    qam.pull(pair)
+    qam.push(pair)
+    page = signed_in(browser, studio.access.url, studio.access.email, studio.access.password)
+    page.goto(f"{studio.access.url}/projects/{project_of(pair, 'eva')}/data")
+    expect(page.get_by_text("If a < b 0.", exact=True)).to_be_in_viewport(ratio=1)
+    assert not re.search("<p>|<mark>|&lt;", page.inner_text("body"))
+    picture(page, "list")
+    page.get_by_text("Label All Tasks").click()
+    expect(page.locator(".qam-noted")).to_have_text(f"Their notes{note}")
+    expect(page.get_by_text("Their notes")).to_be_visible()
+    expect(page.locator(".qam-answers")).to_have_text("Case | Expert")
+    page.keyboard.press("1")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("mark")).to_have_text("If a < b 1.")
+    expect(page.get_by_text("Their notes")).to_be_hidden()

@@ -6,10 +6,10 @@ import pytest
 from label_studio_sdk import LabelStudio
 
 import qam
-from qam.annotation.studio.client import Client, server_address
+from qam.annotation.studio.client import Client
 from qam.workflows.scripted import choice_result
 from tests.annotation.studio_helpers import export, project_of, sign_up, tasks_of
-from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, start, unused_port, window, write_json
+from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, start, unused_port, write_json
 
 
 def label(sdk, task, name, **options):
@@ -22,29 +22,6 @@ def person(workspace, name):
 
 def history(workspace, task):
     return [row["label"] for row in qam.item_history(workspace, task["data"]["item"])["history"]]
-
-
-@pytest.fixture
-def pair(tmp_path, sdk):
-    """Two annotators, and eight items that were pushed."""
-    corpus = write_json(tmp_path / "dev.json", [window(str(n), ("A claim.", f"If a < b {n}.")) for n in range(8)])
-    qam.init_campaign(corpus, tmp_path / "w", annotators=["ana", "ben"], adjudicator="eva")
-    qam.push(tmp_path / "w")
-    return tmp_path / "w"
-
-
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ("localhost:8080", "http://localhost:8080"),
-        (" http://localhost:8080/api/ \n", "http://localhost:8080"),
-        ("https://example.org/studio/projects/3/data?tab=1", "https://example.org/studio"),
-        ("label.example.org", "https://label.example.org"),
-        ("http://me:secret@example.org/", "http://example.org"),
-    ],
-)
-def test_addresses_as_people_paste_them(typed, expected):
-    assert server_address(typed) == expected
 
 
 def test_annotators_get_their_own_tasks_and_see_no_label(tmp_path, sdk):

@@ -52,8 +52,37 @@ def _judge(annotations: Sequence[Annotation], person: str, scheme: Scheme) -> tu
     return latest, label, problem or (interference and f"a further answer was {interference}")
 
 
+def _notes(annotations: Sequence[Annotation], person: str) -> str:
+    """Those of all the person's annotations, so that a note on a skip outlives a second try."""
+    notes = (annotation.note for annotation in annotations if not _interference(annotation, person))
+    return "\n".join(dict.fromkeys(filter(None, notes)))
+
+
+def _is_correction(draft: Annotation, submitted: Annotation, person: str) -> bool:
+    """A draft that was put back to what was submitted is none, nor is one that Label Studio kept from before."""
+    is_leftover = draft.changed_at < submitted.changed_at
+    says_the_same = (read_choice(draft), draft.note) == (read_choice(submitted), submitted.note)
+    return not (is_leftover or says_the_same or _interference(draft, person))
+
+
+def _with_draft(campaign: Campaign, answer: Answer) -> list[Answer]:
+    """The answer, and after it the problem that a correction waits as a draft.
+
+    An answer that was pulled before is left out. It differs from the problem, so each pull would store both again.
+    """
+    problem = f"a draft that changes the submitted {answer.label}; open the task and click Update"
+    same_task = [
+        known
+        for known in campaign.history(answer.item, answer.person)
+        if known.label and (known.source, known.shown) == (SOURCE, answer.shown)
+    ]
+    is_pulled = bool(same_task) and (same_task[-1].label, same_task[-1].note) == (answer.label, answer.note)
+    held_back = answer._replace(label=None, problem=problem)
+    return [held_back] if is_pulled else [answer, held_back]
+
+
 def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -> list[Answer]:
-    """One answer for each task that was worked on, however many copies or annotations it has."""
+    """What each task that was worked on says, however many copies or annotations it has."""
     copies: dict[tuple[str, str], list[ExportedTask]] = defaultdict(list)
     strangers = 0
     for task in tasks:
@@ -69,9 +98,10 @@ def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -
         annotations = sorted((a for task in found for a in task.annotations), key=lambda a: a.changed_at)
         if annotations:
             used, label, problem = _judge(annotations, person, campaign.scheme)
-            note = "" if _interference(used, person) else used.note
-            place = f"task {used.task}"
-            answers.append(Answer(item, person, SOURCE, label, problem, note, shown, place, annotations[-1].changed_at))
+            note, place = _notes(annotations, person), f"task {used.task}"
+            answer = Answer(item, person, SOURCE, label, problem, note, shown, place, annotations[-1].changed_at)
+            is_corrected = label and any(_is_correction(d, used, person) for task in found for d in task.drafts)
+            answers += _with_draft(campaign, answer) if is_corrected else [answer]
         elif draft := next((task for task in found if task.drafts), None):
             answers.append(Answer(item, person, SOURCE, None, "a draft, not submitted", "", shown, f"task {draft.id}"))
     return answers

@@ -1,17 +1,18 @@
 """The few calls that qam makes through label-studio-sdk, with errors that a person can act on."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 import httpx
 
+from qam.annotation.studio.address import clean_token
 from qam.errors import QamError
+from qam.network import cause_of, client_for
 
-_PAGE_PATH = re.compile(r"/(api|projects|user|organization)(/.*)?$")
+_VERSION_PATH = "/api/version/"
+_TIMEOUT_SECONDS = 900
 _IMPORT_BATCH = 5000
 _PAGE_SIZE = 2000
 _DELETE_BATCH = 500
@@ -30,30 +31,7 @@ class StoredTask(NamedTuple):
     item: str
     shown: str
     touched: bool
-
-
-def server_address(typed: str) -> str:
-    """The server's root, from whatever was pasted: a project's page, an API address, or a bare host."""
-    typed = typed.strip()
-    try:
-        parts = urlsplit(typed if "://" in typed else f"//{typed}")
-        is_plain = parts.hostname in ("localhost", "127.0.0.1", "::1") or parts.port not in (None, 443)
-        scheme, _ = parts.scheme or ("http" if is_plain else "https"), parts.port
-    except ValueError:
-        scheme = ""
-    if scheme not in ("http", "https") or not parts.hostname or " " in typed:
-        # What was typed is not repeated: it may be a token in the wrong variable.
-        raise QamError("The Label Studio address is not valid. Write it like http://localhost:8080.")
-    return f"{scheme}://{parts.netloc.rpartition('@')[2].lower()}{_PAGE_PATH.sub('', parts.path).rstrip('/')}"
-
-
-def _clean_token(typed: str) -> str:
-    token = re.sub(r"^(token|bearer) +", "", typed.strip().strip("\"'"), flags=re.IGNORECASE)
-    if not re.fullmatch(r"[!-~]+", token):
-        raise QamError(
-            "The Label Studio token holds spaces or unusual characters. Copy it again from Account & Settings."
-        )
-    return token
+    data: dict[str, Any]
 
 
 class Client:
@@ -61,11 +39,35 @@ class Client:
         from label_studio_sdk import LabelStudio  # Slow to import.
 
         self.url = url
-        self._token = _clean_token(token)
+        self._token = clean_token(token)
         with self._explained():
+            # The SDK refreshes a personal access token through this client too.
+            http = client_for(url, timeout=_TIMEOUT_SECONDS)
+            root = self._greet(http)
             # No retries: the SDK would repeat a timed-out import that the server has in fact stored.
-            self._sdk: Any = LabelStudio(base_url=url, api_key=self._token, max_retries=0, timeout=900)
+            self._sdk: Any = LabelStudio(
+                base_url=root, api_key=self._token, max_retries=0, timeout=_TIMEOUT_SECONDS, httpx_client=http
+            )
             self._sdk.users.whoami(request_options={"timeout_in_seconds": 30})
+
+    def _greet(self, http: httpx.Client) -> str:
+        """Refuse a paid edition, and return where the API is. This needs no token."""
+        reply = http.get(self.url + _VERSION_PATH, timeout=30)
+        with suppress(ValueError, AttributeError):
+            if reply.json().get("edition", "Community") != "Community":
+                raise self._paid_edition("Nothing was sent.")
+        # A redirect, as from http to https, would turn each POST into a GET. The token goes to no other host.
+        has_moved = reply.history and reply.url.path.endswith(_VERSION_PATH)
+        if has_moved and reply.url.host == httpx.URL(self.url).host:
+            return str(reply.url).rpartition(_VERSION_PATH)[0]
+        return self.url
+
+    def _paid_edition(self, outcome: str) -> QamError:
+        return QamError(
+            f"{self.url} is Label Studio Enterprise or another paid edition, which imports through a queue. qam "
+            f"supports only the Community edition. {outcome} Use `qam annotate serve`, or --sheets; "
+            "`pull --export FILE` reads what a project there holds already."
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -74,9 +76,9 @@ class Client:
 
         try:
             yield
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise QamError(
-                f"Label Studio at {self.url} does not answer ({type(error).__name__}). Check the address, or start it "
+                f"Label Studio at {self.url} does not answer ({cause_of(error)}). Check the address, or start it "
                 f"with `qam annotate serve`. {_TRY_AGAIN}"
             ) from None
         except json.JSONDecodeError:
@@ -119,6 +121,20 @@ class Client:
         with self._explained():
             self._sdk.projects.update(project, **settings)
 
+    def tabs(self, project: int) -> dict[int, dict[str, Any]]:
+        """The settings of each tab of the project's task list."""
+        with self._explained():
+            return {view.id: view.data or {} for view in self._sdk.views.list(project=project)}
+
+    def save_tab(self, project: int, tab: int | None, settings: dict[str, Any]) -> None:
+        with self._explained():
+            if tab is None:
+                self._sdk.views.create(project=project, data=settings)
+            else:
+                # The server keeps these apart from the settings, and leaves them alone unless they are sent.
+                rest = {key: value for key, value in settings.items() if key not in ("filters", "ordering")}
+                self._sdk.views.update(tab, project=project, data=rest)
+
     def _task_page(self, project: int, size: int, after: int) -> Any:
         beyond = {"filter": "filter:tasks:id", "operator": "greater", "type": "Number", "value": after}
         query = {"filters": {"conjunction": "and", "items": [beyond]}, "ordering": ["tasks:id"]}
@@ -137,7 +153,8 @@ class Client:
         while page := self._task_page(project, _PAGE_SIZE, found[-1].id if found else 0).tasks:
             for task in page:
                 touched = bool(task.total_annotations or task.cancelled_annotations or task.draft_exists)
-                found.append(StoredTask(task.id, str(task.data.get("item", "")), task.data.get("answers", ""), touched))
+                item, shown = str(task.data.get("item", "")), task.data.get("answers", "")
+                found.append(StoredTask(task.id, item, shown, touched, task.data))
         return found
 
     def import_tasks(self, project: int, data: Sequence[dict[str, Any]]) -> None:
@@ -147,12 +164,19 @@ class Client:
         with self._explained():
             while data:
                 try:
-                    self._sdk.projects.import_tasks(project, request=[{"data": entry} for entry in data[:size]])
+                    reply = self._sdk.projects.import_tasks(project, request=[{"data": entry} for entry in data[:size]])
+                    if reply.task_count is None:
+                        raise self._paid_edition(f"One batch waits in the queue of project {project}.")
                     data = data[size:]
                 except ApiError as error:
                     if error.status_code != _TOO_LARGE or size == 1:
                         raise
                     size = max(1, min(size, len(data)) // 4)  # A proxy's limit; nothing was stored.
+
+    def update_task(self, task: int, data: dict[str, Any]) -> None:
+        """Its answers and drafts stay."""
+        with self._explained():
+            self._sdk.tasks.update(task, data=data)
 
     def delete_unanswered(self, project: int, tasks: Sequence[int]) -> None:
         """The server checks again for answers, so one given since the listing is safe."""

@@ -6,10 +6,18 @@ import os
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign, Task
+from qam.annotation.studio.address import server_address
 from qam.annotation.studio.annotations import parse_tasks
 from qam.annotation.studio.answers import SOURCE, answers_of
-from qam.annotation.studio.client import Client, Project, StoredTask, server_address
-from qam.annotation.studio.page import guidelines_html, label_config, task_data
+from qam.annotation.studio.client import Client, Project, StoredTask
+from qam.annotation.studio.page import (
+    first_tab,
+    guidelines_html,
+    is_earlier_page,
+    label_config,
+    task_data,
+    without_html,
+)
 from qam.annotation.studio.server import local_access
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
@@ -90,12 +98,17 @@ class Projects:
         """The person's project, created if need be and showing the present scheme. None for one who has left."""
         campaign, project = self._campaign, self._find(person)
         edition = f"{self._marker(person)}, scheme {campaign.scheme_version}."
-        if person not in campaign.active or (project and edition in project.description):
+        if person not in campaign.active:
             return project.id if project else None
         adjudicating = campaign.roles[person] == ADJUDICATOR
+        page = label_config(campaign.scheme, self._marker(person), adjudicating=adjudicating)
+        if project and edition in project.description:
+            if is_earlier_page(project.label_config):
+                self._renew_page(project.id, page)
+            return project.id
         settings = {
             "description": f"For {person} only. Managed by qam: {edition}",
-            "label_config": label_config(campaign.scheme, self._marker(person), adjudicating=adjudicating),
+            "label_config": page,
             "expert_instruction": guidelines_html(campaign.scheme),
         }
         if project:
@@ -105,6 +118,31 @@ class Projects:
         created = self._client.create_project(title=title, enable_empty_annotation=False, **settings)
         self._remember(person, created)
         return created
+
+    def _renew_page(self, project: int, page: str) -> None:
+        """The server refuses it if an answer uses a control that it lacks. Then the old page goes on working."""
+        try:
+            self._client.update_project(project, label_config=page)
+        except QamError as error:
+            log.warning("Project %d keeps the page of an earlier qam. %s", project, error)
+
+    def _tidy_task_list(self, project: int) -> None:
+        tabs = self._client.tabs(project)
+        if not tabs:
+            self._client.save_tab(project, None, first_tab())
+        for tab, settings in tabs.items():
+            if without_html(settings) != settings:
+                self._client.save_tab(project, tab, without_html(settings))
+
+    def _refresh_notes(self, person: str, stored: list[StoredTask]) -> None:
+        """A note may come after its dispute was pushed. The task is changed in place, so work on it stays."""
+        if self._campaign.roles[person] != ADJUDICATOR:
+            return
+        for task in stored:
+            if task.item in self._campaign.items:
+                notes = self._campaign.task(task.item, person).notes
+                if notes != task.data.get("their_notes"):
+                    self._client.update_task(task.id, task.data | {"their_notes": notes})
 
     def _open_tasks(self, person: str) -> dict[tuple[str, str], Task]:
         tasks = (self._campaign.task(item, person) for item in self._campaign.open_items(person))
@@ -124,15 +162,20 @@ class Projects:
         project = self._prepare(person)
         if project is None:
             return {"added": 0, "removed": 0, "where": None}
+        self._tidy_task_list(project)
         wanted = self._open_tasks(person)
         result: dict[str, Any] = {"added": 0, "removed": 0, "where": f"{self._client.url}/projects/{project}/data"}
+        imported: set[tuple[str, str]] = set()
         # Import is not idempotent, and one from a killed push may still land after our listing. The count shows that.
         for _ in range(_ATTEMPTS):
             stored = self._client.tasks(project)
-            present = {(task.item, task.shown) for task in stored}
+            self._refresh_notes(person, stored)
+            # What the server has acknowledged is not sent again, even if its listing lags.
+            present = imported | {(task.item, task.shown) for task in stored}
             missing = [task_data(task, person) for key, task in wanted.items() if key not in present]
             surplus = self._surplus(stored, wanted)
             self._client.import_tasks(project, missing)
+            imported |= wanted.keys() - present
             self._client.delete_unanswered(project, surplus)
             result["added"] += len(missing)
             result["removed"] += len(surplus)

@@ -1,11 +1,10 @@
-"""A local Label Studio for a workspace, in an environment of its own."""
+"""A local Label Studio for a workspace."""
 
 import ctypes
 import json
 import logging
 import os
 import secrets
-import shutil
 import signal
 import socket
 import subprocess
@@ -18,22 +17,22 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
-from filelock import FileLock
-from platformdirs import user_cache_path
 
-from qam.annotation.studio.client import Client, server_address
+from qam.annotation.studio.address import server_address
+from qam.annotation.studio.client import Client
+from qam.annotation.studio.installation import install
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import exclusive, replacing
 from qam.files.text import PathLike, read_json
 
 log = logging.getLogger(__name__)
 
-VERSION = "1.23.2"
 FORMAT_VERSION = 1
 _FOLDER = "label-studio"
 _ACCESS_FILE = "access.json"
 _START_SECONDS = 600
 _PR_SET_PDEATHSIG = 1
+_NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME", "DJANGO_SETTINGS_MODULE")
 
 
 @dataclass(frozen=True)
@@ -67,36 +66,13 @@ def local_access(workspace: Path) -> Access | None:
     return Access(**stored)
 
 
-def install() -> Path:
-    """The label-studio program. It pins its own dependencies, so the first use makes an environment for it."""
-    if chosen := os.environ.get("QAM_LABEL_STUDIO"):
-        if found := shutil.which(chosen):
-            return Path(found).absolute()
-        raise QamError(f"QAM_LABEL_STUDIO names {chosen}, which is not a program. Mend or unset it.")
-    home = user_cache_path("qam", ensure_exists=True) / f"label-studio-{VERSION}"
-    scripts = home / ("Scripts" if os.name == "nt" else "bin")
-    with FileLock(f"{home}.lock"):
-        if not ((home / "installed").exists() and shutil.which("python", path=scripts)):
-            log.info(
-                "Installing Label Studio %s in %s. This happens once: about 1 GB and a few minutes.", VERSION, home
-            )
-            for command in (
-                [sys.executable, "-m", "venv", "--clear", str(home)],
-                [str(scripts / "python"), "-m", "pip", "install", "--quiet", f"label-studio=={VERSION}"],
-            ):
-                done = subprocess.run(command, capture_output=True, text=True, check=False)
-                if done.returncode:
-                    cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
-                    raise QamError(
-                        f"Label Studio could not be installed: {cause}\nCheck the network and run this again, "
-                        "or point QAM_LABEL_STUDIO at a label-studio program."
-                    )
-            (home / "installed").touch()
-    return scripts / "label-studio"
-
-
 def _free_port(wanted: int) -> int:
     """Label Studio would silently take the next port, and we would talk to whatever holds this one."""
+    with socket.socket() as visitor:
+        # On macOS and Windows, binding 127.0.0.1 succeeds although another program listens on 0.0.0.0.
+        visitor.settimeout(1)
+        if wanted and visitor.connect_ex(("127.0.0.1", wanted)) == 0:
+            raise QamError(f"Port {wanted} cannot be used: another program listens there. Choose another with --port.")
     with socket.socket() as probe:
         if os.name != "nt":
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -127,8 +103,9 @@ def _environment(folder: Path, access: Access, public_url: str | None) -> dict[s
         settings["CSRF_TRUSTED_ORIGINS"] = f"{parts.scheme}://{parts.netloc}"
         settings["DISABLE_SIGNUP_WITHOUT_LINK"] = "true"
         settings["SESSION_COOKIE_SECURE"] = str(int(parts.scheme == "https"))
-    inherited = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "DJANGO_SETTINGS_MODULE")}
-    return inherited | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
+    # Windows would write the log, and read Label Studio's own files, in a local code page.
+    return inherited | {"PYTHONUTF8": "1"} | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
 
 
 def _end_with_parent() -> None:
@@ -139,7 +116,7 @@ def _wait_until_up(process: subprocess.Popen[bytes], url: str, log_file: Path) -
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(httpx.HTTPError):
-            if httpx.get(f"{url}/health", follow_redirects=True, trust_env=False).is_success:
+            if httpx.get(f"{url}/health/", trust_env=False).is_success:
                 return
         time.sleep(0.3)
     raise QamError(f"Label Studio did not start. Its log says why: {log_file}")

@@ -1,0 +1,42 @@
+<View className="{{ marker }}">
+  <Style>
+    .qam-columns { display: flex; flex-wrap: wrap; gap: 8px 32px; align-items: flex-start; }
+    .qam-reading { flex: 3 1 380px; font-size: 16px; line-height: 1.55; }
+    .qam-answering { flex: 2 1 280px; }
+    .qam-claims { border-left: 4px solid #0072b2; padding-left: 12px; }
+    .qam-answers { border-left: 4px solid #d55e00; padding-left: 12px; font-size: 16px; }
+    .qam-reading mark { background: #ffe58f; color: #1a1a1a; padding: 2px 0; font-weight: 600; }
+    .qam-manual h1, .qam-manual h2, .qam-manual h3 { margin: 1em 0 0.5em; }
+    .qam-manual p { margin: 0.6em 0; }
+    .qam-manual ul { list-style: disc; padding-left: 1.5em; }
+    .qam-manual ol { list-style: decimal; padding-left: 1.5em; }
+    .qam-manual blockquote { border-left: 3px solid #999; padding-left: 0.8em; }
+    .qam-manual th, .qam-manual td { border: 1px solid #999; padding: 0.3em; }
+  </Style>
+  <View className="qam-columns">
+    <View className="qam-reading">
+      <Header size="5" value="Topic"/>
+      <Text name="topic" value="$topic"/>
+      <Header size="5" value="Claim"/>
+      <View className="qam-claims"><Text name="claim" value="$claim"/></View>
+      <Header size="5" value="Evidence, marked in its context"/>
+      <HyperText name="context" value="$context" inline="true"/>
+    </View>
+    <View className="qam-answering">
+      {%- if adjudicating %}
+      <Header size="5" value="The annotators chose"/>
+      <View className="qam-answers">
+        <Text name="answers" value="$answers"/>
+        <Text name="their_notes" value="$their_notes"/>
+      </View>
+      {%- endif %}
+      <Header size="5" value="{{ 'Your ruling' if adjudicating else 'What type of evidence is the marked sentence?' }}"/>
+      <Choices name="type" toName="context" choice="single-radio" required="true" requiredMessage="Choose a type first.">
+        {%- for label, caption in labels %}
+        <Choice value="{{ label.name }}" html="{{ caption }}"{% if label.hotkey %} hotkey="{{ label.hotkey }}"{% endif %}/>
+        {%- endfor %}
+      </Choices>
+      <TextArea name="note" toName="context" rows="2" maxSubmissions="1" editable="true" showSubmitButton="false" placeholder="A note, if something is unclear"/>
+    </View>
+  </View>
+</View>
