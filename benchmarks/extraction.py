@@ -6,15 +6,14 @@ from pathlib import Path
 import qam
 from benchmarks.lines import Line
 from benchmarks.processes import run_module
-from qam.corpus.windows import stitch
+from qam.corpus.windows import WINDOW_SIZE, cut, join
 from qam.files.atomic import write_json
-from qam.models.predictor import WINDOW_SIZE
 
 _LENGTHS = (100, 1_000, 10_000)
 
 
 def _passages(data: Path) -> list[qam.Window]:
-    return stitch(qam.read_split(data / "qam" / "dev.json"))[0]
+    return cut(join(qam.read_split(data / "qam" / "dev.json"), apart=True)[0], whole=True)[0]
 
 
 def against_t5_base(data: Path, scratch: Path, repeats: int) -> list[Line]:

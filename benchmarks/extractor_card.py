@@ -19,11 +19,11 @@ import torch
 import qam
 from qam.corpus.iam import read_claim_rows
 from qam.corpus.overlap import text_key
-from qam.corpus.windows import stitch
+from qam.corpus.windows import cut, join
 from qam.metrics.extraction import score
 from qam.models.extract import Extractor
 from qam.models.predictor import Found
-from qam.models.registry import load_predictor, open_run
+from qam.models.loading import load_predictor, open_run
 from qam.models.sentence.model import Reading, SentenceModel, Texts
 from qam.reports.wording import f1_with_interval
 from qam.schema import Window
@@ -80,7 +80,8 @@ def _recut(passages: Sequence[Window], shift: int) -> list[Window]:
 
 def report(data: Path, model: Path | None) -> None:
     test = qam.read_split(data / "qam" / "test.json")
-    passages, gold, predictor = stitch(test)[0], _pairs(test), load_predictor(open_run(model))
+    documents, _ = join(test, apart=True)
+    passages, gold, predictor = cut(documents, whole=True)[0], _pairs(test), load_predictor(open_run(model))
 
     def predicted(windows: Sequence[Window]) -> list[Window]:
         found = predictor.find(windows)
@@ -98,14 +99,14 @@ def report(data: Path, model: Path | None) -> None:
     alone = [replace(window, doc_id=str(number)) for number, window in enumerate(test)]
     show("Each window alone", score(test, [w.labels for w in predicted(alone)]))
     for shift in (0, 5, 10):
-        cut = [replace(w, doc_id=w.doc_id.split()[0]) for w in predicted(_recut(passages, shift))]
-        labels = [*(() for _ in test), *(w.labels for w in cut)]
-        show(f"Recut, shifted by {shift}", score([*test, *(replace(w, labels=()) for w in cut)], labels), ["article"])
+        recut = [replace(w, doc_id=w.doc_id.split()[0]) for w in predicted(_recut(passages, shift))]
+        labels = [*(() for _ in test), *(w.labels for w in recut)]
+        show(f"Recut, shifted by {shift}", score([*test, *(replace(w, labels=()) for w in recut)], labels), ["article"])
 
     for title, windows in (("True", test), ("Predicted", usual)):
         types = Counter({(w.doc_id, w.sentences[q.evidence]): q.type for w in windows for q in w.labels}.values())
         click.echo(f"{title} types: " + ", ".join(f"{name} {n / types.total():.1%}" for name, n in types.most_common()))
-    candidates: list[Found] = predictor.find_in_documents(passages)
+    candidates: list[Found] = predictor.find_in_documents(documents)
     judged = [(s, q in p.labels) for p, found in zip(passages, candidates, strict=True) for q, s in found.items()]
     for low, high in pairwise((0.05, 0.1, 0.2, 0.3, 1)):
         if band := [entry for entry in judged if low <= entry[0] < high]:

@@ -16,8 +16,9 @@ from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_split
 from qam.files.text import read_json
 from qam.models.extract import Extractor
-from qam.models.hardware import compute_dtype, keep_freed_memory, processor_name
-from qam.models.predictor import WINDOW_SIZE
+from qam.models.hardware import compute_dtype, processor_name
+from qam.cli.process import keep_freed_memory
+from qam.corpus.windows import WINDOW_SIZE
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.loop import Trainer

@@ -10,6 +10,8 @@ from qam.schema import Quadruplet, Stance, fold
 
 GROUP_SEPARATOR = "[SEP]"
 ITEM_SEPARATOR = "|"
+# Written for a part that nobody gave. No label of a scheme holds a dollar sign.
+UNKNOWN_STANCE, UNKNOWN_TYPE = "$stance", "$type"
 SLOT = re.compile(r"\{(claim|evidence|stance|type)\}")
 
 _CONTROL_TOKENS = re.compile(r"<pad>|</s>")
@@ -33,7 +35,7 @@ class Template:
     stances: Mapping[Stance, str]
 
     def render(self, quadruplets: Iterable[Quadruplet]) -> str:
-        ordered = sorted(set(quadruplets), key=lambda q: (q.claim, q.stance, q.evidence, q.type or ""))
+        ordered = sorted(set(quadruplets), key=lambda q: (q.claim, q.stance or "", q.evidence, q.type or ""))
         groups = []
         for _, run in groupby(ordered, key=lambda q: (q.claim, q.stance) if self.head else q):
             members = list(run)
@@ -42,9 +44,8 @@ class Template:
         return f" {GROUP_SEPARATOR} ".join(groups)
 
     def _fill(self, pattern: str, q: Quadruplet) -> str:
-        return pattern.format(
-            claim=q.claim + 1, evidence=q.evidence + 1, stance=self.stances[q.stance or Stance.SUPPORT], type=q.type
-        )
+        stance = self.stances[q.stance] if q.stance else UNKNOWN_STANCE
+        return pattern.format(claim=q.claim + 1, evidence=q.evidence + 1, stance=stance, type=q.type or UNKNOWN_TYPE)
 
     def parse(self, text: str, sentence_count: int, types: Sequence[str]) -> Parsed:
         """Read what can be read, and count each group or item that cannot. Repeats count once."""

@@ -12,7 +12,7 @@ import click
 
 import qam
 from qam.cli import agreement, annotate, corpus, export, extract, models, results, scores
-from qam.cli.common import PATH, json_option, log_to_stderr, printable, show
+from qam.cli.common import PATH, json_option, log_to_stderr, printable, runs_a_model, show
 from qam.errors import QamError
 
 
@@ -46,15 +46,16 @@ def main() -> None:
 @main.command()
 @click.option("--data", type=PATH, help="A folder that `qam data fetch` wrote. Without it, the embedded sample.")
 @click.option("-o", "--output", type=PATH, help="Where to work (default: under ./qam-demo).")
+@runs_a_model
 @json_option
-def demo(data: Path | None, output: Path | None, as_json: bool) -> None:
+def demo(data: Path | None, output: Path | None, device: str | None, as_json: bool) -> None:
     """Walk the whole path: build, annotate, train, score.
 
     Example: qam demo --data data
     """
     from qam.workflows.demo import demo_text
 
-    result = qam.run_demo(data, output)
+    result = qam.run_demo(data, output, device=device)
     beside_python = Path(sys.executable).with_name("qam")
     command = "qam" if shutil.which("qam") or not beside_python.exists() else os.path.relpath(beside_python)
     show(result, as_json, demo_text(result, command))

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,22 @@ def output_option(meaning: str) -> Callable[[Callable[..., None]], Callable[...,
     return click.option("-o", "--output", type=PATH, required=True, help=meaning)
 
 
+def runs_a_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --device, and prepare the process before the command starts."""
+
+    @wraps(command)
+    def prepared(**options: Any) -> None:
+        from qam.cli.process import prepare_for_models
+
+        prepare_for_models()
+        command(**options)
+
+    devices = click.Choice(["cpu", "cuda", "mps"], case_sensitive=False)
+    return click.option("--device", type=devices, help="Default: the fastest that the machine has.")(prepared)
+
+
 def model_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = runs_a_model(command)
     for option in (
         click.option("--backbone", metavar="FOLDER", help="A local copy of the pretrained model under an extractor."),
         click.option("--threshold", type=float, help="The least score to keep. Higher gives fewer, surer results."),

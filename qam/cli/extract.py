@@ -61,7 +61,7 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
     if html and html.resolve() in {path.resolve() for path in files}:
         raise QamError(f"{html} is the input, and the page would replace it. Choose another name.")
     texts = _texts(files)
-    extractor = qam.Extractor.load(options["model"], backbone=options["backbone"])
+    extractor = qam.Extractor.load(options["model"], backbone=options["backbone"], device=options["device"])
     found = extractor.extract_many(texts.values(), topic=options["topic"], threshold=options["threshold"])
     extractions = dict(zip(texts, found, strict=True))
     if html:

@@ -11,6 +11,7 @@ from qam.cli.common import (
     json_option,
     model_options,
     output_option,
+    runs_a_model,
     scheme_option,
     seed_option,
     show,
@@ -22,18 +23,19 @@ COUNT = click.IntRange(1)
 
 @click.command()
 @click.argument("system")
-@click.option("--data", type=PATH, help="A corpus with train.json, and perhaps dev.json.")
-@click.option("--train", type=PATH, help="A split file to train on, instead of --data.")
-@click.option("--dev", type=PATH, help="A split file to choose the best epoch on.")
+@click.option("--data", type=PATH, help="A corpus with a train split and perhaps dev, or documents not yet split.")
+@click.option("--train", type=PATH, help="A file of documents or windows to train on, instead of --data.")
+@click.option("--dev", type=PATH, help="A file to choose the best epoch on.")
 @output_option("The run's folder.")
 @click.option("--recipe", default="default", help="default, paper, or a TOML file.")
 @click.option("--backbone", help="The pretrained model's name on Hugging Face, or its folder.")
 @click.option("--epochs", type=COUNT, metavar="N")
 @click.option("--batch-size", type=COUNT, metavar="N", help="Examples in a step, for each process.")
 @click.option("--learning-rate", type=float)
-@click.option("--hold-out", type=PATH, help="Leave out the articles that overlap this split file.")
+@click.option("--hold-out", type=PATH, help="Leave out the articles that overlap this file.")
 @click.option("--extra", type=PATH, multiple=True, help="A file or folder of single sentences and pairs. Repeatable.")
 @click.option("--reuse", type=PATH, multiple=True, help="A run from which to copy the stages that are alike.")
+@runs_a_model
 @scheme_option
 @seed_option
 @json_option
@@ -51,7 +53,7 @@ def train(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("split", type=PATH)
-@output_option("The split file to write, with predicted labels.")
+@output_option("The file to write: the same as SPLIT, with predicted labels.")
 @model_options
 @click.option("--constrain/--no-constrain", default=True, help="Allow only valid output (default), or decode freely.")
 @click.option("--batch-size", type=COUNT, metavar="N", default=64, show_default=True)
@@ -60,13 +62,15 @@ def train(as_json: bool, **options: Any) -> None:
 @force_option
 @json_option
 def predict(as_json: bool, **options: Any) -> None:
-    """Extract quadruplets from the windows of SPLIT.
+    """Extract quadruplets from the documents or windows of SPLIT.
 
     Example: qam predict data/qam/test.json --model runs/first -o predictions.json
     """
-    windows = qam.predict(**options)
-    counts = {"windows": len(windows), "quadruplets": sum(len(window.labels) for window in windows)}
-    show(counts, as_json, f"Wrote {options['output']}: {counts['quadruplets']} quadruplets in {len(windows)} windows.")
+    predicted = qam.predict(**options)
+    unit = "windows" if isinstance(predicted[0], qam.Window) else "documents"
+    found = sum(len(one.labels if isinstance(one, qam.Window) else (one.argument or qam.Argument()).links) for one in predicted)
+    text = f"Wrote {options['output']}: {found} quadruplets in {len(predicted)} {unit}."
+    show({unit: len(predicted), "quadruplets": found}, as_json, text)
 
 
 COMMANDS = (train, predict)

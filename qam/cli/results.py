@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import qam
-from qam.cli.common import PATH, json_option, output_option, seed_option, show
+from qam.cli.common import PATH, json_option, output_option, runs_a_model, seed_option, show
 from qam.progress import duration
 from qam.reports.terminal import table
 
@@ -17,6 +17,7 @@ from qam.reports.terminal import table
 @click.option("--work", type=PATH, help="Where models and checkpoints go (default: the user's cache).")
 @click.option("--only", metavar="PATTERN", help="Only the runs whose name holds or matches this.")
 @click.option("--dry-run", is_flag=True, help="List the runs, and train nothing.")
+@runs_a_model
 @json_option
 def experiments(as_json: bool, **options: Any) -> None:
     """Run the experiments that have no record yet.
@@ -61,6 +62,7 @@ def analyze() -> None:
 @output_option("The image to write: .png, .pdf or .svg.")
 @click.option("--model", type=PATH, help="The run whose encoder to use. Default: the extractor that ships with qam.")
 @click.option("--topic", "topics", multiple=True, help="A topic to draw. Default: the paper's four, or the largest.")
+@runs_a_model
 @seed_option
 @json_option
 def tsne(as_json: bool, **options: Any) -> None:

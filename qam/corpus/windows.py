@@ -105,8 +105,3 @@ def _document_of(
     text = "\n\n".join(" ".join(passage.sentences) for passage in passages)
     argument = Argument.of(shifted(q, start) for number, start in starts.items() for q in windows[number].labels)
     return Document(*key, text, tuple(sentences), tuple(paragraphs), (None,) * len(sentences), {}, argument), starts
-
-
-def stitch(windows: Sequence[Window]) -> tuple[list[Window], list[Place]]:
-    passages, places = join(windows, apart=True)
-    return cut(passages, whole=True)[0], places

@@ -1,5 +1,7 @@
 """Load pretrained models by name or from a folder."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,10 +13,12 @@ from transformers.utils import logging as transformers_logging
 
 from qam.errors import QamError
 
+_FEWEST_TOKENS = 5
+_PROBE = "the people of the city should have a vote"
+
 
 @contextmanager
 def _loading(name_or_folder: str) -> Iterator[None]:
-    transformers_logging.disable_progress_bar()
     verbosity = transformers_logging.get_verbosity()
     # It would report the backbone's own head, which is dropped on purpose.
     transformers_logging.set_verbosity_error()
@@ -32,32 +36,57 @@ def _loading(name_or_folder: str) -> Iterator[None]:
         transformers_logging.set_verbosity(verbosity)
 
 
+def _pretrained(model_class: Any, name_or_folder: str, revision: str | None = None) -> tuple[Any, Any]:
+    """transformers makes up what a folder lacks: random weights, and a tokenizer that knows no word."""
+    model, report = model_class.from_pretrained(
+        name_or_folder, revision=revision, use_safetensors=True, dtype=torch.float32, output_loading_info=True
+    )
+    remedy = "Copy the whole model, as `hf download NAME --local-dir FOLDER` does."
+    # Many checkpoints have no pooler, and qam uses none.
+    if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
+        raise QamError(f"{name_or_folder} lacks {len(missing)} of the model's weights, such as {missing[0]}. {remedy}")
+    tokenizer = AutoTokenizer.from_pretrained(name_or_folder, revision=revision)
+    if len(tokenizer) - len(tokenizer.added_tokens_decoder) < _FEWEST_TOKENS:
+        raise QamError(f"{name_or_folder} has no tokenizer files. {remedy}")
+    return model, tokenizer
+
+
 def load_t5(name_or_folder: str) -> tuple[Any, Any]:
     """A T5 in fp32 and its tokenizer. Only safetensors weights are accepted."""
     with _loading(name_or_folder):
         kind = AutoConfig.from_pretrained(name_or_folder).model_type
         if kind != "t5":
             raise QamError(f"{name_or_folder} is a {kind} model, and QuadTAG needs a T5. Try google-t5/t5-small.")
-        t5 = T5ForConditionalGeneration.from_pretrained(name_or_folder, use_safetensors=True, dtype=torch.float32)
-        return t5, AutoTokenizer.from_pretrained(name_or_folder)
+        return _pretrained(T5ForConditionalGeneration, name_or_folder)
 
 
-def load_encoder(name_or_folder: str) -> tuple[Any, Any]:
+def load_encoder(name_or_folder: str, revision: str | None = None) -> tuple[Any, Any]:
     """An encoder of BERT's kind in fp32, without its head, and its tokenizer."""
     with _loading(name_or_folder):
-        config = AutoConfig.from_pretrained(name_or_folder)
+        config = AutoConfig.from_pretrained(name_or_folder, revision=revision)
         if config.is_encoder_decoder:
             raise QamError(
                 f"{name_or_folder} is a {config.model_type} model, and this system needs an encoder of BERT's kind. "
                 "Try FacebookAI/roberta-base."
             )
-        encoder = AutoModel.from_pretrained(name_or_folder, use_safetensors=True, dtype=torch.float32)
+        encoder, tokenizer = _pretrained(AutoModel, name_or_folder, revision)
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
         if config.model_type == "deberta-v2" and config.relative_attention:
             for layer in encoder.encoder.layer:
                 layer.register_forward_pre_hook(_crop_relative_positions, with_kwargs=True)
-        return encoder, AutoTokenizer.from_pretrained(name_or_folder)
+        return encoder, tokenizer
+
+
+def identity_of(encoder: Any, tokenizer: Any) -> dict[str, str | None]:
+    """The revision on the hub, if it came from there, and a hash that tells this backbone from others of its shape.
+
+    Training changes every value of a matrix, so its first few will do. Names are left out: transformers renames them.
+    """
+    samples = sorted(weight.detach().flatten()[:64].tolist() for weight in encoder.parameters())
+    content = json.dumps([samples, tokenizer.encode(_PROBE, add_special_tokens=False)])
+    revision = getattr(encoder.config, "_commit_hash", None)
+    return {"revision": revision, "sha256": hashlib.sha256(content.encode()).hexdigest()}
 
 
 def _crop_relative_positions(layer: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

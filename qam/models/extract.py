@@ -1,98 +1,118 @@
 """Raw text in, quadruplets out."""
 
+import hashlib
+import json
+import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import repeat
-from typing import Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
-from qam.corpus.sentences import split_sentences
-from qam.errors import QamError
+from qam.corpus.texts import split_document
+from qam.errors import QamError, suggest
 from qam.files.text import PathLike
+from qam.models.loading import load_predictor, open_run
 from qam.models.predictor import Predictor, Trained, check_threshold
-from qam.models.registry import load_predictor, open_run
 from qam.models.sentence.classifier import finds_nothing
 from qam.models.training import runs
-from qam.schema import Extraction, ScoredQuadruplet, Sentence, Window
+from qam.schema import Argument, Document, Extraction, ScoredQuadruplet
+from qam.version import __version__
 
-# Short documents are read together, so that batches are full.
-_SENTENCES_AT_ONCE = 256
-# T5 reads every word of a window, so one endless "sentence" could exhaust the memory.
-_CHARACTERS_READ = 1000
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Extractor:
-    """Finds claims and their evidence in English text. Get one from `Extractor.load()`."""
+    """Finds claims and their evidence in English text. Get one from `Extractor.load()`.
+
+    >>> extractor = qam.Extractor.load()
+    >>> text = "Banning cars would make the air cleaner. A study of forty towns found less smog after a ban."
+    >>> found = extractor.extract(text, topic="Should we ban cars in city centres?")
+    >>> [(q.claim, q.evidence, str(q.stance), q.type) for q in found.quadruplets]
+    [(0, 1, 'Support', 'Research')]
+    """
 
     def __init__(self, run: Trained, predictor: Predictor) -> None:
         self._run = run
         self._predictor = predictor
 
     @classmethod
-    def load(cls, model: PathLike | None = None, *, backbone: str | None = None) -> Self:
+    def load(cls, model: PathLike | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
         """The extractor that ships with qam, or the training run `model`.
 
-        `backbone` is a copy of the pretrained model under an adapter, for a machine without a network.
+        `backbone` is a copy of the pretrained model under an adapter, for a machine without a network. `device` is
+        "cpu", "cuda" or "mps"; the default is the fastest that the machine has.
         """
-        run = open_run(model, backbone=backbone)
-        if run.system == "classifier":
+        run = open_run(model, backbone=backbone, device=device)
+        if run.system.only_types:
             raise finds_nothing(run)
         return cls(run, load_predictor(run))
 
     @property
     def fingerprint(self) -> str:
-        """Changes whenever the trained weights do."""
-        return runs.fingerprint(self._run.folder)
+        """Changes whenever the trained weights, their backbone or qam's version does."""
+        run, backbone = self._run, self._run.recipe.backbone
+        copy = runs.hash_with_weights(b"", Path(backbone)) if run.other_backbone else ""
+        deciding = [runs.fingerprint(run.folder), backbone, copy, __version__]
+        return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
 
     def extract(self, text: str, *, topic: str, threshold: float | None = None) -> Extraction:
         """Read plain text or Markdown. Quadruplets that score below `threshold` are left out."""
         return next(self.extract_many([text], topic=topic, threshold=threshold))
 
     def extract_many(
-        self, texts: Iterable[str], *, topic: str | Iterable[str], threshold: float | None = None
+        self,
+        texts: "Iterable[str] | Iterable[Document] | DataFrame",
+        *,
+        topic: str | Iterable[str] | None = None,
+        threshold: float | None = None,
+        text_column: str | None = None,
+        topic_column: str | None = None,
     ) -> Iterator[Extraction]:
-        """Yield an extraction for each text, in order. `topic` is one for all, or one for each."""
+        """Yield an extraction for each text, in order. `topic` is one for all, or one for each.
+
+        A `Document` brings its own topic and sentences. Of a DataFrame, the columns `text` and `topic` are read, or
+        those that are named.
+        """
         check_threshold(threshold)
         if isinstance(texts, str):
             raise QamError("extract_many takes a list of texts. For one text, call extract.")
-        waiting: list[Extraction] = []
-        size = 0
-        for text, its_topic in _paired(texts, topic):
-            waiting.append(Extraction(its_topic.strip(), text, tuple(split_sentences(text)), ()))
-            size += 1 + len(waiting[-1].sentences)
-            if size >= _SENTENCES_AT_ONCE:
-                yield from self._completed(waiting, threshold)
-                waiting, size = [], 0
-        yield from self._completed(waiting, threshold)
-
-    def _completed(self, documents: list[Extraction], threshold: float | None) -> Iterator[Extraction]:
-        places = [[n for n, sentence in enumerate(d.sentences) if _worth_reading(sentence)] for d in documents]
-        windows = [
-            Window("", document.topic, tuple(document.sentences[n].plain[:_CHARACTERS_READ] for n in read))
-            for document, read in zip(documents, places, strict=True)
-            if read
-        ]
-        results = iter(self._predictor.find_in_documents(windows) if windows else ())
-        for document, read in zip(documents, places, strict=True):
-            found = self._predictor.kept(next(results), threshold) if read else {}
-            quadruplets = tuple(
-                ScoredQuadruplet(read[q.claim], read[q.evidence], q.stance, q.type or "", round(score, 4))
-                for q, score in found.items()
-            )
-            yield Extraction(document.topic, document.text, document.sentences, quadruplets)
+        if topic is not None and topic_column:
+            raise QamError("Give either topic or topic_column.")
+        items: Iterable[Any] = texts
+        # Whoever holds a DataFrame has imported pandas.
+        if "pandas" in sys.modules and isinstance(texts, sys.modules["pandas"].DataFrame):
+            items = _column(texts, text_column or "text", "text_column")
+            topic = _column(texts, topic_column or "topic", "topic or topic_column") if topic is None else topic
+        elif text_column or topic_column:
+            raise QamError("Only a DataFrame has columns. Leave out text_column and topic_column.")
+        for document in self._predictor.annotate(_documents(items, topic), threshold):
+            argument = document.argument or Argument()
+            scored = (ScoredQuadruplet(*q, argument.link_scores[q.claim, q.evidence]) for q in argument.quadruplets)
+            yield Extraction(document.topic, document.text, document.sentences, tuple(scored))
 
 
-def _worth_reading(sentence: Sentence) -> bool:
-    """QAM has no sentences of one word."""
-    return " " in sentence.plain
+def _column(frame: Any, name: str, option: str) -> list[Any]:
+    """An empty cell is an empty text."""
+    if name not in frame.columns:
+        raise QamError(f"The DataFrame has no column {name!r}. Give {option}. {suggest(name, map(str, frame.columns))}")
+    return ["" if is_missing else cell for cell, is_missing in zip(frame[name], frame[name].isna(), strict=True)]
 
 
-def _paired(texts: Iterable[str], topic: str | Iterable[str]) -> Iterator[tuple[str, str]]:
-    topics = repeat(topic) if isinstance(topic, str) else iter(topic)
+def _documents(texts: Iterable[Any], topic: str | Iterable[str] | None) -> Iterator[Document]:
+    topics: Iterator[str | None] = repeat(topic) if topic is None or isinstance(topic, str) else iter(topic)
     for number, text in enumerate(texts, 1):
         its_topic = next(topics, None)
-        if not isinstance(its_topic, str) or not its_topic.strip():
+        if isinstance(text, Document) and topic is None:
+            yield text
+        elif not isinstance(its_topic, str) or not its_topic.strip():
             raise QamError(f'Text {number} has no topic. Give a question such as "Should we ban cars in cities?"')
-        if not isinstance(text, str):
+        elif isinstance(text, Document):
+            yield replace(text, topic=its_topic.strip())
+        elif isinstance(text, str):
+            yield split_document(str(number), its_topic, text)
+        else:
             raise QamError(f"Text {number} is a {type(text).__name__}. Give the text itself, as a str.")
-        yield text, its_topic
-    if not isinstance(topic, str) and next(topics, None) is not None:
+    if not isinstance(topics, repeat) and next(topics, None) is not None:
         raise QamError("There are more topics than texts. Give one topic for all, or one for each.")

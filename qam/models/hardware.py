@@ -6,15 +6,23 @@ from pathlib import Path
 
 import torch
 
+from qam.errors import QamError, suggest
 from qam.models.training.recipes import Precision
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+def choose_device(name: str | None = None) -> torch.device:
+    """The device of that name, or else the fastest that the machine has."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name is None:
+        return torch.device(next(kind for kind in present if present[kind]))
+    if name not in present:
+        raise QamError(f"There is no device {name!r}. {suggest(name, present)}")
+    if not present[name]:
+        raise QamError(
+            f"torch {torch.__version__} finds no {name} device on this machine. Leave out --device, or install a torch "
+            "that is built for your GPU (see pytorch.org)."
+        )
+    return torch.device(name)
 
 
 def has_fast_bf16(device: torch.device) -> bool:
@@ -28,14 +36,6 @@ def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     """The type that matrices are multiplied in. Never fp16, in which T5 overflows to NaN."""
     in_bf16 = precision == "bf16" or (precision == "auto" and has_fast_bf16(device))
     return torch.bfloat16 if in_bf16 else torch.float32
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the kernel, which must then zero it for the next step."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 30)
-        libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def processor_name(device: torch.device) -> str:

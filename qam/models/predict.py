@@ -1,19 +1,22 @@
-"""Apply a trained run to a split file."""
+"""Apply a trained run to a file of windows or documents."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
-from qam.corpus.splits import read_split, write_split
+from qam.corpus.content import one_file, read_content
+from qam.corpus.documents import write_documents
+from qam.corpus.splits import write_split
 from qam.errors import QamError
 from qam.files.atomic import refuse_existing, write_json
 from qam.files.text import PathLike
-from qam.models.predictor import check_threshold
-from qam.models.registry import load_predictor, open_run
-from qam.models.sentence.classifier import TypeClassifier
-from qam.models.seq2seq.decoding import DEFAULT_BATCH_SIZE
+from qam.models.loading import load_predictor, open_run
+from qam.models.predictor import DEFAULT_BATCH_SIZE, Predictor, check_threshold
 from qam.models.seq2seq.system import WindowPredictor
-from qam.models.training.recipes import GENERATING_SYSTEMS, Precision
-from qam.schema import Window
+from qam.models.training.recipes import Precision
+from qam.progress import progress
+from qam.schema import Document, Window
 
 
 def predict(
@@ -28,40 +31,54 @@ def predict(
     force: bool = False,
     threshold: float | None = None,
     backbone: str | None = None,
-) -> list[Window]:
-    """Write the split with predicted labels, and return its windows. Without `model`, the shipped extractor does it.
+    device: str | None = None,
+) -> list[Window] | list[Document]:
+    """Write the file's windows or documents with predicted labels, and return them.
 
-    The split's own labels are ignored, except by a classifier, which gives each of them a type.
-    `constrain`, `batch_size` and `strings` are for the systems that generate. With `strings`, the file holds the
-    generated text, in which `evaluate` can count malformed output. `precision` defaults to that of the run's recipe.
-    `backbone` is a copy of the pretrained model under an adapter.
+    Without `model`, the shipped extractor does it. The file's own labels are ignored, except by a classifier, which
+    gives each of them a type. `constrain`, `batch_size` and `strings` are for the systems that generate. With
+    `strings`, the output holds the generated text, in which `evaluate` can count malformed parts. `precision` defaults
+    to that of the run's recipe. `backbone` is a copy of the pretrained model under an adapter.
+
+    >>> windows = qam.predict("data/qam/test.json", "predicted.json")
+    >>> len(windows) == len(qam.read_split("data/qam/test.json"))
+    True
     """
-    output = Path(output)
-    if output.resolve() == Path(split).resolve():
+    source, output = one_file(split), Path(output)
+    if output.resolve() == source.resolve():
         raise QamError(f"{output} is the input, and predictions would replace its labels. Choose another output.")
     if batch_size < 1:
         raise QamError("The batch size must be at least 1.")
     check_threshold(threshold)
     refuse_existing(output, force)
-    run = open_run(model, backbone=backbone, precision=precision)
-    generates = run.system in GENERATING_SYSTEMS
-    if strings and not generates:
-        raise QamError(f"The {run.system} system generates no text. Leave out --strings.")
-    if threshold is not None and (generates or run.system == "classifier"):
-        raise QamError(f"The {run.system} system gives no scores for a window. Leave out --threshold.")
-    windows = read_split(split, labelled=run.system == "classifier", scheme=run.scheme)
+    run = open_run(model, backbone=backbone, precision=precision, device=device)
+    run, system = replace(run, constrain=constrain, batch_size=batch_size), run.system
+    content = read_content(source, labelled=system.only_types, scheme=run.scheme)
+    if strings and not system.generates:
+        raise QamError(f"The {system.name} system generates no text. Leave out --strings.")
+    if strings and (content.documents or not all(run.parts)):
+        raise QamError("--strings needs a file of windows, and a model that knows stances and types. Leave it out.")
+    if threshold is not None and (system.only_types or (system.generates and content.windows)):
+        raise QamError(f"The {system.name} system gives no scores for a window. Leave out --threshold.")
 
     predictor = load_predictor(run)
-    if isinstance(predictor, TypeClassifier):
-        predicted = predictor.typed(windows)
-    elif generates and isinstance(predictor, WindowPredictor):
-        generations = predictor.generate(windows, constrain=constrain, batch_size=batch_size)
-        predicted = [replace(window, labels=g.quadruplets) for window, g in zip(windows, generations, strict=True)]
-    else:
-        found = (tuple(predictor.kept(scores, threshold)) for scores in predictor.find(windows))
-        predicted = [replace(window, labels=labels) for window, labels in zip(windows, found, strict=True)]
+    if content.documents:
+        documents = _annotated(predictor, content.documents, threshold)
+        write_documents(output, documents, force=force)
+        return documents
     if strings:
+        generations = cast(WindowPredictor, predictor).generate(content.windows)
         write_json(output, [generation.text for generation in generations])
-    else:
-        write_split(output, predicted, force=force)
-    return predicted
+        return [replace(w, labels=g.quadruplets) for w, g in zip(content.windows, generations, strict=True)]
+    windows = predictor.label(content.windows, threshold)
+    write_split(output, windows, force=force)
+    return windows
+
+
+def _annotated(predictor: Predictor, documents: Sequence[Document], threshold: float | None) -> list[Document]:
+    done = []
+    with progress("Documents", len(documents)) as advance:
+        for document in predictor.annotate(documents, threshold):
+            done.append(document)
+            advance()
+    return done

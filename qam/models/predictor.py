@@ -2,21 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from qam.corpus.fragments import Pair
+from qam.corpus.windows import STRIDE, WINDOW_SIZE, cut
 from qam.errors import QamError
-from qam.models.hardware import best_device, compute_dtype
+from qam.models.hardware import compute_dtype
+from qam.models.reading import Parts, as_read
+from qam.models.registry import System
 from qam.models.training.recipes import Recipe
-from qam.schema import Quadruplet, Scheme, Window, shifted
+from qam.schema import Argument, Document, Quadruplet, Scheme, Window, shifted
 
-# As in QAM: a claim, and fifteen sentences on either side.
-WINDOW_SIZE = 31
-_STRIDE = 15
+DEFAULT_BATCH_SIZE = 64
+# Short documents are read together, so that batches are full.
+_SENTENCES_AT_ONCE = 256
 
 # Each quadruplet with a score from 0 to 1.
 Found = dict[Quadruplet, float]
@@ -24,16 +27,25 @@ Found = dict[Quadruplet, float]
 
 @dataclass(frozen=True)
 class Trained:
-    """A run as prediction sees it."""
+    """A run as prediction sees it, and how it is to be used."""
 
     folder: Path
-    system: str
+    system: System
     recipe: Recipe
     scheme: Scheme
+    parts: Parts
+    device: torch.device
+    # The user has named a copy of the backbone, in place of the one that the run names.
+    other_backbone: bool = False
+    # For the systems that generate.
+    constrain: bool = True
+    batch_size: int = DEFAULT_BATCH_SIZE
+    # A folder in which pipelines that share a stage share its answers too, so that a kill loses only one stage.
+    memory: Path | None = None
 
     @property
     def dtype(self) -> torch.dtype:
-        return compute_dtype(self.recipe.precision, best_device())
+        return compute_dtype(self.recipe.precision, self.device)
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -45,6 +57,9 @@ class Predictor(ABC):
     # The least score that is kept, unless the user names another.
     threshold: float = 0
 
+    def __init__(self, run: Trained) -> None:
+        self.run = run
+
     @abstractmethod
     def find(self, windows: Sequence[Window]) -> list[Found]:
         """For each window, without a look at its labels."""
@@ -53,33 +68,65 @@ class Predictor(ABC):
     def vectors(self, pairs: Sequence[Pair]) -> torch.Tensor:
         """How the encoder sees each pair's evidence: [pairs, width], on the CPU."""
 
-    def find_in_documents(self, documents: Sequence[Window]) -> list[Found]:
+    def find_in_documents(self, documents: Sequence[Document]) -> list[Found]:
         """For texts of any length. A score is the mean over the overlapping windows that hold both sentences."""
-        places = [
-            (number, start)
-            for number, document in enumerate(documents)
-            for start in range(0, max(1, len(document.sentences) - WINDOW_SIZE + _STRIDE), _STRIDE)
-        ]
-        windows = [replace(documents[n], sentences=documents[n].sentences[at : at + WINDOW_SIZE]) for n, at in places]
+        windows, places = cut(documents)
         totals: list[Found] = [defaultdict(float) for _ in documents]
         for (number, start), found in zip(places, self.find(windows), strict=True):
             for q, score in found.items():
-                totals[number][shifted(q, start)] += score
+                totals[number][self.run.parts.of(shifted(q, start))] += score
         window_counts = Counter(number for number, _ in places)
         return [_merged(total, window_counts[number]) for number, total in enumerate(totals)]
 
     def kept(self, found: Found, threshold: float | None = None) -> Found:
         least = self.threshold if threshold is None else threshold
-        return {q: score for q, score in sorted(found.items()) if score >= least}
+        return {self.run.parts.of(q): score for q, score in sorted(found.items()) if score >= least}
+
+    def label(self, windows: Sequence[Window], threshold: float | None = None) -> list[Window]:
+        """The windows, with predicted labels in place of their own."""
+        found = self.find(windows)
+        return [replace(w, labels=tuple(self.kept(its, threshold))) for w, its in zip(windows, found, strict=True)]
+
+    def annotate(self, documents: Iterable[Document], threshold: float | None = None) -> Iterator[Document]:
+        """The documents, each with a predicted argument in place of its own."""
+        for batch in _batches(documents):
+            views = [as_read(replace(document, argument=None)) for document in batch]
+            readable = [read for read, indices in views if indices]
+            results = iter(self.find_in_documents(readable) if readable else ())
+            for document, (_, indices) in zip(batch, views, strict=True):
+                found = self.kept(next(results), threshold) if indices else {}
+                yield replace(document, argument=argument_of(found).renumbered(dict(enumerate(indices))))
+
+
+def argument_of(found: Found) -> Argument:
+    """A claim has the score of its best link."""
+    link_scores = {(q.claim, q.evidence): round(score, 4) for q, score in found.items()}
+    claim_scores: dict[int, float] = {}
+    for (claim, _), score in link_scores.items():
+        claim_scores[claim] = max(score, claim_scores.get(claim, 0))
+    return replace(Argument.of(found), claim_scores=claim_scores, link_scores=link_scores)
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    size = 0
+    for document in documents:
+        batch.append(document)
+        size += 1 + len(document.sentences)
+        if size >= _SENTENCES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _merged(totals: Found, window_count: int) -> Found:
     """Where windows disagree, a claim takes its best-scored stance and a pair its best-scored type."""
-    best = sorted(totals, key=totals.__getitem__)
-    stances = {q.claim: q.stance for q in best}
+    best_last = sorted(totals, key=totals.__getitem__)
+    stances = {q.claim: q.stance for q in best_last}
+    best_of_pair = {(q.claim, q.evidence): q for q in best_last if q.stance == stances[q.claim]}
     merged = {}
-    for q in {q[:2]: q for q in best if q.stance == stances[q.claim]}.values():
-        first = max(0, (max(q.claim, q.evidence) - WINDOW_SIZE) // _STRIDE + 1)
-        last = min(window_count - 1, min(q.claim, q.evidence) // _STRIDE)
-        merged[q] = totals[q] / (last - first + 1)
+    for pair, q in best_of_pair.items():
+        first_window = max(0, (max(pair) - WINDOW_SIZE) // STRIDE + 1)
+        last_window = min(window_count - 1, min(pair) // STRIDE)
+        merged[q] = totals[q] / (last_window - first_window + 1)
     return merged

@@ -1,54 +1,67 @@
-"""Every system, with how it trains and how a trained one loads."""
+"""Every system, and what it can do. Other files ask an entry, and never test a system's name. It needs no torch."""
 
-import logging
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
 
-from qam.corpus.schemes import parse_scheme
-from qam.errors import QamError
-from qam.files.text import PathLike
-from qam.models.extractor import system as extractor
-from qam.models.hardware import keep_freed_memory
-from qam.models.predictor import Predictor, Trained
-from qam.models.sentence import classifier, pipeline
-from qam.models.seq2seq import system as window_systems
-from qam.models.training import runs
-from qam.models.training.data import TrainingData
-from qam.models.training.job import Job
-from qam.models.training.recipes import T5_SYSTEMS, Precision, Recipe
-from qam.resources import resource
+from qam.errors import QamError, suggest
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from qam.models.predictor import Predictor, Trained
+    from qam.models.training.data import TrainingData
+    from qam.models.training.job import Job
+    from qam.models.training.runs import Progress
 
 
-class System(NamedTuple):
-    train: Callable[[Job, TrainingData], runs.Progress]
-    load: Callable[[Trained], Predictor]
+class Implementation(Protocol):
+    """What a system's module defines."""
+
+    def train(self, job: "Job", corpus: "TrainingData") -> "Progress": ...
+
+    def load(self, run: "Trained") -> "Predictor": ...
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    module: str
+    # The halves of QuadTAG that it trains: the T5 generator, and the tagging table.
+    generates: bool = False
+    tags: bool = False
+    # It learns from single sentences and pairs too.
     takes_extra: bool = False
+    # It is made of several models, which another run can reuse.
+    has_stages: bool = False
+    # It scores itself on articles that it held out.
+    cross_validates: bool = False
+    # It finds nothing, and gives a type to each link that it is handed.
+    only_types: bool = False
 
+    @property
+    def uses_t5(self) -> bool:
+        return self.generates or self.tags
+
+    @property
+    def implementation(self) -> Implementation:
+        return cast(Implementation, import_module(self.module))
+
+
+QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True)
 
 SYSTEMS = {
-    **dict.fromkeys(T5_SYSTEMS, System(window_systems.train, window_systems.load)),
-    "pipeline": System(pipeline.train, pipeline.Pipeline),
-    "classifier": System(classifier.train, classifier.TypeClassifier, takes_extra=True),
-    "extractor": System(extractor.train, extractor.LinkingPredictor, takes_extra=True),
+    system.name: system
+    for system in (
+        QUADTAG,
+        System("generative", "qam.models.seq2seq.system", generates=True),
+        System("tagging", "qam.models.seq2seq.system", tags=True),
+        System("pipeline", "qam.models.sentence.pipeline", has_stages=True),
+        System("classifier", "qam.models.sentence.classifier", takes_extra=True, only_types=True),
+        System("extractor", "qam.models.extractor.system", takes_extra=True, has_stages=True, cross_validates=True),
+    )
 }
 
 
-def open_run(model: PathLike | None, *, backbone: str | None = None, precision: Precision | None = None) -> Trained:
-    """A run's settings; without `model`, those of the extractor that ships with qam."""
-    folder = resource("models", "pretrained", "extractor") if model is None else Path(model)
-    settings = runs.read_settings(folder)
-    if settings["system"] not in SYSTEMS:
-        raise QamError(f"{folder} holds the system {settings['system']!r}, which this qam lacks. Upgrade qam.")
-    if not (folder / runs.RECORD_FILE).exists():
-        log.warning("%s has not finished training; using its best model so far.", folder)
-    changes = {key: value for key, value in (("backbone", backbone), ("precision", precision)) if value}
-    scheme = parse_scheme(settings["scheme"], folder / runs.SETTINGS_FILE)
-    return Trained(folder, settings["system"], Recipe(**settings["recipe"] | changes), scheme)
-
-
-def load_predictor(run: Trained) -> Predictor:
-    keep_freed_memory()
-    return SYSTEMS[run.system].load(run)
+def system_named(name: str) -> System:
+    if name not in SYSTEMS:
+        raise QamError(f"There is no system {name!r}. {suggest(name, SYSTEMS)}")
+    return SYSTEMS[name]

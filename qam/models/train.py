@@ -16,9 +16,9 @@ from qam.errors import QamError, suggest
 from qam.files.atomic import write_json
 from qam.files.text import PathLike, as_paths, read_json
 from qam.metrics.extraction import score
-from qam.models.hardware import best_device, compute_dtype, keep_freed_memory, processor_name
+from qam.models.hardware import choose_device, compute_dtype, processor_name
 from qam.models.predictor import Trained
-from qam.models.registry import SYSTEMS
+from qam.models.registry import System, system_named
 from qam.models.training import runs
 from qam.models.training.data import TrainingData, load_training_data
 from qam.models.training.job import Job
@@ -45,36 +45,53 @@ def train(
     hold_out: PathLike | None = None,
     extra: Sequence[PathLike] = (),
     reuse: Sequence[PathLike] = (),
+    device: str | None = None,
 ) -> dict[str, Any] | None:
-    """Train on a corpus (`data`) or on split files, and return the run's record. Called again, it resumes.
+    """Train on a corpus (`data`) or on files of windows or documents, and return the run's record.
 
-    Articles that share an id or text with the split file `hold_out` are left out of training and selection.
-    `extra` names files or folders of single sentences and pairs, for the classifier and the extractor.
+    Called again, it resumes. Articles that share an id or text with the file `hold_out` are left out of training and
+    selection. `extra` names files or folders of single sentences and pairs, for the classifier and the extractor.
     From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
     Under `accelerate launch`, only the main process writes; the others return None.
+
+    >>> qam.write_split("two.json", qam.read_split("data/qam/dev.json")[:2])
+    >>> qam.train("tagging", "runs/tiny", train="two.json", epochs=1)["windows_seen"]
+    2
     """
-    if system not in SYSTEMS:
-        raise QamError(f"There is no system {system!r}. {suggest(system, SYSTEMS)}")
-    if extra and not SYSTEMS[system].takes_extra:
+    chosen = system_named(system)
+    if extra and not chosen.takes_extra:
         raise QamError(f"The {system} system trains on windows alone. Leave out --extra.")
-    run = Path(output)
-    # Without `cpu`, accelerate would not join the processes of a launch on CPUs.
-    processes = PartialState(cpu=best_device().type == "cpu")
-    if not processes.is_main_process:
+    if not _processes(choose_device(device)).is_main_process:
         logging.getLogger("qam").setLevel(logging.ERROR)
     overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
     plan = load_recipe(recipe, system, **overrides)
+    corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
+    return train_on(corpus, chosen, Path(output), plan, seed=seed, reuse=as_paths(reuse), device=device)
+
+
+def _processes(device: torch.device) -> PartialState:
+    """Without `cpu`, accelerate would not join the processes of a launch on CPUs."""
+    return PartialState(cpu=device.type == "cpu")
+
+
+def train_on(
+    corpus: TrainingData, system: System, run: Path, plan: Recipe, *, seed: int, reuse: list[Path], device: str | None
+) -> dict[str, Any] | None:
+    chosen_device = choose_device(device)
+    processes = _processes(chosen_device)
+    if processes.num_processes > 1:  # Each has a GPU of its own.
+        chosen_device = processes.device
     if plan.adapter_rank and Path(plan.backbone).is_dir():
         # An adapter needs its backbone again, from whichever folder the run is used.
         plan = plan.model_copy(update={"backbone": str(Path(plan.backbone).resolve())})
-    corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
     settings = {
         "format_version": runs.FORMAT_VERSION,
-        "system": system,
+        "system": system.name,
         "seed": seed,
         "recipe": plan.model_dump(),
         "windows_per_step": plan.batch_size * processes.num_processes,
         "data": corpus.fingerprints(),
+        "parts": corpus.parts._asdict(),
         "scheme": scheme_to_json(corpus.scheme),
     }
     runs.check_same_run(run, settings)
@@ -86,15 +103,17 @@ def train(
         if not any(run.rglob(runs.CHECKPOINT_FILE)):
             raise QamError(f"{run} is finished and has no checkpoint to continue from. Choose another folder.")
 
-    keep_freed_memory()
     torch.manual_seed(seed)
+    trained = Trained(run, system, plan, corpus.scheme, corpus.parts, chosen_device)
     with ExitStack() as held:
-        job = Job(run, plan, seed, settings, processes, held, as_paths(reuse))
-        state = SYSTEMS[system].train(job, corpus)
+        job = Job(trained, seed, settings, processes, held, reuse)
+        state = system.implementation.train(job, corpus)
+        if reuse and not job.found_a_stage:
+            cause = "none was trained alike" if system.has_stages else f"the {system.name} system has none"
+            log.warning("--reuse copied no stage from %s: %s.", ", ".join(map(str, reuse)), cause)
         if processes.is_main_process:
-            if corpus.dev and state.dev is None:
-                predictor = SYSTEMS[system].load(Trained(run, system, plan, corpus.scheme))
-                state.dev = score(corpus.dev, [list(predictor.kept(found)) for found in predictor.find(corpus.dev)])
+            if corpus.dev and state.dev is None and not system.only_types:
+                state.dev = corpus.dev.score(corpus.dev.predicted(system.implementation.load(trained)))
             record = _record(job, state, corpus)
             write_json(run / runs.RECORD_FILE, record)
     processes.wait_for_everyone()
@@ -102,9 +121,10 @@ def train(
 
 
 def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, Any]:
-    device = job.processes.device
+    device = job.trained.device
     return {
         **{key: value for key, value in job.settings.items() if key != "scheme"},
+        "format_version": runs.RECORD_VERSION,
         **{key: value for key, value in vars(state).items() if key not in ("epoch_losses", "details")},
         **state.details,
         "left_out": corpus.left_out,

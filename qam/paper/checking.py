@@ -50,7 +50,7 @@ def _check(record: records.Record, corpus: Corpus, scheme: Scheme) -> int:
         pooled = corpus.get("train", []) if split == "dev" and record.values.get("cross_validated") else []
         gold = [window for window in (*pooled, *corpus[split]) if articles is None or window.doc_id in articles]
         labels = [parsed.quadruplets for parsed in read_predictions(path, gold, scheme, TEMPLATES["default"])]
-        if record.system == "classifier":
+        if records.only_types(record.system):
             typed = [replace(window, labels=found) for window, found in zip(gold, labels, strict=True)]
             difference = _first_difference(stored, type_scores(gold, typed, scheme.names), split)
         else:
@@ -73,6 +73,9 @@ def write_tables(output: PathLike, *, results: Sequence[PathLike] = (), data: Pa
     """Write the paper's tables and figures, from the records that ship with qam and those in `results`.
 
     With `data`, every score is first computed anew from the stored predictions, and a mismatch is an error.
+
+    >>> "table3.tex" in qam.write_tables("tables")["files"]
+    True
     """
     profiles = records.read_profiles([resource("results"), *as_paths(results)])
     checked = 0

@@ -11,7 +11,8 @@ from qam.corpus.splits import Corpus, read_split
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, shipped_or_own
 from qam.files.text import PathLike, read_toml
-from qam.models.training.recipes import FREE_KEYS, SYSTEMS, T5_SYSTEMS, Recipe, load_recipe
+from qam.models.registry import QUADTAG, SYSTEMS
+from qam.models.training.recipes import FREE_KEYS, Recipe, load_recipe
 from qam.paper.records import SEARCH_PREFIX
 from qam.resources import resource
 
@@ -79,24 +80,22 @@ class Grid:
         self.runs: list[Run] = []
         for number, values in enumerate(self.settings.runs, 1):
             entry = parse_settings(_Entry, values, f"{path}, run {number}")
-            if entry.system not in SYSTEMS or (entry.cross_validated and entry.system != "extractor"):
-                remedy = (
-                    "Only the extractor is cross_validated."
-                    if entry.system in SYSTEMS
-                    else suggest(entry.system, SYSTEMS)
-                )
-                raise QamError(f"{path}, run {number}: the system cannot be {entry.system!r}. {remedy}")
+            where = f"{path}, run {number}"
+            if entry.system not in SYSTEMS:
+                raise QamError(f"{where}: the system cannot be {entry.system!r}. {suggest(entry.system, SYSTEMS)}")
+            if entry.cross_validated and not SYSTEMS[entry.system].cross_validates:
+                raise QamError(f"{where}: the {entry.system} system does not cross-validate. Remove cross_validated.")
             plan = parse_settings(
-                Recipe, load_recipe(source, entry.system).model_dump() | entry.recipe, f"{path}, run {number}"
+                Recipe, load_recipe(source, entry.system).model_dump() | entry.recipe, where
             )
-            searched = bool(self.settings.learning_rates) and entry.system in T5_SYSTEMS
+            searched = bool(self.settings.learning_rates) and SYSTEMS[entry.system].uses_t5
             self.runs += (
                 Run(entry.name, entry.system, seed, plan, entry.minutes, entry.extra, entry.cross_validated, searched)
                 for seed in entry.seeds
             )
         minutes = max((run.minutes for run in self.runs), default=1)
         self.search = [
-            Run(f"{SEARCH_PREFIX}{rate:g}", "quadtag", 0, load_recipe(source, learning_rate=rate), minutes, [])
+            Run(f"{SEARCH_PREFIX}{rate:g}", QUADTAG.name, 0, load_recipe(source, learning_rate=rate), minutes, [])
             for rate in self.settings.learning_rates
         ]
         names = [run.name for run in (*self.search, *self.runs)]

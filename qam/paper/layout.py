@@ -19,7 +19,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class PaperTable:
     name: str
     title: str
     columns: list[Column]

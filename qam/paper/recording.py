@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes, write_split
@@ -15,14 +15,17 @@ from qam.files.text import read_json
 from qam.metrics.classification import type_scores
 from qam.metrics.evaluate import evaluate
 from qam.metrics.extraction import score
-from qam.models.training.recipes import GENERATING_SYSTEMS
+from qam.models.training.recipes import load_recipe
+from qam.models.registry import SYSTEMS
+from qam.corpus.content import Content
 from qam.paper import records
 from qam.paper.grid import Grid, Run
 from qam.schema import Window
 
 
 class Recorder:
-    def __init__(self, grid: Grid, data: Path, results: Path, work: Path) -> None:
+    def __init__(self, grid: Grid, data: Path, results: Path, work: Path, device: str | None) -> None:
+        self._device = device
         self._grid, self._data, self._results, self._work = grid, data, results, work
         self._scheme = scheme_for(data / "qam")
 
@@ -30,38 +33,41 @@ class Recorder:
     def _corpus(self) -> tuple[Corpus, list[str]]:
         return self._grid.corpus(self._data)
 
-    def _file(self, split: str) -> Path:
-        path = self._work / "splits" / f"{split}.json"
-        write_split(path, self._corpus[0][split], force=True)
-        return path
+    def _train(self, run: Run, learning_rate: float | None) -> dict[str, Any] | None:
+        from qam.models.train import train_on
+        from qam.models.training.data import TrainingData, read_extra
+        from qam.models.training.gold import Gold
+
+        corpus, system = self._corpus[0], SYSTEMS[run.system]
+        train, dev = (corpus["all"], []) if run.cross_validated else (corpus["train"], corpus["dev"])
+        if not train or not (dev or run.cross_validated):
+            raise QamError(f"Every article of train or of dev overlaps test in {self._data}. Check the data.")
+        extra = read_extra([self._data / path for path in run.extra], self._scheme, [*corpus["test"], *dev])
+        alike = [other for other in self._grid.runs if (other.system, other.seed) == (run.system, run.seed)]
+        folders = [self._work / other.name for other in alike if other.name != run.name and system.has_stages]
+        return train_on(
+            TrainingData(Gold(Content(train, [])), Gold(Content(dev, [])), self._scheme, extra=extra),
+            system,
+            self._work / run.name,
+            load_recipe(run.recipe, learning_rate=learning_rate),
+            seed=run.seed,
+            reuse=[folder for folder in folders if folder.exists()],
+            device=self._device,
+        )
 
     def record(self, run: Run, learning_rate: float | None) -> None:
         """`learning_rate` replaces the recipe's."""
-        from qam.models.train import train
         from qam.models.training.runs import CHECKPOINT_FILE
 
         folder, (corpus, left_out) = self._work / run.name, self._corpus
-        stored_scheme = self._data / "qam" / "scheme.json"
-        record = train(
-            run.system,
-            folder,
-            train=self._file("all" if run.cross_validated else "train"),
-            dev=None if run.cross_validated else self._file("dev"),
-            hold_out=self._file("test"),
-            scheme=stored_scheme if stored_scheme.is_file() else None,
-            recipe=run.recipe,
-            learning_rate=learning_rate,
-            seed=run.seed,
-            extra=[self._data / path for path in run.extra],
-            reuse=[self._work / other.name for other in self._grid.runs if other.system == run.system],
-        )
+        record = self._train(run, learning_rate)
         if record is None:
             raise QamError("Experiments do not run under `accelerate launch`. Start one command for each GPU.")
         started, counts = time.monotonic(), {}
         for split in ("dev", "test"):
             gold, predicted, record[split] = self._scored(run, folder, split, record)
             counts[split] = records.stored_counts(gold, [window.labels for window in predicted])
-            if run.system == "classifier":
+            if records.only_types(run.system):
                 counts[split] = {"articles": counts[split]["articles"]}
             labels = [labels_to_json(window.labels) for window in predicted]
             path = self._results / run.name / records.predictions_file(run.system, split)
@@ -90,9 +96,8 @@ class Recorder:
         self, run: Run, folder: Path, split: str, record: dict[str, Any]
     ) -> tuple[list[Window], list[Window], dict[str, Any]]:
         """The gold windows, the same with predicted labels, and the scores."""
-        from qam.models.predict import predict
-        from qam.models.registry import open_run
-        from qam.models.sentence.pipeline import Pipeline
+        from qam.models.loading import load_predictor, open_run
+        from qam.models.seq2seq.system import WindowPredictor
         from qam.models.training.runs import CROSS_VALIDATION_FILE
 
         if split == "dev" and run.cross_validated:
@@ -106,15 +111,15 @@ class Recorder:
             ]
             return gold, predicted, score(gold, [window.labels for window in predicted])
         gold = self._corpus[0][split]
-        if run.system == "pipeline":
-            found = Pipeline(open_run(folder), memory=self._work / ".answers").find(gold)
-            predicted = [replace(window, labels=tuple(sorted(its))) for window, its in zip(gold, found, strict=True)]
-            return gold, predicted, score(gold, [window.labels for window in predicted])
-        file, output = self._file(split), folder / f"{split}-output.json"
-        strings = run.system in GENERATING_SYSTEMS
-        predicted = predict(
-            file, output, model=folder, strings=strings, constrain=self._grid.settings.constrain, force=True
-        )
-        if run.system == "classifier":
+        trained = open_run(folder, device=self._device)
+        trained = replace(trained, constrain=self._grid.settings.constrain, memory=self._work / ".answers")
+        predictor, malformed = load_predictor(trained), 0
+        if trained.system.generates:
+            generations = cast(WindowPredictor, predictor).generate(gold)
+            predicted = [replace(w, labels=g.quadruplets) for w, g in zip(gold, generations, strict=True)]
+            malformed = sum(generation.malformed for generation in generations)
+        else:
+            predicted = predictor.label(gold)
+        if trained.system.only_types:
             return gold, predicted, type_scores(gold, predicted, self._scheme.names)
-        return gold, predicted, evaluate(file, output, template=run.recipe.template)
+        return gold, predicted, score(gold, [window.labels for window in predicted], malformed=malformed)

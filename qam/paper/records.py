@@ -14,6 +14,7 @@ from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
 from qam.metrics.bootstrap import Floats
 from qam.metrics.extraction import VIEWS, article_counts
+from qam.models.registry import SYSTEMS
 from qam.schema import Quadruplet, Window
 
 FORMAT_VERSION = 1
@@ -26,9 +27,14 @@ SEARCH_PREFIX = "search-"
 _SEED_SUFFIX = re.compile(r"[-_]seed[-_]?\d+$")
 
 
+def only_types(system: str) -> bool:
+    """A user's record may name a system of their own."""
+    return system in SYSTEMS and SYSTEMS[system].only_types
+
+
 def predictions_file(system: str, split: str) -> str:
     """A classifier is given the pairs, so its output must never be scored as an extraction."""
-    return f"{split}-types.json" if system == "classifier" else f"{split}-predictions.json"
+    return f"{split}-types.json" if only_types(system) else f"{split}-predictions.json"
 
 
 def stored_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> dict[str, Any]:
@@ -64,7 +70,9 @@ class Record:
         record = cls(folder, read_stored(folder / RECORD_FILE))
         try:
             for scores in filter(None, map(record.values.get, ("dev", "test"))):
-                parts = scores["types"].values() if record.system == "classifier" else map(scores["window"].get, VIEWS)
+                if "document" in scores:  # A run on documents has no row in the paper's tables.
+                    continue
+                parts = scores["types"].values() if only_types(record.system) else map(scores["window"].get, VIEWS)
                 sum(part["precision"] + part["recall"] + part["f1"] + sum(part["f1_interval"]) for part in parts)
             str(record.system)
         except (AttributeError, KeyError, TypeError):

@@ -35,9 +35,10 @@ class _Item(NamedTuple):
 
 
 class _Experiments:
-    def __init__(self, grid: Grid, data: Path, results: Path, work: Path) -> None:
+    def __init__(self, grid: Grid, data: Path, results: Path, work: Path, device: str | None) -> None:
+        self._device = device
         self._grid, self._data, self._results, self._work = grid, data, results, work
-        self._recorder = Recorder(grid, data, results, work)
+        self._recorder = Recorder(grid, data, results, work, device)
         self.items = [
             _Item("corpus", 0.1, results / records.CORPUS_FILE, self._count_corpus),
             *map(self._item, (*grid.search, *grid.runs)),
@@ -63,7 +64,7 @@ class _Experiments:
         records.write_stored(self._results / records.CORPUS_FILE, {"splits": corpus_stats(self._data / "qam")})
 
     def _project(self) -> None:
-        records.write_stored(self._results / records.TSNE_FILE, tsne_panels(self._data / "qam"))
+        records.write_stored(self._results / records.TSNE_FILE, tsne_panels(self._data / "qam", device=self._device))
 
     def _best_learning_rate(self) -> float:
         """By F1 on dev, once this process or another has tried every rate."""
@@ -95,17 +96,22 @@ def run_experiments(
     only: str | None = None,
     dry_run: bool = False,
     work: PathLike | None = None,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Run whichever experiments of a profile have no record in `results`. Called again, it resumes.
 
     `only` is a shell pattern, or a part of a run's name. Checkpoints and models go to `work`, by default in the user's
     cache. Several processes with the same folders share the runs out. Returns the names by outcome.
+
+    >>> outcome = qam.run_experiments("data", only="quadtag-seed0", dry_run=True)
+    >>> outcome["to_do"]
+    ['quadtag-seed0']
     """
     grid, data, home = Grid(profile), Path(data), Path(results).resolve()
     grid.files(data)
     if work is None:
         work = user_cache_path("qam") / "experiments" / hashlib.sha256(bytes(home)).hexdigest()[:12]
-    experiments = _Experiments(grid, data, home / grid.name, Path(work) / grid.name)
+    experiments = _Experiments(grid, data, home / grid.name, Path(work) / grid.name, device)
     chosen = [item for item in experiments.items if only is None or only in item.name or fnmatchcase(item.name, only)]
     if not chosen:
         raise QamError(f"No run matches {only!r}. List them with --dry-run.")
@@ -118,9 +124,9 @@ def run_experiments(
         log.warning("%s is passed over: it needs %s. See docs/results.md.", name, data / path)
     to_do = [item for item in to_do if item.name not in lacking]
     if to_do and not dry_run and grid.settings.needs_gpu:
-        from qam.models.hardware import best_device
+        from qam.models.hardware import choose_device
 
-        if best_device().type == "cpu":
+        if choose_device(device).type == "cpu":
             log.warning("There is no GPU, and on a CPU this profile takes months. For a CPU, use --profile reduced.")
     ran: list[_Item] = []
     seconds = 0.0

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from qam.files.text import read_toml
-from qam.paper.layout import Column, Table
-from qam.paper.records import CORPUS_FILE, SEARCH_PREFIX, Profile
+from qam.paper.layout import Column, PaperTable
+from qam.paper.records import only_types, CORPUS_FILE, SEARCH_PREFIX, Profile
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
 from qam.resources import resource
 
@@ -57,7 +57,7 @@ def _published_cell(figure: float | list[float]) -> str:
 
 def _score_table(
     name: str, title: str, heads: Sequence[str], lines: Sequence[_Line], profiles: Sequence[Profile]
-) -> Table:
+) -> PaperTable:
     columns = [*(Column("", head) for head in heads), *(Column(PUBLISHED, head) for head in ("P", "R", "F1"))]
     rows = [[*line.titles, *(map(_published_cell, line.published) if line.published else [""] * 3)] for line in lines]
     notes = []
@@ -83,15 +83,15 @@ def _score_table(
                 f"In {profile.name}, {sum(within_noise)} of {len(within_noise)} differences are within noise. "
                 "Those neither confirm nor refute the paper."
             )
-    return Table(name, title, columns, rows, notes)
+    return PaperTable(name, title, columns, rows, notes)
 
 
-def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Table:
+def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
     elsewhere = {*_TEMPLATE_TITLES, *_RATIO_TITLES, *(experiment for _, experiment, _ in _VIEW_ROWS)}
     titles = dict(SYSTEM_TITLES)
     for record in (record for profile in profiles for record in profile.records):
         name = record.experiment
-        if name not in elsewhere and record.system != "classifier" and not name.startswith(SEARCH_PREFIX):
+        if name not in elsewhere and not only_types(record.system) and not name.startswith(SEARCH_PREFIX):
             titles.setdefault(name, f"{name} ({record.system})")
     lines = [
         _Line((title, split), experiment, published[split].get(experiment), split)
@@ -111,7 +111,7 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Ta
     return table
 
 
-def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Table:
+def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
     averages = ("micro", "macro", "weighted")
     ours, helped = [], []
     for number, profile in enumerate(profiles):
@@ -119,7 +119,7 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Tabl
         splits = (profile.stored(CORPUS_FILE) or {}).get("splits", {})
         for split in splits.values():
             counts.update(split["types"])
-        scored = [r for r in profile.records if r.system == "classifier" and r.values.get("test")]
+        scored = [r for r in profile.records if only_types(r.system) and r.values.get("test")]
         ours += [
             (profile.name + (f", {r.folder.name}" if n else ""), splits, counts, r.values["test"])
             for n, r in enumerate(scored)
@@ -145,10 +145,10 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Tabl
             row += [f"{100 * scores['f1']:.2f}", percent_range(scores["f1_interval"])] if scores else [NOT_RUN, ""]
         if splits:
             notes.append(f"In {group}, sentences are counted in {' and '.join(splits)}, and F1 is on test.")
-    return Table("table1", "Table 1: evidence types", columns, rows, [*notes, *helped])
+    return PaperTable("table1", "Table 1: evidence types", columns, rows, [*notes, *helped])
 
 
-def _corpus_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Table:
+def _corpus_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
     splits = ("train", "dev", "test")
     columns = [Column("", "Count"), *(Column(PUBLISHED, split) for split in splits)]
     rows = [[name, *(f"{count:,}" for count in counts)] for name, counts in published["corpus"].items()]
@@ -161,10 +161,10 @@ def _corpus_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Tab
                     f"{counted[split][row[0]]:,}" if split in counted else "no file" if counted else NOT_RUN
                     for split in splits
                 )
-    return Table("table2", "Table 2: the corpus", columns, rows, ["These count the published split files."])
+    return PaperTable("table2", "Table 2: the corpus", columns, rows, ["These count the published split files."])
 
 
-def paper_tables(profiles: Sequence[Profile]) -> list[Table]:
+def paper_tables(profiles: Sequence[Profile]) -> list[PaperTable]:
     published = published_figures()
     views = [_Line((title,), name, published["views"][name][view], view=view) for title, name, view in _VIEW_ROWS]
     templates = [_Line((title,), name, published["test"][name]) for name, title in _TEMPLATE_TITLES.items()]

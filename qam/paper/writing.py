@@ -42,10 +42,11 @@ def write_report(folder: Path, profiles: Sequence[Profile]) -> list[str]:
     write_bytes(folder / "tables.tex", _DOCUMENT.format(inputs).encode())
 
     # A user's own projection, which comes later, is the one they want to see.
-    projection = next(filter(None, (profile.stored(TSNE_FILE) for profile in reversed(profiles))), None)
+    projected = [(profile, stored) for profile in profiles if (stored := profile.stored(TSNE_FILE))]
+    figure2 = tsne_figure(projected[-1][1], f"Ours ({projected[-1][0].name}), not the paper's.") if projected else None
     images: dict[str, str | None] = {}
     for name, title, figure in (
-        ("figure2", "Figure 2: evidence sentences by type (t-SNE)", tsne_figure(projection) if projection else None),
+        ("figure2", "Figure 2: evidence sentences by type (t-SNE), as qam's extractor sees them", figure2),
         ("figure4", "Figure 4: pairs and triples", views_figure(profiles)),
     ):
         images[title] = None

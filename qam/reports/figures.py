@@ -35,10 +35,13 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def tsne_figure(projection: dict[str, Any]) -> Figure:
+def tsne_figure(projection: dict[str, Any], whose: str = "") -> Figure:
     panels = projection["panels"]
     columns, rows = min(2, len(panels)), (len(panels) + 1) // 2
-    figure = Figure((max(6, 4.6 * columns), 3.7 * rows + 0.5), layout="constrained")
+    figure = Figure((max(6, 4.6 * columns), 3.7 * rows + 0.8), layout="constrained")
+    run = projection.get("run")
+    model = f"the {projection['system']} run {run}" if run else "the extractor that ships with qam"
+    figure.suptitle(literal(f"{whose} t-SNE of the encoder of {model}".strip()), fontsize=10, wrap=True)
     styles = dict(zip(projection["types"], zip(cycle(COLOURS), cycle(_MARKERS)), strict=False))
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number, xticks=[], yticks=[])

@@ -53,7 +53,7 @@ def _annotate(workspace: Path, reference: dict[str, str]) -> None:
             pull(workspace, url=url, token=token)
 
 
-def run_demo(data: PathLike | None = None, output: PathLike | None = None) -> dict[str, Any]:
+def run_demo(data: PathLike | None = None, output: PathLike | None = None, *, device: str | None = None) -> dict[str, Any]:
     """Walk the path on the embedded sample, or on a folder that `qam data fetch` wrote. Called again, it resumes."""
     started = time.monotonic()
     source = Path(data) if data else resource("sample")
@@ -91,15 +91,16 @@ def run_demo(data: PathLike | None = None, output: PathLike | None = None) -> di
     from qam.models.train import train
 
     recipe, epochs = ("default", _EPOCHS_ON_REAL_DATA) if data else ("demo", None)
-    train("quadtag", run, data=folder / "corpus", recipe=recipe, epochs=epochs)
+    train("quadtag", run, data=folder / "corpus", recipe=recipe, epochs=epochs, device=device)
 
     log.info("5/6 Extracting from the test split.")
-    predicted = predict(test_file, predictions, model=run, force=True)
+    predict(test_file, predictions, model=run, force=True, device=device)
+    predicted = read_split(predictions)
     scores = evaluate(test_file, predictions)
     write_json(folder / "test-scores.json", scores)
 
     log.info("6/6 Reading an essay with the extractor that ships with qam.")
-    essay = Extractor.load().extract(read_verbatim(resource("sample", "essay.txt")), topic=_ESSAY_TOPIC)
+    essay = Extractor.load(device=device).extract(read_verbatim(resource("sample", "essay.txt")), topic=_ESSAY_TOPIC)
     write_extraction_page(folder / "essay.html", {"essay.txt": essay})
     examples = {window.doc_id: window for window in predicted if window.labels}
     return {

@@ -169,6 +169,7 @@ def extract_documents(
     model: PathLike | None = None,
     backbone: str | None = None,
     threshold: float | None = None,
+    device: str | None = None,
 ) -> dict[str, int]:
     """Read folders, tables or files, and write documents.csv, claims.csv and quadruplets.csv. Returns counts."""
     folder = Path(output)
@@ -187,7 +188,7 @@ def extract_documents(
     from qam.models.predictor import check_threshold
 
     check_threshold(threshold)
-    extractor = Extractor.load(model, backbone=backbone)
+    extractor = Extractor.load(model, backbone=backbone, device=device)
     with exclusive(folder, f"Another process is writing to {folder}. Wait for it."), _store(folder) as store:
         remove_drafts(folder)
         study = _Study(extractor, threshold, store)

@@ -9,7 +9,7 @@ from typing import Any
 from qam.corpus.fragments import Pair, fragments_of
 from qam.corpus.overlap import text_key
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import read_corpus
+from qam.corpus.content import read_contents
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.reports.figures import check_image_path, save_figure, tsne_figure
@@ -48,10 +48,10 @@ def _chosen(evidence: Mapping[str, list[Pair]], topics: Sequence[str]) -> list[l
 
 
 def tsne_panels(
-    corpus_or_file: PathLike, model: PathLike | None = None, topics: Sequence[str] = (), seed: int = 0
+    corpus_or_file: PathLike, model: PathLike | None = None, topics: Sequence[str] = (), seed: int = 0, device: str | None = None
 ) -> dict[str, Any]:
     """Coordinates and types, without the sentences."""
-    windows = [window for split in read_corpus(corpus_or_file).values() for window in split]
+    windows = [window for content in read_contents(corpus_or_file).values() for window in content.texts]
     evidence: dict[str, dict[str, Pair]] = defaultdict(dict)
     for pair in fragments_of(windows).pairs:
         if pair.type:
@@ -60,9 +60,9 @@ def tsne_panels(
 
     from sklearn.manifold import TSNE
 
-    from qam.models.registry import load_predictor, open_run
+    from qam.models.loading import load_predictor, open_run
 
-    run = open_run(model)
+    run = open_run(model, device=device)
     predictor, panels = load_predictor(run), []
     for pairs in chosen:
         perplexity = min(30, max(1, (len(pairs) - 1) / 3))
@@ -72,7 +72,7 @@ def tsne_panels(
         rows = [[round(x, 3), round(y, 3), pair.type] for (x, y), pair in zip(points.tolist(), pairs, strict=True)]
         panels.append({"topic": pairs[0].topic, "points": rows})
     types = dict.fromkeys([*scheme_for(corpus_or_file).names, *(pair.type for pairs in chosen for pair in pairs)])
-    return {"system": run.system, "seed": seed, "types": list(types), "panels": panels}
+    return {"system": run.system.name, "run": model and run.folder.resolve().name, "seed": seed, "types": list(types), "panels": panels}
 
 
 def plot_tsne(
@@ -82,12 +82,17 @@ def plot_tsne(
     model: PathLike | None = None,
     topics: Sequence[str] = (),
     seed: int = 0,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Draw evidence sentences by type, a panel per topic, as a run's encoder sees them. Returns the coordinates.
 
     The default topics are the paper's four, where the corpus has enough of them, and otherwise its largest.
+
+    >>> topic = qam.read_split("data/qam/dev.json")[0].topic
+    >>> len(qam.plot_tsne("data/qam", "types.png", topics=[topic])["panels"])
+    1
     """
     check_image_path(Path(output))
-    projection = tsne_panels(corpus_or_file, model, [topics] if isinstance(topics, str) else topics, seed)
+    projection = tsne_panels(corpus_or_file, model, [topics] if isinstance(topics, str) else topics, seed, device)
     save_figure(tsne_figure(projection), Path(output))
     return projection

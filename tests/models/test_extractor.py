@@ -10,7 +10,7 @@ from qam.corpus.schemes import default_scheme
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
-from qam.models.registry import load_predictor, open_run
+from qam.models.loading import load_predictor, open_run
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import ROOT, cli_json, refused, write_json
 

@@ -12,12 +12,17 @@ from transformers import AutoModel, DebertaV2Config, DebertaV2Model
 import qam
 from qam.corpus.schemes import default_scheme
 from qam.models.backbones import load_encoder
-from qam.models.predictor import WINDOW_SIZE, Predictor
-from qam.models.registry import open_run
+from qam.models.predictor import Predictor, Trained
+from qam.models.loading import open_run
+from qam.models.registry import SYSTEMS
+from qam.models.reading import Parts
+from qam.corpus.content import Content
+from qam.models.training.gold import Gold
+from qam.corpus.windows import WINDOW_SIZE, join
 from qam.models.sentence import model as sentence_model
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.pipeline import Pipeline, stage_rows, stages_of
-from qam.models.sentence.task import Head, Lesson, Row, SentenceTask
+from qam.models.sentence.task import Head, Lesson, Exercise, SentenceTask
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.loop import Trainer
@@ -53,7 +58,7 @@ def test_the_tagging_baseline_learns_by_heart_without_its_decoder(tmp_path, reci
 def test_the_generative_baseline_is_quadtag_without_the_tagging_loss(tiny_t5, windows):
     def first_losses(system):
         torch.manual_seed(0)
-        model = QuadTag(load_recipe(backbone=tiny_t5, precision="fp32"), default_scheme(), system)
+        model = QuadTag(load_recipe(backbone=tiny_t5, precision="fp32"), default_scheme(), SYSTEMS[system])
         return Trainer(WindowTask(model, windows), 0, PartialState(cpu=True)).step(Progress())
 
     assert first_losses("generative") == first_losses("quadtag")[:1]
@@ -84,10 +89,10 @@ def test_steps_end_a_run_within_an_epoch_and_the_rate_falls_to_it(tmp_path, reci
 def test_each_stage_reads_just_what_the_earlier_ones_gave():
     window = Window("1", "TOPIC", ("CLAIM", "PROOF", "OTHER"), (Quadruplet(0, 1, Stance.AGAINST, "Case"),))
     words = {"C": "CLAIM", "E": "PROOF", "S": "Against", "T": "Case"}
-    stages = {stage for order in ("C-E-T-S", "C-E-S-T", "C-S-E-T") for stage in stages_of(order)}
+    stages = {stage for order in ("C-E-T-S", "C-E-S-T", "C-S-E-T") for stage in stages_of(order, Parts())}
     assert len(stages) == 8
     for stage in stages:
-        row = stage_rows(stage, [window], load_recipe(system="pipeline"), 0)[0]
+        row = stage_rows(stage, Gold(Content([window], [])), load_recipe(system="pipeline"), 0)[0]
         asked = {stage.letter} & {"C", "E"}
         assert {letter for letter, word in words.items() if word in " ".join(row.texts)} == {*stage.earlier, *asked}
 
@@ -115,7 +120,7 @@ def test_pipelines_learn_by_heart_and_share_their_stages(tmp_path, recipe, tiny_
     # The second order shares the answers of two stages. Other weights share none.
     for name, remembered in (("C-E-T-S", 4), ("C-E-S-T", 6), ("C-E-T-S", 6), ("other", 10)):
         run, asked = open_run(tmp_path / name), qam.read_split(few)
-        assert Pipeline(run, memory=tmp_path / "answers").find(asked) == Pipeline(run).find(asked)
+        assert Pipeline(replace(run, memory=tmp_path / "answers")).find(asked) == Pipeline(run).find(asked)
         assert len(list((tmp_path / "answers").iterdir())) == remembered
 
 
@@ -139,7 +144,7 @@ def test_a_stage_stored_before_head_rate_existed_is_shared_at_that_keys_default_
 
 def test_head_rate_speeds_up_the_heads_alone(tiny_encoder):
     plan = load_recipe(system="classifier", backbone=tiny_encoder, learning_rate=1e-3, warmup_steps=0, head_rate=10)
-    rows = [Row(texts, {"h": answer}) for texts, answer in zip(TEXTS, "ab", strict=True)]
+    rows = [Exercise(texts, {"h": answer}) for texts, answer in zip(TEXTS, "ab", strict=True)]
     task = SentenceTask(plan.model_copy(update={"schedule": "constant"}), Lesson({"h": Head(("a", "b"))}, rows))
     trainer, state, before = Trainer(task, 0, PartialState(cpu=True)), Progress(), deepcopy(task.model.encoder)
     trainer.step(state)
@@ -183,14 +188,15 @@ def test_a_saved_adapter_reads_as_the_model_that_trained_it(tmp_path, tiny_encod
         epochs=9,
         precision="fp32",
     )
-    rows = [Row(texts, {"h": answer}) for texts, answer in zip(TEXTS, "ab", strict=True)]
+    rows = [Exercise(texts, {"h": answer}) for texts, answer in zip(TEXTS, "ab", strict=True)]
     task = SentenceTask(plan, Lesson({"h": Head(("a", "b"))}, rows))
     untrained = task.model.read(TEXTS, torch.float32)
     Trainer(task, 0, PartialState(cpu=True)).fit(tmp_path, Progress())
     trained = task.model.read(TEXTS, torch.float32)
     assert not torch.allclose(trained.vectors, untrained.vectors, atol=0.05)
+    run = Trained(tmp_path, SYSTEMS["extractor"], plan, default_scheme(), Parts(), torch.device("cpu"))
     assert_close(
-        SentenceModel.load(tmp_path, plan, torch.device("cpu")).read(TEXTS, torch.float32), trained, atol=5e-3, rtol=0
+        SentenceModel.load(tmp_path, run).read(TEXTS, torch.float32), trained, atol=5e-3, rtol=0
     )
     assert all(".layer.1." in name for name in load_file(tmp_path / "adapter.safetensors"))
 
@@ -229,8 +235,8 @@ def test_windows_cover_a_document_and_are_merged_back(size):
             pairs = ([(n, n + d) for d in (0, 1) for n in range(len(w.sentences) - d)] for w in windows)
             return [{Quadruplet(*pair, Stance.SUPPORT, "Case"): 1.0 for pair in its} for its in pairs]
 
-    document = Window("", "T", ("s",) * size)
-    (found,) = EachWithTheNext().find_in_documents([document])
+    documents, _ = join([Window("", "T", ("s",) * size)])
+    (found,) = EachWithTheNext(open_run(None)).find_in_documents(documents)
     assert (len(found), set(found.values())) == (2 * size - 1, {1})
 
 

@@ -132,7 +132,7 @@ def test_articles_that_overlap_the_held_out_file_are_left_out(tmp_path, recipe, 
 def test_mistakes_get_one_message_and_spoil_nothing(tmp_path, recipe, few, corpus):
     train = ("train", "quadtag", "-o", tmp_path / "run")
     assert "no train.json" in refused(*train, "--data", corpus)
-    assert "no evidence type yet" in refused(*train, "--train", corpus / "dev.json")
+    assert "has an evidence type yet" in refused("train", "classifier", *train[2:], "--train", corpus / "dev.json")
     assert "Did you mean 'epochs'" in refused(*train, "--train", few, "--recipe", recipe(epoch=1))
     assert "precision" in refused(*train, "--train", few, "--recipe", recipe(precision="fp16"))
     assert "hf download" in refused(*train, "--train", few, "--backbone", tmp_path / "nowhere")

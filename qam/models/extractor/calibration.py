@@ -19,7 +19,13 @@ _SMOOTHING = 5
 def _judged(texts: Sequence[Window], found: Sequence[Found]) -> tuple[Tensor, Tensor]:
     """Every candidate's score, and whether it is right."""
     scores = [score for candidates in found for score in candidates.values()]
-    right = [q in text.labels for text, candidates in zip(texts, found, strict=True) for q in candidates]
+    right = []
+    for text, candidates in zip(texts, found, strict=True):
+        gold = set(text.labels)
+        for q in candidates:
+            # Any stance or type is right where nobody gave one.
+            readings = {q._replace(stance=stance, type=kind) for stance in (q.stance, None) for kind in (q.type, None)}
+            right.append(not gold.isdisjoint(readings))
     return torch.tensor(scores), torch.tensor(right, dtype=torch.bool)
 
 

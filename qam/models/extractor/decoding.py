@@ -10,8 +10,8 @@ from torch import Tensor
 from qam.corpus.windows import Place
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
-from qam.models.predictor import Found
-from qam.schema import Quadruplet, Stance, Window, shifted
+from qam.models.predictor import Found, Trained
+from qam.schema import Argument, Document, Quadruplet, Stance, Window, shifted
 
 # Below this, candidates would only fill memory.
 LEAST_SCORE = 0.01
@@ -28,46 +28,55 @@ class Calibration(NamedTuple):
         return (self.slope * scores.logit(1e-6) + self.shift).sigmoid()
 
 
-def _starts(passages: Sequence[Window]) -> list[int]:
+def _starts(passages: Sequence[Document]) -> list[int]:
     return [0, *accumulate(len(passage.sentences) for passage in passages)]
 
 
-def targets_of(passages: Sequence[Window], types: Sequence[str]) -> Targets:
+def targets_of(passages: Sequence[Document], types: Sequence[str]) -> Targets:
     *starts, count = _starts(passages)
     targets = Targets(
-        torch.zeros(count), torch.zeros(count, len(OFFSETS)), torch.zeros(count), torch.full((count,), -1)
+        torch.zeros(count), torch.zeros(count, len(OFFSETS)), torch.full((count,), -1), torch.full((count,), -1)
     )
     for start, passage in zip(starts, passages, strict=True):
-        for q in passage.labels:
-            targets.claim[start + q.claim] = 1
-            targets.against[start + q.claim] = q.stance == Stance.AGAINST
-            targets.types[start + q.evidence] = types.index(str(q.type))
-            if q.evidence - q.claim in OFFSETS:
-                targets.evidence[start + q.claim, REACH + q.evidence - q.claim] = 1
+        argument = passage.argument or Argument()
+        for claim, stance in argument.claims.items():
+            targets.claim[start + claim] = 1
+            if stance:
+                targets.against[start + claim] = stance == Stance.AGAINST
+        for (claim, evidence), kind in argument.links.items():
+            if kind:
+                targets.types[start + evidence] = types.index(kind)
+            if evidence - claim in OFFSETS:
+                targets.evidence[start + claim, REACH + evidence - claim] = 1
     return targets
 
 
 def decode(
-    verdicts: Verdicts, seen: Features, passages: Sequence[Window], types: Sequence[str], calibration: Calibration
+    verdicts: Verdicts, seen: Features, passages: Sequence[Document], run: Trained, calibration: Calibration
 ) -> list[Found]:
-    """Each pair with its likeliest stance and type, scored by the chance that all four parts are right."""
+    """Each pair with its likeliest stance and type, scored by the chance that all the parts that it has are right."""
     type_chance, type_number = verdicts.types.max(1)
-    stance_chance = torch.maximum(verdicts.against, 1 - verdicts.against)
-    scores = calibration((verdicts.claim * stance_chance)[:, None] * verdicts.evidence * type_chance[seen.neighbours])
+    claim_chance = verdicts.claim
+    if run.parts.stance:
+        claim_chance = claim_chance * torch.maximum(verdicts.against, 1 - verdicts.against)
+    chances = claim_chance[:, None] * verdicts.evidence
+    if run.parts.type:
+        chances = chances * type_chance[seen.neighbours]
+    scores = calibration(chances)
     stances = [Stance.AGAINST if chance > 0.5 else Stance.SUPPORT for chance in verdicts.against.tolist()]
-    names = [types[number] for number in type_number.tolist()]
+    names = [run.scheme.names[number] for number in type_number.tolist()]
     found = []
     for start, passage in zip(_starts(passages), passages, strict=False):
         rows = slice(start, start + len(passage.sentences))
         kept = (scores[rows] >= LEAST_SCORE) & seen.present[rows]
         pairs = [(claim, claim + OFFSETS[column]) for claim, column in kept.nonzero().tolist()]
-        quadruplets = (Quadruplet(c, e, stances[start + c], names[start + e]) for c, e in pairs)
+        quadruplets = (run.parts.of(Quadruplet(c, e, stances[start + c], names[start + e])) for c, e in pairs)
         found.append(dict(zip(quadruplets, scores[rows][kept].tolist(), strict=True)))
     return found
 
 
 def by_window(found: Sequence[Found], windows: Sequence[Window], places: Sequence[Place]) -> list[Found]:
-    """From passages back to the windows that they were stitched from."""
+    """From passages back to the windows that they were joined from."""
     return [
         {
             shifted(q, -start): score

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from qam.models.extractor.reader import reader_input
 from qam.models.sentence.model import Reading, SentenceModel
-from qam.schema import Window
+from qam.schema import Document
 
 # Evidence is sought this many sentences to either side of a claim, which covers 99% of the pairs in QAM dev.
 REACH = 10
@@ -59,8 +59,8 @@ class Features(NamedTuple):
     present: Tensor  # [sentences, offsets]: whether the passage has that neighbour
 
 
-def read_passages(reader: SentenceModel, passages: Sequence[Window], dtype: torch.dtype) -> Features:
-    texts = [reader_input(passage.topic, sentence) for passage in passages for sentence in passage.sentences]
+def read_passages(reader: SentenceModel, passages: Sequence[Document], dtype: torch.dtype) -> Features:
+    texts = [reader_input(passage.topic, sentence.plain) for passage in passages for sentence in passage.sentences]
     sizes = [len(passage.sentences) for passage in passages]
     return features_of([sentence for sentence, _ in texts], sizes, reader.read(texts, dtype))
 

@@ -23,7 +23,7 @@ class Verdicts(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """1 or 0, shaped as `Verdicts`; but a type is its number, or -1 for a sentence that is no evidence."""
+    """1 or 0, shaped as `Verdicts`, but a type is its number. A sentence without a stance or a type has -1 for it."""
 
     claim: Tensor
     evidence: Tensor
@@ -47,15 +47,15 @@ class Linker(NamedTuple):
         likeness = seen.likeness[_others(seen)] if _others(seen).any() else seen.likeness[:, 0]
         linker = cls(_mean_and_deviation(seen.measures), _mean_and_deviation(likeness), seen.cues.mean(0))
         seen = linker._standardised(seen)
-        claims, typed = targets.claim.nonzero()[:, 0], targets.types >= 0
+        claims, with_stance, typed = targets.claim.nonzero()[:, 0], targets.against >= 0, targets.types >= 0
         present = seen.present[claims]
         pairs = questions.evidence_inputs(seen, claims)[present]
         linker = linker._replace(evidence=fit_binary(pairs, targets.evidence[claims][present], _PENALTY))
         as_claim = questions.claim_inputs(seen, linker._evidence(seen).sum(1))
-        as_stance, as_type = questions.stance_inputs(seen)[claims], questions.type_inputs(seen)[typed]
+        as_stance, as_type = questions.stance_inputs(seen)[with_stance], questions.type_inputs(seen)[typed]
         return linker._replace(
             claim=fit_binary(as_claim, targets.claim, _PENALTY),
-            stance=fit_binary(as_stance, targets.against[claims], 10, _trusting_the_reader(as_stance)),
+            stance=fit_binary(as_stance, targets.against[with_stance], 10, _trusting_the_reader(as_stance)),
             types=fit_choice(as_type, targets.types[typed], 1, _trusting_the_reader(as_type)),
         )
 

@@ -60,15 +60,20 @@ def evidence_inputs(seen: Features, claims: Tensor) -> Tensor:
         _one_step_in(cues) * inner + cues * outer for inner, outer in ((_BEFORE, _AFTER), (_AFTER, _BEFORE))
     )
     across = to_previous * _AFTER + _one_step_in(to_previous) * _BEFORE
+    # What lies between the claim and the candidate, neither included.
+    about_each = torch.cat([likeness, measures[..., [EVIDENCE]]], 2)
+    sums_between = _one_step_in(_outwards(about_each))
+    likeliest_claim_between = _one_step_in(_outwards(seen.claim[rows, None].sigmoid(), maximum=True))
+    boundaries_crossed = _outwards(torch.cat([later, earlier[..., ENDING_CUES], 0.7 * across], 2))
     inputs = [
         (_FREE / 2 * shape).expand(len(claims), -1, -1),
         *(claim * side for side in (_SELF, _AFTER, _BEFORE)),
         measures * _OTHER,
         *(cues * side for side in (_AFTER, _BEFORE)),
         likeness,
-        0.5 * _one_step_in(_outwards(torch.cat([likeness, measures[..., [EVIDENCE]]], 2))),
-        3 * _one_step_in(_outwards(seen.claim[rows, None].sigmoid(), maximum=True)),
-        _outwards(torch.cat([later, earlier[..., ENDING_CUES], 0.7 * across], 2)),
+        0.5 * sums_between,
+        3 * likeliest_claim_between,
+        boundaries_crossed,
     ]
     return torch.cat(inputs, 2)
 

@@ -5,7 +5,7 @@ import re
 from qam.corpus.fragments import Fragments
 from qam.corpus.overlap import text_key
 from qam.models.sentence.model import Texts
-from qam.models.sentence.task import Head, Lesson, Row
+from qam.models.sentence.task import Head, Lesson, Exercise
 from qam.schema import Scheme, Stance
 
 _NO_YES = ("no", "yes")
@@ -48,11 +48,11 @@ def reader_lesson(fragments: Fragments, scheme: Scheme) -> Lesson:
     A sentence that is nowhere called a claim counts as none. From pairs, these are the hard cases: on the topic,
     and next to a claim.
     """
-    rows: dict[tuple[str, str], Row] = {}
+    rows: dict[tuple[str, str], Exercise] = {}
 
     def targets(topic: str, sentence: str) -> dict[str, str]:
         key = text_key(topic), text_key(sentence)
-        return rows.setdefault(key, Row(reader_input(topic, sentence), {"claim": "no"})).targets
+        return rows.setdefault(key, Exercise(reader_input(topic, sentence), {"claim": "no"})).targets
 
     def mark_claim(known: dict[str, str], stance: Stance | None) -> None:
         known["claim"] = "yes"

@@ -14,21 +14,21 @@ from torch import Tensor, nn
 
 class _Packed:
     def __init__(self, layer: nn.Linear) -> None:
-        self._weight, self.bias = layer.weight, layer.bias
+        self.layer = layer
 
     @cached_property
     def forward(self) -> Tensor:
-        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self._weight, None)
+        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.layer.weight, None)
         return packed
 
     @cached_property
     def backward(self) -> Tensor:
-        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self._weight.T.contiguous(), None)
+        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.layer.weight.T.contiguous(), None)
         return packed
 
     def __call__(self, values: Tensor) -> Tensor:
         if values.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
-            return nn.functional.linear(values, self._weight, self.bias)
+            return nn.functional.linear(values, self.layer.weight, self.layer.bias)
         product: Tensor = _Product.apply(values, self)  # type: ignore[no-untyped-call]
         return product
 
@@ -37,7 +37,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, packed: _Packed) -> Any:
         ctx.packed = packed
-        return torch.ops.mkldnn._linear_pointwise(values.contiguous(), packed.forward, packed.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(values.contiguous(), packed.forward, packed.layer.bias, "none", [], "")
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:

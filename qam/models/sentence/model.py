@@ -1,5 +1,7 @@
 """An encoder that reads a pair of texts, with any number of classifying heads."""
 
+import logging
+from contextlib import nullcontext
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,13 +11,20 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from qam.errors import QamError
-from qam.models.backbones import layers_of, load_encoder
+from qam.models.backbones import identity_of, layers_of, load_encoder
 from qam.models.sentence.frozen import pack_frozen_layers
 from qam.models.training import runs
 from qam.models.training.recipes import Recipe
 from qam.progress import progress
+from qam.files.atomic import write_json
+from qam.files.text import read_json
+from qam.models.predictor import Trained
+
+log = logging.getLogger(__name__)
 
 ADAPTER_FILE = "adapter.safetensors"
+# Which weights the adapter belongs to.
+BACKBONE_FILE = "backbone.json"
 HEADS_FILE = "heads.safetensors"
 _TOKENS_PER_BATCH = 1024
 _TOKENIZED_AT_ONCE = 2048
@@ -34,10 +43,11 @@ class Reading(NamedTuple):
 class SentenceModel(nn.Module):
     """With `adapter_rank`, only low-rank adapters train, and only they are saved; else the encoder is saved whole."""
 
-    def __init__(self, recipe: Recipe, heads: Mapping[str, int], source: str | None = None) -> None:
+    def __init__(self, recipe: Recipe, heads: Mapping[str, int], source: str | None = None, revision: str | None = None) -> None:
         super().__init__()
         self.recipe = recipe
-        self.encoder, self.tokenizer = load_encoder(source or recipe.backbone)
+        self.encoder, self.tokenizer = load_encoder(source or recipe.backbone, revision)
+        self._backbone = identity_of(self.encoder, self.tokenizer)
         self.heads = nn.ModuleDict({name: nn.Linear(2 * self.width, size) for name, size in heads.items()})
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)
@@ -76,13 +86,24 @@ class SentenceModel(nn.Module):
                 return
             trained = {name: value for name, value in self.encoder.named_parameters() if value.requires_grad}
             save_file({name: value.detach().half() for name, value in trained.items()}, staging / ADAPTER_FILE)
+            write_json(staging / BACKBONE_FILE, self._backbone)
 
     @classmethod
-    def load(cls, folder: Path, recipe: Recipe, device: torch.device) -> Self:
+    def load(cls, folder: Path, run: Trained) -> Self:
         """A trained model, for reading only. Adapters are added into the weights, so they cost no time."""
-        heads = runs.read_tensors(folder / HEADS_FILE)
+        recipe, heads = run.recipe, runs.read_tensors(folder / HEADS_FILE)
         sizes = {name.removesuffix(".bias"): len(bias) for name, bias in heads.items() if name.endswith(".bias")}
-        model = cls(recipe, sizes, None if recipe.adapter_rank else str(folder)).requires_grad_(False)
+        trained_on = read_json(folder / BACKBONE_FILE) if (folder / BACKBONE_FILE).exists() else {}
+        revision = None if run.other_backbone else trained_on.get("revision")
+        model = cls(recipe, sizes, None if recipe.adapter_rank else str(folder), revision).requires_grad_(False)
+        wrong_backbone = QamError(
+            f"{folder} was not trained on the weights and tokenizer of {recipe.backbone}. Name a copy of the backbone "
+            f"in its {runs.SETTINGS_FILE}, at the revision in {BACKBONE_FILE}, with --backbone."
+        )
+        if trained_on and trained_on.get("sha256") != model._backbone["sha256"]:
+            raise wrong_backbone
+        if run.other_backbone and not trained_on:
+            log.warning("%s does not record its backbone's weights, so %s cannot be checked.", folder, recipe.backbone)
         adapter = runs.read_tensors(folder / ADAPTER_FILE) if recipe.adapter_rank else {}
         try:
             model.heads.load_state_dict(heads)
@@ -92,8 +113,8 @@ class SentenceModel(nn.Module):
                     up = adapter[name.replace("lora_A", "lora_B")]
                     model.encoder.get_submodule(layer).weight.addmm_(up.float(), down.float(), alpha=2)
         except (AttributeError, RuntimeError):
-            raise QamError(f"{folder} was not trained on {recipe.backbone}. Name the backbone it was.") from None
-        pack_frozen_layers(model.to(device).encoder)
+            raise wrong_backbone from None
+        pack_frozen_layers(model.to(run.device).encoder)
         return model.eval()
 
     def tokenize(self, texts: Sequence[Texts]) -> list[Tokens]:
@@ -110,7 +131,7 @@ class SentenceModel(nn.Module):
     def forward(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Reading:
         device = self.encoder.device
         inputs = self.tokenizer.pad(list(tokens), return_tensors="pt", verbose=False).to(device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        with torch.autocast(device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
             states = self.encoder(**inputs).last_hidden_state.float()
         present = inputs["attention_mask"][..., None]
         mean = (states * present).sum(1) / present.sum(1)

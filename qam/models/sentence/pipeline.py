@@ -18,11 +18,13 @@ from qam.files.atomic import write_bytes
 from qam.models.hardware import best_device
 from qam.models.predictor import Found, Predictor, Trained
 from qam.models.sentence.model import SentenceModel, Texts
-from qam.models.sentence.task import Head, Lesson, Row
+from qam.models.sentence.task import Head, Lesson, Exercise
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
 from qam.models.training.recipes import Recipe
+from qam.models.reading import Parts
+from qam.models.training.gold import Gold
 from qam.schema import Quadruplet, Scheme, Stance, Window
 
 _HEAD = "answer"
@@ -69,14 +71,17 @@ class Stage(NamedTuple):
         return f"{window.topic} {claim}" if self.letter == "S" else claim, evidence + window.sentences[partial.evidence]
 
 
-def stages_of(order: str) -> list[Stage]:
-    letters = order.split("-")
+def stages_of(order: str, parts: Parts) -> list[Stage]:
+    """There is no stage for a part that the training data lacks."""
+    lacking = {letter for letter, present in (("S", parts.stance), ("T", parts.type)) if not present}
+    letters = [letter for letter in order.split("-") if letter not in lacking]
     return [Stage(letter, "".join(sorted(letters[:n]))) for n, letter in enumerate(letters)]
 
 
 def _known(number: int, label: Quadruplet, letters: str) -> _Partial:
-    parts = {"C": "claim", "E": "evidence", "S": "stance", "T": "type"}
-    return _Partial(number, **{parts[letter]: getattr(label, parts[letter]) for letter in letters})
+    whole = _Partial(number, label.claim, label.evidence, label.stance or "", label.type or "")
+    fields = {"C": "claim", "E": "evidence", "S": "stance", "T": "type"}
+    return _Partial(number, **{fields[letter]: getattr(whole, fields[letter]) for letter in letters})
 
 
 def _gold_answers(stage: Stage, windows: Sequence[Window], reach: int) -> Iterator[tuple[Texts, str, str]]:
@@ -84,7 +89,8 @@ def _gold_answers(stage: Stage, windows: Sequence[Window], reach: int) -> Iterat
         if stage.letter in "ST":
             for label in window.labels:
                 answer = label.stance if stage.letter == "S" else label.type
-                yield stage.texts(_known(number, label, stage.earlier), window), str(answer), window.doc_id
+                if answer:
+                    yield stage.texts(_known(number, label, stage.earlier), window), str(answer), window.doc_id
             continue
         right = {_known(number, label, stage.earlier + stage.letter) for label in window.labels}
         given = (
@@ -94,13 +100,16 @@ def _gold_answers(stage: Stage, windows: Sequence[Window], reach: int) -> Iterat
             yield stage.texts(candidate, window), _YES if candidate in right else _NO, window.doc_id
 
 
-def stage_rows(stage: Stage, windows: Sequence[Window], recipe: Recipe, seed: int) -> list[Row]:
+def stage_rows(stage: Stage, gold: Gold, recipe: Recipe, seed: int) -> list[Exercise]:
     """Distinct examples. Of those that say no, `negative_ratio` are drawn for each that says yes."""
-    rows: dict[Texts, Row] = {}
-    for texts, answer, article in _gold_answers(stage, windows, recipe.reach):
+    rows: dict[Texts, Exercise] = {}
+    for texts, answer, article in _gold_answers(stage, gold.windows, recipe.reach):
         # A claim near a window's edge may have its evidence, and so its label, only in another window.
         if answer != _NO or texts not in rows:
-            rows[texts] = Row(texts, {_HEAD: answer}, article)
+            rows[texts] = Exercise(texts, {_HEAD: answer}, article)
+    if stage.letter == "C":
+        for claim in gold.claims:
+            rows[claim.topic, claim.text] = Exercise((claim.topic, claim.text), {_HEAD: _YES}, claim.article)
     if stage.letter in "ST":
         return list(rows.values())
     yes, no = ([row for row in rows.values() if row.targets[_HEAD] == answer] for answer in (_YES, _NO))
@@ -109,54 +118,51 @@ def stage_rows(stage: Stage, windows: Sequence[Window], recipe: Recipe, seed: in
 
 def train(job: Job, corpus: TrainingData) -> runs.Progress:
     parts = {}
-    for stage in stages_of(job.recipe.order):
-        rows, dev = (stage_rows(stage, windows, job.recipe, job.seed) for windows in (corpus.train, corpus.dev))
+    for stage in stages_of(job.recipe.order, corpus.parts):
+        rows, dev = (stage_rows(stage, gold, job.recipe, job.seed) for gold in (corpus.train, corpus.dev))
         parts[stage.name] = job.stage(stage.name, Lesson({_HEAD: Head(stage.classes(corpus.scheme))}, rows, dev))
     return runs.Progress.total(parts)
 
 
 class Pipeline(Predictor):
-    def __init__(self, run: Trained, memory: Path | None = None) -> None:
-        """In the folder `memory`, pipelines that share a stage share its answers too, and a kill loses one stage."""
-        self._run = run
-        self._memory = memory
-        self._model = cache(lambda name: SentenceModel.load(run.folder / name, run.recipe, best_device()))
+    def __init__(self, run: Trained) -> None:
+        super().__init__(run)
+        self._stages = stages_of(run.recipe.order, run.parts)
+        self._model = cache(lambda name: SentenceModel.load(run.folder / name, run))
 
     def vectors(self, pairs: Sequence[Pair]) -> Tensor:
-        stage = next(stage for stage in stages_of(self._run.recipe.order) if stage.letter == "T")
-        texts = [
-            stage.texts(
-                _Partial(0, 0, 1, str(pair.stance) if "S" in stage.earlier else ""), Window("", pair.topic, pair[1:3])
-            )
-            for pair in pairs
-        ]
-        return self._model(stage.name).read(texts, self._run.dtype).vectors
+        stage = next(stage for stage in self._stages if stage.letter == ("T" if self.run.parts.type else "E"))
+        texts = []
+        for pair in pairs:
+            stance = (pair.stance or "") if "S" in stage.earlier else ""
+            texts.append(stage.texts(_Partial(0, 0, 1, stance), Window("", pair.topic, (pair.claim, pair.sentence))))
+        return self._model(stage.name).read(texts, self.run.dtype).vectors
 
     def _logits(self, stage: Stage, texts: list[Texts]) -> Tensor:
         def read() -> Tensor:
-            return self._model(stage.name).read(texts, self._run.dtype, f"Stage {stage.name}").logits[_HEAD]
+            return self._model(stage.name).read(texts, self.run.dtype, f"Stage {stage.name}").logits[_HEAD]
 
-        if self._memory is None:
+        if self.run.memory is None:
             return read()
-        recipe = self._run.recipe
-        question = json.dumps([recipe.backbone, recipe.max_tokens, str(self._run.dtype), texts]).encode()
-        path = self._memory / f"{runs.hash_with_weights(question, self._run.folder / stage.name)}.safetensors"
+        recipe = self.run.recipe
+        question = json.dumps([recipe.backbone, recipe.max_tokens, str(self.run.dtype), texts]).encode()
+        path = self.run.memory / f"{runs.hash_with_weights(question, self.run.folder / stage.name)}.safetensors"
         if not path.exists():
             write_bytes(path, save({_HEAD: read()}))
         return runs.read_tensors(path)[_HEAD]
 
     def find(self, windows: Sequence[Window]) -> list[Found]:
-        """A score is the product of the four stages' probabilities."""
+        """A score is the product of the stages' probabilities."""
         scores = {_Partial(number): 1.0 for number in range(len(windows))}
-        for stage in stages_of(self._run.recipe.order):
+        for stage in self._stages:
             asked = {
                 candidate: score
                 for partial, score in scores.items()
-                for candidate in stage.candidates(partial, windows[partial.window], self._run.recipe.reach)
+                for candidate in stage.candidates(partial, windows[partial.window], self.run.recipe.reach)
             }
             texts = [stage.texts(candidate, windows[candidate.window]) for candidate in asked]
-            threshold = self._run.recipe.evidence_threshold if stage.letter == "E" else 0.5
-            classes, scores = stage.classes(self._run.scheme), {}
+            threshold = self.run.recipe.evidence_threshold if stage.letter == "E" else 0.5
+            classes, scores = stage.classes(self.run.scheme), {}
             rows = self._logits(stage, texts).softmax(1).tolist()
             for (candidate, score), row in zip(asked.items(), rows, strict=True):
                 chances = dict(zip(classes, row, strict=True))
@@ -169,5 +175,8 @@ class Pipeline(Predictor):
                     scores[candidate] = score * chances[_YES]
         found: list[Found] = [{} for _ in windows]
         for (number, claim, evidence, stance, kind), score in scores.items():
-            found[number][Quadruplet(claim, evidence, Stance(stance), kind)] = score
+            found[number][Quadruplet(claim, evidence, Stance(stance) if stance else None, kind or None)] = score
         return found
+
+
+load = Pipeline

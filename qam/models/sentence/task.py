@@ -25,7 +25,7 @@ class Head(NamedTuple):
     weight: float = 1
 
 
-class Row(NamedTuple):
+class Exercise(NamedTuple):
     """`targets` names the right class for some of the heads. The others learn nothing from this row."""
 
     texts: Texts
@@ -37,8 +37,8 @@ class Lesson(NamedTuple):
     """All that decides what a sentence model learns, besides its recipe and seed. Dev scores the first head."""
 
     heads: Mapping[str, Head]
-    train: Sequence[Row]
-    dev: Sequence[Row] = ()
+    train: Sequence[Exercise]
+    dev: Sequence[Exercise] = ()
 
     def fingerprint(self) -> str:
         return hashlib.sha256(json.dumps(self).encode()).hexdigest()

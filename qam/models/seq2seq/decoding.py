@@ -11,10 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 from qam.models.seq2seq.encoding import Codec, Source
 from qam.models.seq2seq.grammar import Constraint
 from qam.models.seq2seq.t5 import PackedT5, position_bias
+from qam.models.predictor import DEFAULT_BATCH_SIZE
 from qam.progress import progress
 from qam.schema import Quadruplet, Window
 
-DEFAULT_BATCH_SIZE = 64
 
 
 class Generation(NamedTuple):
@@ -60,7 +60,9 @@ class _Decoder:
         )
         past_keys, past_values = self._past[depth]
         keys, values = self._past[depth] = torch.cat([past_keys, key], 2), torch.cat([past_values, value], 2)
-        mixed = functional.scaled_dot_product_attention(query, keys, values, self._bias[..., -keys.shape[2] :], scale=1)
+        # A copy, since a slice starts anywhere, and CUDA's fused attention needs an address that is a multiple of 16.
+        bias = self._bias[..., -keys.shape[2] :].clone(memory_format=torch.contiguous_format)
+        mixed = functional.scaled_dot_product_attention(query, keys, values, bias, scale=1)
         return model.linear(mixed.flatten(1), attention.o)
 
     def _attend_to_source(self, normed: Tensor, attention: torch.nn.Module) -> Tensor:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from qam.errors import QamError
-from qam.schema import Quadruplet, Scheme, Window
-from qam.templates import GROUP_SEPARATOR, Template
+from qam.schema import Quadruplet, Scheme, Stance, Window
+from qam.templates import GROUP_SEPARATOR, UNKNOWN_STANCE, UNKNOWN_TYPE, Template
 
 SENTENCE_START, SENTENCE_END = "<SS>", "<SE>"
 # Attention needs memory by the square: at this length, 8 GiB for each layer of t5-small.
@@ -63,6 +63,21 @@ class Codec:
 
     def target(self, labels: Sequence[Quadruplet]) -> list[int]:
         return [*self.tokenizer.encode(self.template.render(labels), add_special_tokens=False, verbose=False), self.end]
+
+    def partial_target(self, labels: Sequence[Quadruplet]) -> tuple[list[int], list[int]]:
+        """The target, with a stand-in for each stance or type that nobody gave; and where the stand-ins' tokens are."""
+        if all(label.stance and label.type for label in labels):
+            return self.target(labels), []
+        tokens: list[int] = []
+        unknown: list[int] = []
+        for word in self.template.render(labels).split():
+            filled = word.replace(UNKNOWN_STANCE, self.template.stances[Stance.SUPPORT])
+            filled = filled.replace(UNKNOWN_TYPE, self.scheme.names[-1])
+            start = len(tokens)
+            tokens += self.phrase(filled)
+            if filled != word:
+                unknown += range(start, len(tokens))
+        return [*tokens, self.end], unknown
 
     def phrase(self, text: str) -> tuple[int, ...]:
         if text not in self._phrases:

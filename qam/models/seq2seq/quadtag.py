@@ -10,12 +10,15 @@ from torch.nn import functional
 from qam.models.backbones import load_t5
 from qam.models.seq2seq.encoding import Codec, Source, extend_vocabulary
 from qam.models.seq2seq.t5 import PackedT5
-from qam.models.seq2seq.table import BiaffineTable, Cell, tag_count
+from qam.models.seq2seq.table import BiaffineTable, Cell, cell_loss, tag_count
 from qam.models.training.recipes import Recipe
+from typing import Any
+from qam.models.registry import QUADTAG, System
 from qam.schema import Scheme
 from qam.templates import TEMPLATES
 
-LOSSES = {"quadtag": ("generation", "tagging"), "generative": ("generation",), "tagging": ("tagging",)}
+
+GENERATION, TAGGING = "generation", "tagging"
 
 
 @dataclass(frozen=True)
@@ -23,27 +26,36 @@ class Example:
     source: Source
     target: list[int]
     cells: list[Cell]
+    # Positions in the target that stand in for a part that nobody gave, and teach nothing.
+    unknown: Sequence[int] = ()
+
+
+def _grow_embeddings(t5: Any, size: int) -> None:
+    """transformers would tie the output head to the embeddings, and so lose the head that Flan-T5 has of its own."""
+    head = t5.lm_head.weight
+    has_own_head = head is not t5.shared.weight
+    known = head.detach().clone()
+    t5.resize_token_embeddings(size, mean_resizing=False)
+    if has_own_head:
+        t5.lm_head.weight = nn.Parameter(torch.cat([known, known.mean(0).expand(size - len(known), -1)]))
 
 
 class QuadTag(nn.Module):
-    def __init__(self, recipe: Recipe, scheme: Scheme, system: str = "quadtag") -> None:
+    def __init__(self, recipe: Recipe, scheme: Scheme, system: System = QUADTAG) -> None:
         super().__init__()
         self.recipe = recipe
-        self.loss_names = LOSSES[system]
+        self.generates, self.tags = system.generates, system.tags
+        self.loss_names = tuple(name for name, used in ((GENERATION, self.generates), (TAGGING, self.tags)) if used)
         self.t5, tokenizer = load_t5(recipe.backbone)
         extend_vocabulary(tokenizer, scheme)
         if len(tokenizer) > self.t5.config.vocab_size:
-            self.t5.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+            _grow_embeddings(self.t5, len(tokenizer))
         self.codec = Codec(tokenizer, TEMPLATES[recipe.template], scheme)
         self.table = BiaffineTable(self.t5.config.d_model, recipe.table_width, tag_count(scheme.names))
-        self.table.requires_grad_("tagging" in self.loss_names)
+        self.table.requires_grad_(self.tags)
         if not self.generates:
             self.t5.requires_grad_(False)
             self.t5.encoder.requires_grad_(True)
-
-    @property
-    def generates(self) -> bool:
-        return "generation" in self.loss_names
 
     def forward(self, examples: Sequence[Example], dtype: torch.dtype) -> list[Tensor]:
         """The generation loss summed over target tokens, and the tagging loss summed over sampled cells."""
@@ -52,12 +64,11 @@ class QuadTag(nn.Module):
         memory = packed.encode([example.source.tokens for example in examples])
         losses = []
         if self.generates:
-            losses.append(packed.generation_loss(memory, lengths, [example.target for example in examples]))
-        if "tagging" in self.loss_names:
+            targets, unknown = [e.target for e in examples], [e.unknown for e in examples]
+            losses.append(packed.generation_loss(memory, lengths, targets, unknown))
+        if self.tags:
             losses.append(torch.stack(list(map(self._tagging_loss, examples, memory.split(lengths)))).sum())
         return losses
 
     def _tagging_loss(self, example: Example, states: Tensor) -> Tensor:
-        logits = self.table(states[example.source.markers].float())
-        rows, columns, tags = torch.tensor(example.cells, dtype=torch.long, device=logits.device).view(-1, 3).T
-        return functional.cross_entropy(logits[rows, columns], tags, reduction="sum")
+        return cell_loss(self.table(states[example.source.markers].float()), example.cells)

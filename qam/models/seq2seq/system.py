@@ -18,14 +18,16 @@ from qam.errors import QamError
 from qam.metrics.extraction import score
 from qam.models.hardware import best_device
 from qam.models.predictor import Found, Predictor, Trained
-from qam.models.seq2seq.decoding import DEFAULT_BATCH_SIZE, Generation, generate
-from qam.models.seq2seq.quadtag import Example, QuadTag
+from qam.models.seq2seq.decoding import Generation, generate
+from qam.models.seq2seq.quadtag import GENERATION, Example, QuadTag
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import decode_table, training_cells
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
 from qam.models.training.task import Task
+from qam.models.reading import Parts
+from qam.models.training.gold import Gold
 from qam.progress import progress
 from qam.schema import Stance, Window
 
@@ -39,16 +41,15 @@ _TABLE_SCALE = 0.2
 
 
 class WindowPredictor(Predictor):
-    def __init__(self, model: QuadTag, dtype: torch.dtype) -> None:
+    def __init__(self, run: Trained, model: QuadTag) -> None:
+        super().__init__(run)
         self._model = model
-        self._dtype = dtype
 
-    def generate(
-        self, windows: Sequence[Window], *, constrain: bool = True, batch_size: int = DEFAULT_BATCH_SIZE
-    ) -> list[Generation]:
-        packed, limit = PackedT5(self._model.t5, self._dtype), self._model.recipe.max_target_tokens
+    def generate(self, windows: Sequence[Window]) -> list[Generation]:
+        run, limit = self.run, self._model.recipe.max_target_tokens
+        packed = PackedT5(self._model.t5, run.dtype)
         generations = generate(
-            packed, self._model.codec, windows, limit=limit, constrain=constrain, batch_size=batch_size
+            packed, self._model.codec, windows, limit=limit, constrain=run.constrain, batch_size=run.batch_size
         )
         if unfinished := sum(not generation.finished for generation in generations):
             log.warning("%d outputs were stopped at the recipe's limit of %d tokens.", unfinished, limit)
@@ -60,17 +61,17 @@ class WindowPredictor(Predictor):
     def find(self, windows: Sequence[Window]) -> list[Found]:
         if self._model.generates:
             return [dict.fromkeys(generation.quadruplets, 1.0) for generation in self.generate(windows)]
-        packed, codec, found = PackedT5(self._model.t5, self._dtype), self._model.codec, []
+        packed, codec, found = PackedT5(self._model.t5, self.run.dtype), self._model.codec, []
         with progress("Predicting", len(windows)) as advance:
             for source in codec.sources(windows):
                 marked = packed.encode([source.tokens])[source.markers].float()
-                found.append(decode_table(self._model.table(marked), codec.scheme.names))
+                found.append(decode_table(self._model.table(marked).cpu(), codec.scheme.names))
                 advance()
         return found
 
     @torch.no_grad()
     def vectors(self, pairs: Sequence[Pair]) -> Tensor:
-        packed = PackedT5(self._model.t5, self._dtype)
+        packed = PackedT5(self._model.t5, self.run.dtype)
         sources = self._model.codec.sources([Window("", pair.topic, (pair.sentence,)) for pair in pairs])
         return torch.stack([packed.encode([s.tokens])[s.markers[1] :].float().mean(0) for s in sources]).cpu()
 
@@ -78,18 +79,19 @@ class WindowPredictor(Predictor):
 class WindowTask(Task[Example]):
     model: QuadTag
 
-    def __init__(self, model: QuadTag, windows: Sequence[Window], dev: Sequence[Window] = ()) -> None:
+    def __init__(self, model: QuadTag, windows: Sequence[Window], dev: Gold | None = None, run: Trained | None = None) -> None:
+        """`run` says which parts are learned, and how `dev` is predicted."""
         self.model, self.recipe, self.loss_names = model, model.recipe, model.loss_names
-        self._windows = [self._with_dummy(window) for window in windows]
-        self._dev = dev
+        self._dev, self._run = dev, run
+        dummies = self._dummies(run.parts if run else Parts())
+        self._windows = [replace(w, labels=tuple(q._replace(**dummies) for q in w.labels)) for w in windows]
         self._sources = model.codec.sources(windows)
-        self._targets = [model.codec.target(window.labels) for window in self._windows]
+        self._targets = [model.codec.partial_target(window.labels) for window in self._windows]
 
-    def _with_dummy(self, window: Window) -> Window:
-        """The paper's Table 4: every stance is Support, or every type the scheme's last, which is Others."""
-        last_type = self.model.codec.scheme.names[-1]
-        dummies: dict[str, dict[str, Any]] = {"stance": {"stance": Stance.SUPPORT}, "type": {"type": last_type}}
-        return replace(window, labels=tuple(q._replace(**dummies.get(self.recipe.dummy, {})) for q in window.labels))
+    def _dummies(self, parts: Parts) -> dict[str, Any]:
+        """A part is held constant where the data lacks it, and for the paper's Table 4. The last type is Others."""
+        values = {"stance": Stance.SUPPORT, "type": self.model.codec.scheme.names[-1]}
+        return {part: value for part, value in values.items() if part == self.recipe.dummy or not getattr(parts, part)}
 
     def __len__(self) -> int:
         return len(self._windows)
@@ -108,30 +110,34 @@ class WindowTask(Task[Example]):
     def example(self, number: int, generator: random.Random) -> Example:
         types = self.model.codec.scheme.names
         cells = training_cells(self._windows[number], types, self.recipe.negative_ratio, generator)
-        return Example(self._sources[number], self._targets[number], cells)
+        target, unknown = self._targets[number]
+        return Example(self._sources[number], target, cells, unknown)
 
     def length(self, example: Example) -> int:
         return len(example.source.tokens)
 
     def loss_divisors(self, batch: Sequence[Example]) -> list[int]:
-        return [sum(len(e.target if name == "generation" else e.cells) for e in batch) for name in self.loss_names]
+        tokens = sum(len(example.target) - len(example.unknown) for example in batch)
+        cells = sum(len(example.cells) for example in batch)
+        return [tokens if name == GENERATION else cells for name in self.loss_names]
 
     def losses(self, examples: Sequence[Example], dtype: torch.dtype) -> list[Tensor]:
         losses: list[Tensor] = self.model(examples, dtype)
         return losses
 
     def validate(self, dtype: torch.dtype) -> dict[str, Any] | None:
-        if not self._dev:
+        if not self._dev or not self._run:
             return None
         processes = PartialState()
-        share = range(processes.process_index, len(self._dev), processes.num_processes)
-        mine = WindowPredictor(self.model, dtype).find([self._dev[n] for n in share])
-        found = dict(gather_object(list(zip(share, mine, strict=True))))
-        return score(self._dev, [list(found[n]) for n in range(len(self._dev))])
+        number, shares = processes.process_index, processes.num_processes
+        mine = self._dev.share(number, shares).predicted(WindowPredictor(self._run, self.model))
+        found = dict(gather_object(list(zip(range(number, len(self._dev), shares), mine, strict=True))))
+        return self._dev.score([found[n] for n in range(len(self._dev))])
 
     def merit(self, scores: dict[str, Any]) -> list[float]:
         """Early in training quadruplet F1 is often zero, so the easier views break ties."""
-        return [scores["window"][view]["f1"] for view in (_MAIN_VIEW[self.recipe.dummy], "claim_evidence", "claim")]
+        views = scores.get("window") or scores["document"]
+        return [views[name]["f1"] for name in (_MAIN_VIEW[self.recipe.dummy], "claim_evidence", "claim") if views[name]]
 
     def export(self, folder: Path) -> None:
         """The generator as plain transformers writes it, and the table beside it."""
@@ -142,7 +148,8 @@ class WindowTask(Task[Example]):
 
 
 def train(job: Job, corpus: TrainingData) -> runs.Progress:
-    return job.fit(WindowTask(QuadTag(job.recipe, corpus.scheme, job.settings["system"]), corpus.train, corpus.dev))
+    model = QuadTag(job.recipe, corpus.scheme, job.trained.system)
+    return job.fit(WindowTask(model, corpus.train.windows, corpus.dev, job.trained))
 
 
 def load(run: Trained) -> WindowPredictor:
@@ -151,4 +158,4 @@ def load(run: Trained) -> WindowPredictor:
     model = QuadTag(run.recipe.model_copy(update={"backbone": str(run.folder)}), run.scheme, run.system)
     if not model.generates:
         model.table.load_state_dict(runs.read_tensors(run.folder / runs.TABLE_FILE))
-    return WindowPredictor(model.to(best_device()), run.dtype)
+    return WindowPredictor(run, model.to(run.device))

@@ -18,6 +18,10 @@ from torch.utils.checkpoint import checkpoint
 
 from qam.models.seq2seq.sparse import relu_feed_forward
 
+_IGNORED = -100
+# torch's `checkpoint` does not restore the random state of this device, so it would recompute with other dropout.
+_NO_RECOMPUTING = "mps"
+
 
 def dropout(values: Tensor, rate: float) -> Tensor:
     if rate == 0 or values.device.type != "cpu":
@@ -103,8 +107,8 @@ class PackedT5:
             hidden = self.feed_forward(hidden, block.layer[1])
         return dropout(self.norm(hidden, stack.final_layer_norm), self._rate)
 
-    def generation_loss(self, memory: Tensor, source_lengths: list[int], targets: Sequence[Sequence[int]]) -> Tensor:
-        """Cross-entropy under teacher forcing, summed over all target tokens."""
+    def generation_loss(self, memory: Tensor, source_lengths: list[int], targets: Sequence[Sequence[int]], unknown: Sequence[Sequence[int]]) -> Tensor:
+        """Cross-entropy under teacher forcing, summed over each target's tokens but those at its `unknown` positions."""
         stack, lengths = self.t5.decoder, [len(target) for target in targets]
         hidden = self._embed([[self.t5.config.decoder_start_token_id, *target[:-1]] for target in targets])
         biases = self._biases(stack, lengths)
@@ -115,7 +119,11 @@ class PackedT5:
             hidden = hidden + self._attend(cross.EncDecAttention, normed, lengths, memory, source_lengths, None)
             hidden = self.feed_forward(hidden, feed_forward)
         logits = self.linear(self.output_states(hidden), self.t5.lm_head)
-        return functional.cross_entropy(logits.float(), self._pack(targets), reduction="sum")
+        wanted = [
+            [_IGNORED if position in its_unknown else token for position, token in enumerate(target)]
+            for target, its_unknown in zip(targets, unknown, strict=True)
+        ]
+        return functional.cross_entropy(logits.float(), self._pack(wanted), ignore_index=_IGNORED, reduction="sum")
 
     def _pack(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         return torch.tensor(list(chain.from_iterable(sequences)), device=self.device)
@@ -149,7 +157,8 @@ class PackedT5:
         queries = by_window(states, attention.q, lengths)
         keys, values = (by_window(memory, layer, memory_lengths) for layer in (attention.k, attention.v))
         # With dropout, each layer would keep three [heads, queries, keys] tensors: gigabytes for T5-base.
-        mix = partial(checkpoint, self._mix, use_reentrant=False) if self._attention_rate else self._mix
+        recompute = self._attention_rate and self.device.type != _NO_RECOMPUTING
+        mix = partial(checkpoint, self._mix, use_reentrant=False) if recompute else self._mix
         mixed = []
         for n, (query, key, value) in enumerate(zip(queries, keys, values, strict=True)):
             mixed.append(mix(query, key, value, biases[n] if biases else None).transpose(0, 1))

@@ -1,6 +1,6 @@
 """The quad-tagging table of the paper's section 5.3.
 
-Row i is sentence i as a claim. Column 0 is the topic and holds the claim's stance; column j + 1 is sentence j as
+Exercise i is sentence i as a claim. Column 0 is the topic and holds the claim's stance; column j + 1 is sentence j as
 evidence and holds its type. The diagonal is not masked, since a sentence can be its own evidence.
 """
 
@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from qam.schema import Quadruplet, Stance, Window
 
 NULL_TAG = 0
+# For a claim whose stance, or a link whose type, nobody gave. They index the two columns that `cell_loss` adds.
+ANY_STANCE, ANY_TYPE = -2, -1
+_FIRST_TYPE = 1 + len(Stance)
 
 
 class Cell(NamedTuple):
@@ -23,15 +27,15 @@ class Cell(NamedTuple):
 
 
 def tag_count(types: Sequence[str]) -> int:
-    return 1 + len(Stance) + len(types)
+    return _FIRST_TYPE + len(types)
 
 
 def training_cells(window: Window, types: Sequence[str], negative_ratio: int, generator: random.Random) -> list[Cell]:
     """Every tagged cell, and `negative_ratio` times as many null cells, drawn without replacement."""
     tagged = {}
     for label in window.labels:
-        tagged[label.claim, 0] = 1 + list(Stance).index(label.stance or Stance.SUPPORT)
-        tagged[label.claim, label.evidence + 1] = 1 + len(Stance) + types.index(label.type)
+        tagged[label.claim, 0] = 1 + list(Stance).index(label.stance) if label.stance else ANY_STANCE
+        tagged[label.claim, label.evidence + 1] = _FIRST_TYPE + types.index(label.type) if label.type else ANY_TYPE
     size = len(window.sentences)
     nulls = [(row, column) for row in range(size) for column in range(size + 1) if (row, column) not in tagged]
     # A window without labels still has something to teach.
@@ -39,11 +43,19 @@ def training_cells(window: Window, types: Sequence[str], negative_ratio: int, ge
     return [Cell(*place, tag) for place, tag in tagged.items()] + [Cell(*place, NULL_TAG) for place in drawn]
 
 
+def cell_loss(logits: Tensor, cells: Sequence[Cell]) -> Tensor:
+    """Cross-entropy, summed over these cells. Where the stance or the type is unknown, each of them counts as right."""
+    rows, columns, tags = torch.tensor(cells, dtype=torch.long, device=logits.device).view(-1, 3).T
+    of_tag = logits[rows, columns].log_softmax(1)
+    any_stance, any_type = of_tag[:, 1:_FIRST_TYPE].logsumexp(1), of_tag[:, _FIRST_TYPE:].logsumexp(1)
+    log_chances = torch.column_stack([of_tag, any_stance, any_type])
+    return functional.nll_loss(log_chances, tags % log_chances.shape[1], reduction="sum")
+
+
 def decode_table(logits: Tensor, types: Sequence[str]) -> dict[Quadruplet, float]:
     """Each cell takes the likeliest tag that its column allows. A score is P(stance) times P(type)."""
-    first_type = 1 + len(Stance)
-    stance_chances, stances = logits[:, 0, :first_type].softmax(-1).max(-1)
-    type_chances, kinds = logits[:, 1:, [NULL_TAG, *range(first_type, logits.shape[-1])]].softmax(-1).max(-1)
+    stance_chances, stances = logits[:, 0, :_FIRST_TYPE].softmax(-1).max(-1)
+    type_chances, kinds = logits[:, 1:, [NULL_TAG, *range(_FIRST_TYPE, logits.shape[-1])]].softmax(-1).max(-1)
     tagged = ((stances != NULL_TAG)[:, None] & (kinds != NULL_TAG)).nonzero().tolist()
     return {
         Quadruplet(row, column, list(Stance)[stances[row] - 1], types[int(kinds[row, column]) - 1]): float(

@@ -14,6 +14,7 @@ from accelerate.utils import gather_object
 from qam.errors import QamError
 from qam.files.atomic import exclusive, remove_drafts, replacing, write_json
 from qam.files.text import read_json
+from qam.models.predictor import Trained
 from qam.models.sentence.task import Lesson, SentenceTask
 from qam.models.training import runs
 from qam.models.training.loop import Trainer
@@ -35,14 +36,24 @@ _STAGE_DEFAULTS = {key: Recipe.model_fields[key].default for key in _STAGE_KEYS}
 
 @dataclass
 class Job:
-    run: Path
-    recipe: Recipe
+    # The run as it will be once it is trained.
+    trained: Trained
     seed: int
     settings: dict[str, Any]
     processes: PartialState
     held: ExitStack
     reuse: list[Path] = field(default_factory=list)
+    # Whether some stage was found ready, in this run or in one to reuse.
+    found_a_stage: bool = False
     _opened: bool = False
+
+    @property
+    def run(self) -> Path:
+        return self.trained.folder
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.trained.recipe
 
     def open(self) -> None:
         """Make the folder this run's. Put off until a model has loaded, so that a wrong name leaves nothing behind."""
@@ -60,7 +71,7 @@ class Job:
     def fit(self, task: Task[Any], folder: Path | None = None) -> runs.Progress:
         """Train `task` from its checkpoint, if it has one."""
         folder = folder or self.run
-        trainer = Trainer(task, self.seed, self.processes)
+        trainer = Trainer(task, self.seed, self.processes, self.trained.device)
         self.open()
         state = runs.load_checkpoint(folder, task.model, trainer.optimizer)
         if len(set(gather_object([state.steps]))) > 1:
@@ -71,6 +82,13 @@ class Job:
             )
         if state.steps:
             log.info("Resuming %s after step %d.", folder, state.steps)
+        if self.recipe.warmup_steps > trainer.last_step:
+            log.warning(
+                "Training ends after %d steps, within a warm-up of %d, so the learning rate stays low. Raise --epochs, "
+                "or lower warmup_steps in the recipe.",
+                trainer.last_step,
+                self.recipe.warmup_steps,
+            )
         self._begin()
         precision = str(trainer.dtype).removeprefix("torch.")
         log.info("Training %s on %d examples: %s, %s.", task.recipe.backbone, len(task), trainer.device.type, precision)
@@ -89,6 +107,7 @@ class Job:
         for source in (folder, *(run / name for run in self.reuse)):
             stored = read_json(source / STAGE_FILE) if (source / STAGE_FILE).is_file() else {}
             if _STAGE_DEFAULTS | stored.get("identity", {}) == identity:
+                self.found_a_stage = True
                 self.open()
                 self._begin()
                 if source != folder and self.processes.is_main_process:

@@ -36,10 +36,10 @@ def _optimizer(task: Task[Example]) -> torch.optim.AdamW:
 
 
 class Trainer(Generic[Example]):
-    def __init__(self, task: Task[Example], seed: int, processes: PartialState) -> None:
+    def __init__(self, task: Task[Example], seed: int, processes: PartialState, device: torch.device | None = None) -> None:
         self.task = task
         self.recipe = task.recipe
-        self.device: torch.device = processes.device
+        self.device: torch.device = device or processes.device
         self.model = task.model.to(self.device)
         self.dtype = compute_dtype(self.recipe.precision, self.device)
         self._parameters = list(runs.trained_parameters(self.model).values())

@@ -8,15 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, settings_keys, shipped_or_own
 from qam.files.text import PathLike, read_toml
+from qam.models.registry import QUADTAG, SYSTEMS
 from qam.resources import resource
 from qam.schema import fold
 from qam.templates import TEMPLATES
 
 FORMAT_VERSION = 1
-
-GENERATING_SYSTEMS = ("quadtag", "generative")
-T5_SYSTEMS = (*GENERATING_SYSTEMS, "tagging")
-SYSTEMS = (*T5_SYSTEMS, "pipeline", "classifier", "extractor")
 
 # These do not change what is learned, so a run may be continued with other values.
 FREE_KEYS = ("tokens_per_pass", "checkpoint_seconds")
@@ -76,7 +73,7 @@ def _values_for(system: str, path: Path) -> dict[str, Any]:
     return values | settings_keys(tables.get(system, {}), path)
 
 
-def load_recipe(source: PathLike | Recipe = "default", system: str = "quadtag", **overrides: object) -> Recipe:
+def load_recipe(source: PathLike | Recipe = "default", system: str = QUADTAG.name, **overrides: object) -> Recipe:
     """A shipped recipe or a user's file, with every override that is not None."""
     where = "The recipe" if isinstance(source, Recipe) else f"Recipe {source}"
     if isinstance(source, Recipe):

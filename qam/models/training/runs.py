@@ -19,7 +19,9 @@ from qam.files.atomic import replacing
 from qam.files.text import read_json
 from qam.models.training.recipes import FREE_KEYS, Recipe
 
-FORMAT_VERSION = 1
+# Version 2 has `parts`. Without it, a run knows stances and types.
+FORMAT_VERSION = 2
+RECORD_VERSION = 1
 SETTINGS_FILE = "run.json"
 RECORD_FILE = "record.json"
 WEIGHTS_FILE = "model.safetensors"

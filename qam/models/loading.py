@@ -1,0 +1,51 @@
+"""Open a training run for prediction."""
+
+import logging
+from pathlib import Path
+
+from qam.corpus.schemes import parse_scheme
+from qam.errors import QamError
+from qam.files.text import PathLike
+from qam.models.hardware import choose_device
+from qam.models.predictor import Predictor, Trained
+from qam.models.reading import Parts
+from qam.models.registry import SYSTEMS
+from qam.models.training import runs
+from qam.models.training.recipes import Precision, Recipe
+from qam.resources import resource
+
+log = logging.getLogger(__name__)
+
+
+def open_run(
+    model: PathLike | None,
+    *,
+    backbone: str | None = None,
+    precision: Precision | None = None,
+    device: str | None = None,
+) -> Trained:
+    """A run's settings; without `model`, those of the extractor that ships with qam."""
+    folder = resource("models", "pretrained", "extractor") if model is None else Path(model)
+    settings = runs.read_settings(folder)
+    if settings["system"] not in SYSTEMS:
+        raise QamError(f"{folder} holds the system {settings['system']!r}, which this qam lacks. Upgrade qam.")
+    if not (folder / runs.RECORD_FILE).exists():
+        log.warning("%s has not finished training; using its best model so far.", folder)
+    system, recipe = SYSTEMS[settings["system"]], Recipe(**settings["recipe"])
+    if backbone and (system.uses_t5 or not recipe.adapter_rank):
+        log.warning("--backbone is ignored: it is for a run with an adapter, and %s holds its whole model.", folder)
+        backbone = None
+    changes = {key: value for key, value in (("backbone", backbone), ("precision", precision)) if value}
+    return Trained(
+        folder,
+        system,
+        Recipe(**recipe.model_dump() | changes),
+        parse_scheme(settings["scheme"], folder / runs.SETTINGS_FILE),
+        Parts(**settings.get("parts", {})),
+        choose_device(device),
+        other_backbone=backbone not in (None, recipe.backbone),
+    )
+
+
+def load_predictor(run: Trained) -> Predictor:
+    return run.system.implementation.load(run)

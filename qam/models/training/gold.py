@@ -1,0 +1,86 @@
+"""The annotated material of one split, in each form that a system learns from or is scored on."""
+
+import hashlib
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from qam.corpus.content import Content
+from qam.corpus.fragments import Fragments, LoneSentence, fragments_of
+from qam.corpus.splits import split_bytes
+from qam.corpus.windows import Place, cut, join
+from qam.metrics.documents import score_documents
+from qam.metrics.extraction import score
+from qam.models.predictor import Predictor
+from qam.models.reading import as_read
+from qam.schema import Argument, Document, Window
+
+
+@dataclass(frozen=True)
+class Gold:
+    """QAM's windows are used as they stand. Documents are read and cut just as they are for prediction."""
+
+    content: Content = field(default_factory=lambda: Content([], []))
+
+    def __len__(self) -> int:
+        return len(self.content.windows or self.content.documents)
+
+    @cached_property
+    def passages(self) -> tuple[list[Document], list[Place]]:
+        """The running texts, and where in them each of `texts` begins."""
+        if self.content.windows:
+            return join(self.content.windows, apart=True)
+        readable = [read for read, indices in map(as_read, self.content.documents) if indices]
+        return readable, [Place(number, 0) for number in range(len(readable))]
+
+    @cached_property
+    def texts(self) -> list[Window]:
+        """The given windows, or one for each whole document."""
+        return self.content.windows or cut(self.passages[0], whole=True)[0]
+
+    @cached_property
+    def windows(self) -> list[Window]:
+        """Short enough for T5."""
+        return self.content.windows or cut(self.passages[0])[0]
+
+    @cached_property
+    def claims(self) -> list[LoneSentence]:
+        """Of documents, whose claims need no link. A window's claims are all in its labels."""
+        return [
+            LoneSentence(document.topic, document.sentences[claim].plain, True, stance, document.id)
+            for document in (self.passages[0] if self.content.documents else ())
+            for claim, stance in (document.argument or Argument()).claims.items()
+        ]
+
+    @cached_property
+    def fragments(self) -> Fragments:
+        return fragments_of(self.texts) + Fragments(self.claims)
+
+    def only(self, ids: Collection[str]) -> "Gold":
+        windows = [window for window in self.content.windows if window.doc_id in ids]
+        return Gold(Content(windows, [document for document in self.content.documents if document.id in ids]))
+
+    def share(self, number: int, shares: int) -> "Gold":
+        return Gold(Content(self.content.windows[number::shares], self.content.documents[number::shares]))
+
+    def fingerprint(self) -> dict[str, int | str]:
+        """A hash of what is learned from, so that a file may move or be reformatted between two parts of a run."""
+        digest = hashlib.sha256(split_bytes(self.texts))
+        if self.content.windows:
+            return {"windows": len(self), "sha256": digest.hexdigest()}
+        digest.update(json.dumps(sorted(self.claims, key=str)).encode())
+        return {"documents": len(self), "sha256": digest.hexdigest()}
+
+    def predicted(self, predictor: Predictor) -> list[Any]:
+        """The labels of each window, or the argument of each document."""
+        if self.content.windows:
+            return [window.labels for window in predictor.label(self.content.windows)]
+        return [document.argument for document in predictor.annotate(self.content.documents)]
+
+    def score(self, predicted: Sequence[Any]) -> dict[str, Any]:
+        """As `qam evaluate` does."""
+        if self.content.windows:
+            return dict(score(self.content.windows, predicted))
+        return dict(score_documents([d.argument or Argument() for d in self.content.documents], predicted))
