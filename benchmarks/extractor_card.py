@@ -22,8 +22,8 @@ from qam.corpus.overlap import text_key
 from qam.corpus.windows import cut, join
 from qam.metrics.extraction import score
 from qam.models.extract import Extractor
-from qam.models.predictor import Found
 from qam.models.loading import load_predictor, open_run
+from qam.models.predictor import Found
 from qam.models.sentence.model import Reading, SentenceModel, Texts
 from qam.reports.wording import f1_with_interval
 from qam.schema import Window

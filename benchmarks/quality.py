@@ -15,11 +15,11 @@ import torch
 from accelerate import PartialState
 
 from benchmarks.plain import examples_of, plain_steps
+from qam.cli.process import keep_freed_memory
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_corpus
 from qam.metrics.extraction import score
-from qam.models.hardware import keep_freed_memory
 from qam.models.seq2seq.decoding import generate
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
@@ -36,7 +36,7 @@ def validate(model: QuadTag, windows: list[Window]) -> dict[str, object]:
     packed = PackedT5(model.t5, torch.float32)
     examples = examples_of(model, windows, random.Random(0))
     loss = sum(
-        float(packed.generation_loss(packed.encode([e.source.tokens]), [len(e.source.tokens)], [e.target]))
+        float(packed.generation_loss(packed.encode([e.source.tokens]), [len(e.source.tokens)], [e.target], [()]))
         for e in examples
     )
     generations = generate(packed, model.codec, windows, limit=model.recipe.max_target_tokens)

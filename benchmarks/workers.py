@@ -12,13 +12,13 @@ import torch
 from accelerate import PartialState
 
 from benchmarks.plain import plain_generate, plain_steps
+from qam.cli.process import keep_freed_memory
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_split
+from qam.corpus.windows import WINDOW_SIZE
 from qam.files.text import read_json
 from qam.models.extract import Extractor
 from qam.models.hardware import compute_dtype, processor_name
-from qam.cli.process import keep_freed_memory
-from qam.corpus.windows import WINDOW_SIZE
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.loop import Trainer

@@ -68,7 +68,9 @@ def predict(as_json: bool, **options: Any) -> None:
     """
     predicted = qam.predict(**options)
     unit = "windows" if isinstance(predicted[0], qam.Window) else "documents"
-    found = sum(len(one.labels if isinstance(one, qam.Window) else (one.argument or qam.Argument()).links) for one in predicted)
+    found = sum(
+        len(one.labels if isinstance(one, qam.Window) else (one.argument or qam.Argument()).links) for one in predicted
+    )
     text = f"Wrote {options['output']}: {found} quadruplets in {len(predicted)} {unit}."
     show({unit: len(predicted), "quadruplets": found}, as_json, text)
 

@@ -4,9 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer, T5ForConditionalGeneration
 from transformers.utils import logging as transformers_logging
@@ -78,15 +80,20 @@ def load_encoder(name_or_folder: str, revision: str | None = None) -> tuple[Any,
         return encoder, tokenizer
 
 
-def identity_of(encoder: Any, tokenizer: Any) -> dict[str, str | None]:
-    """The revision on the hub, if it came from there, and a hash that tells this backbone from others of its shape.
+def revision_of(name_or_folder: str) -> str | None:
+    """The commit at which a model was just loaded from the hub. The cache keeps each in a folder of that name."""
+    config = None if Path(name_or_folder).is_dir() else try_to_load_from_cache(name_or_folder, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None
+
+
+def backbone_hash(encoder: Any, tokenizer: Any) -> str:
+    """Tells a backbone from others of its shape.
 
     Training changes every value of a matrix, so its first few will do. Names are left out: transformers renames them.
     """
     samples = sorted(weight.detach().flatten()[:64].tolist() for weight in encoder.parameters())
     content = json.dumps([samples, tokenizer.encode(_PROBE, add_special_tokens=False)])
-    revision = getattr(encoder.config, "_commit_hash", None)
-    return {"revision": revision, "sha256": hashlib.sha256(content.encode()).hexdigest()}
+    return hashlib.sha256(content.encode()).hexdigest()
 
 
 def _crop_relative_positions(layer: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -1,6 +1,5 @@
 """Choose the device and precision, and describe the machine."""
 
-import ctypes
 import platform
 from pathlib import Path
 

@@ -39,7 +39,7 @@ def open_run(
     return Trained(
         folder,
         system,
-        Recipe(**recipe.model_dump() | changes),
+        Recipe.model_validate(recipe.model_dump() | changes),
         parse_scheme(settings["scheme"], folder / runs.SETTINGS_FILE),
         Parts(**settings.get("parts", {})),
         choose_device(device),

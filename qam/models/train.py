@@ -12,10 +12,9 @@ import torch
 from accelerate import PartialState
 
 from qam.corpus.schemes import scheme_to_json
-from qam.errors import QamError, suggest
+from qam.errors import QamError
 from qam.files.atomic import write_json
 from qam.files.text import PathLike, as_paths, read_json
-from qam.metrics.extraction import score
 from qam.models.hardware import choose_device, compute_dtype, processor_name
 from qam.models.predictor import Trained
 from qam.models.registry import System, system_named

@@ -85,9 +85,7 @@ class Grid:
                 raise QamError(f"{where}: the system cannot be {entry.system!r}. {suggest(entry.system, SYSTEMS)}")
             if entry.cross_validated and not SYSTEMS[entry.system].cross_validates:
                 raise QamError(f"{where}: the {entry.system} system does not cross-validate. Remove cross_validated.")
-            plan = parse_settings(
-                Recipe, load_recipe(source, entry.system).model_dump() | entry.recipe, where
-            )
+            plan = parse_settings(Recipe, load_recipe(source, entry.system).model_dump() | entry.recipe, where)
             searched = bool(self.settings.learning_rates) and SYSTEMS[entry.system].uses_t5
             self.runs += (
                 Run(entry.name, entry.system, seed, plan, entry.minutes, entry.extra, entry.cross_validated, searched)

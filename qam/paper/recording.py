@@ -7,17 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
+from qam.corpus.content import Content
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes, write_split
+from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
 from qam.metrics.classification import type_scores
-from qam.metrics.evaluate import evaluate
 from qam.metrics.extraction import score
-from qam.models.training.recipes import load_recipe
 from qam.models.registry import SYSTEMS
-from qam.corpus.content import Content
+from qam.models.training.recipes import load_recipe
 from qam.paper import records
 from qam.paper.grid import Grid, Run
 from qam.schema import Window

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from qam.files.text import read_toml
 from qam.paper.layout import Column, PaperTable
-from qam.paper.records import only_types, CORPUS_FILE, SEARCH_PREFIX, Profile
+from qam.paper.records import CORPUS_FILE, SEARCH_PREFIX, Profile, only_types
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
 from qam.resources import resource
 

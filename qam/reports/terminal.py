@@ -34,7 +34,9 @@ def run_text(record: Report) -> str:
     if "macro" in dev:
         return f"{text}, dev macro F1 {f1_with_interval(dev['macro'])}"
     views = dev.get("window") or dev["document"]
-    fullest = next(name for name in ("quadruplet", "claim_evidence_type", "claim_evidence_stance", "claim_evidence") if views[name])
+    fullest = next(
+        name for name in ("quadruplet", "claim_evidence_type", "claim_evidence_stance", "claim_evidence") if views[name]
+    )
     measure = "F1" if fullest == "quadruplet" else f"F1 of {fullest.replace('_', ', ')}:"
     return f"{text}, dev {measure} {f1_with_interval(views[fullest])}"
 

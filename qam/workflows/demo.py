@@ -53,7 +53,9 @@ def _annotate(workspace: Path, reference: dict[str, str]) -> None:
             pull(workspace, url=url, token=token)
 
 
-def run_demo(data: PathLike | None = None, output: PathLike | None = None, *, device: str | None = None) -> dict[str, Any]:
+def run_demo(
+    data: PathLike | None = None, output: PathLike | None = None, *, device: str | None = None
+) -> dict[str, Any]:
     """Walk the path on the embedded sample, or on a folder that `qam data fetch` wrote. Called again, it resumes."""
     started = time.monotonic()
     source = Path(data) if data else resource("sample")

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from qam.corpus.content import read_contents
 from qam.corpus.fragments import Pair, fragments_of
 from qam.corpus.overlap import text_key
 from qam.corpus.schemes import scheme_for
-from qam.corpus.content import read_contents
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.reports.figures import check_image_path, save_figure, tsne_figure
@@ -48,7 +48,11 @@ def _chosen(evidence: Mapping[str, list[Pair]], topics: Sequence[str]) -> list[l
 
 
 def tsne_panels(
-    corpus_or_file: PathLike, model: PathLike | None = None, topics: Sequence[str] = (), seed: int = 0, device: str | None = None
+    corpus_or_file: PathLike,
+    model: PathLike | None = None,
+    topics: Sequence[str] = (),
+    seed: int = 0,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Coordinates and types, without the sentences."""
     windows = [window for content in read_contents(corpus_or_file).values() for window in content.texts]
@@ -72,7 +76,13 @@ def tsne_panels(
         rows = [[round(x, 3), round(y, 3), pair.type] for (x, y), pair in zip(points.tolist(), pairs, strict=True)]
         panels.append({"topic": pairs[0].topic, "points": rows})
     types = dict.fromkeys([*scheme_for(corpus_or_file).names, *(pair.type for pairs in chosen for pair in pairs)])
-    return {"system": run.system.name, "run": model and run.folder.resolve().name, "seed": seed, "types": list(types), "panels": panels}
+    return {
+        "system": run.system.name,
+        "run": model and run.folder.resolve().name,
+        "seed": seed,
+        "types": list(types),
+        "panels": panels,
+    }
 
 
 def plot_tsne(

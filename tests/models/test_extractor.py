@@ -7,6 +7,7 @@ import torch
 import qam
 from qam.corpus.fragments import Fragments, LoneSentence, Pair, read_fragments
 from qam.corpus.schemes import default_scheme
+from qam.corpus.splits import labels_to_json
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
@@ -119,6 +120,16 @@ def test_the_shipped_files_are_those_of_the_record_and_small():
     )
     assert shipped["cross_validation"] == recorded["dev"]
     assert sum(path.stat().st_size for path in (ROOT / "models" / "pretrained" / "extractor").rglob("*")) < 10_000_000
+
+
+def test_the_shipped_weights_predict_what_the_record_holds(data):
+    windows = qam.read_split(data / "qam" / "test.json")
+    recorded = json.loads((ROOT / "results/reduced/extractor-seed0/test-predictions.json").read_text())
+    articles = list(dict.fromkeys(window.doc_id for window in windows))[:2]
+    chosen = [number for number, window in enumerate(windows) if window.doc_id in articles]
+    predicted = load_predictor(open_run(None, precision="fp32")).label([windows[number] for number in chosen])
+    assert [labels_to_json(window.labels) for window in predicted] == [recorded[number] for number in chosen]
+    assert sum(len(window.labels) for window in predicted) > 10
 
 
 def test_calibration_undoes_overconfidence():

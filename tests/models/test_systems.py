@@ -10,21 +10,21 @@ from torch.testing import assert_close
 from transformers import AutoModel, DebertaV2Config, DebertaV2Model
 
 import qam
-from qam.corpus.schemes import default_scheme
-from qam.models.backbones import load_encoder
-from qam.models.predictor import Predictor, Trained
-from qam.models.loading import open_run
-from qam.models.registry import SYSTEMS
-from qam.models.reading import Parts
 from qam.corpus.content import Content
-from qam.models.training.gold import Gold
+from qam.corpus.schemes import default_scheme
 from qam.corpus.windows import WINDOW_SIZE, join
+from qam.models.backbones import load_encoder
+from qam.models.loading import open_run
+from qam.models.predictor import Predictor, Trained
+from qam.models.reading import Parts
+from qam.models.registry import SYSTEMS
 from qam.models.sentence import model as sentence_model
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.pipeline import Pipeline, stage_rows, stages_of
-from qam.models.sentence.task import Head, Lesson, Exercise, SentenceTask
+from qam.models.sentence.task import Exercise, Head, Lesson, SentenceTask
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
+from qam.models.training.gold import Gold
 from qam.models.training.loop import Trainer
 from qam.models.training.recipes import load_recipe
 from qam.models.training.runs import Progress
@@ -195,9 +195,7 @@ def test_a_saved_adapter_reads_as_the_model_that_trained_it(tmp_path, tiny_encod
     trained = task.model.read(TEXTS, torch.float32)
     assert not torch.allclose(trained.vectors, untrained.vectors, atol=0.05)
     run = Trained(tmp_path, SYSTEMS["extractor"], plan, default_scheme(), Parts(), torch.device("cpu"))
-    assert_close(
-        SentenceModel.load(tmp_path, run).read(TEXTS, torch.float32), trained, atol=5e-3, rtol=0
-    )
+    assert_close(SentenceModel.load(tmp_path, run).read(TEXTS, torch.float32), trained, atol=5e-3, rtol=0)
     assert all(".layer.1." in name for name in load_file(tmp_path / "adapter.safetensors"))
 
 

@@ -78,15 +78,26 @@ def test_a_run_resumes_and_one_in_other_hands_is_left_alone(tmp_path, small_data
     assert "classifier-seed0 was recorded with another steps" in cli(*command).stderr
 
 
+@pytest.mark.parametrize("best", [1e-9, 1e-2])
+def test_the_search_takes_the_rate_that_is_best_on_dev(tmp_path, small_data, tiny_grid, best):
+    """Toy models score zero at any rate, so the two trials are given records: one perfect, and one empty."""
+    dev = small_data / "qam" / "dev.json"
+    nothing = write_json(tmp_path / "nothing.json", [[]] * 4)
+    for rate in (1e-9, 1e-2):
+        on_dev, on_test = (dev, nothing) if rate == best else (nothing, dev)
+        record = {"system": "quadtag", "dev": qam.evaluate(dev, on_dev), "test": qam.evaluate(dev, on_test)}
+        write_json(tmp_path / "results" / "tiny" / f"search-{rate:g}-seed0" / "record.json", record)
+    cli_json("experiments", *options(tmp_path, small_data, tiny_grid), "--only", "tagging-seed0")
+    record = json.loads((tmp_path / "results" / "tiny" / "tagging-seed0" / "record.json").read_text())
+    assert record["recipe"]["learning_rate"] == best
+
+
 @pytest.mark.slow
 def test_every_kind_of_run_reaches_the_tables(tmp_path, small_data, tiny_grid, monkeypatch):
     outcome = cli_json("experiments", *options(tmp_path, small_data, tiny_grid))
     assert (outcome["to_do"], len(outcome["ran"])) == ([], 22)
     results = tmp_path / "results" / "tiny"
     records = {path.parent.name: json.loads(path.read_text()) for path in results.glob("*/record.json")}
-    searched = [record for name, record in sorted(records.items(), reverse=True) if name.startswith("search")]
-    best = max(searched, key=lambda record: record["dev"]["window"]["quadruplet"]["f1"])
-    assert records["tagging-seed0"]["recipe"]["learning_rate"] == best["recipe"]["learning_rate"]
     sentence = qam.read_split(small_data / "qam" / "test.json")[0].sentences[1]
     assert not any(sentence in path.read_text() for path in results.rglob("*.json"))
 
@@ -140,6 +151,18 @@ def test_the_latex_compiles_with_the_papers_numbers(tmp_path):
     log = subprocess.check_output(["pdflatex", "-interaction=nonstopmode", "tables.tex"], cwd=tmp_path, text=True)
     assert "Overfull" not in log
     assert re.findall(r"\\numberline \{(\d+)\}", (tmp_path / "tables.aux").read_text()) == list("123457")
+
+
+def test_figure_2_says_whose_it_is_and_from_which_model(tmp_path, monkeypatch):
+    titles = {}
+
+    def save(figure, path):
+        titles[path.stem] = figure.get_suptitle()
+        path.touch()
+
+    monkeypatch.setattr("qam.paper.writing.save_figure", save)
+    qam.write_tables(tmp_path)
+    assert re.fullmatch(r"Ours \(reduced\), not the paper's.* the extractor that ships with qam", titles["figure2"])
 
 
 def test_tsne_is_seeded_and_matches_topics_loosely(tmp_path, tiny_extractor):

@@ -5,7 +5,7 @@ import re
 from qam.corpus.fragments import Fragments
 from qam.corpus.overlap import text_key
 from qam.models.sentence.model import Texts
-from qam.models.sentence.task import Head, Lesson, Exercise
+from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.schema import Scheme, Stance
 
 _NO_YES = ("no", "yes")

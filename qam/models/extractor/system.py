@@ -4,32 +4,29 @@ import logging
 import random
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from safetensors.torch import save_file
 
-from qam.corpus.fragments import Fragments, Pair, fragments_of
+from qam.corpus.content import Content
+from qam.corpus.fragments import Fragments, Pair
 from qam.corpus.splits import labels_to_json
 from qam.corpus.windows import cut, join
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
-from qam.metrics.extraction import score
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.decoding import Calibration, by_window, decode, targets_of
 from qam.models.extractor.features import Features, read_passages
 from qam.models.extractor.linker import Linker
 from qam.models.extractor.reader import reader_input, reader_lesson
-from qam.models.hardware import best_device
 from qam.models.predictor import Found, Predictor, Trained
 from qam.models.sentence.model import SentenceModel
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
+from qam.models.training.gold import Gold
 from qam.models.training.job import Job
 from qam.progress import progress
 from qam.schema import Argument, Document, Quadruplet, Window
-from qam.corpus.content import Content
-from qam.models.training.gold import Gold
 
 log = logging.getLogger(__name__)
 

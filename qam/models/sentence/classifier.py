@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import torch
 
-from qam.corpus.fragments import Fragments, Pair, fragments_of
+from qam.corpus.fragments import Fragments, Pair
+from qam.corpus.windows import cut
 from qam.errors import QamError
-from qam.models.hardware import best_device
-from qam.models.predictor import Found, Predictor, Trained
+from qam.models.predictor import Found, Predictor, Trained, argument_of
 from qam.models.sentence.model import SentenceModel
-from qam.models.sentence.task import Head, Lesson, Exercise, SentenceTask
+from qam.models.sentence.task import Exercise, Head, Lesson, SentenceTask
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
 from qam.schema import Document, Quadruplet, Window
-from qam.corpus.windows import cut
-from qam.models.predictor import argument_of
 
 _HEAD = "evidence_type"
 
@@ -53,7 +51,7 @@ class TypeClassifier(Predictor):
         return self.model.read([(pair.claim, pair.sentence) for pair in pairs], self.run.dtype).vectors
 
     def _typed(self, windows: Sequence[Window]) -> list[list[tuple[Quadruplet, float]]]:
-        """Each label with its likeliest type, and that type's chance. A sentence gets one, whichever claims it serves."""
+        """Each label with its likeliest type and its chance. A sentence gets one type, whichever claims it serves."""
         pairs = list({(w.key, w.sentences[q.claim], w.sentences[q.evidence]): 0 for w in windows for q in w.labels})
         logits = self.model.read([pair[1:] for pair in pairs], self.run.dtype).logits[_HEAD]
         rows_of: dict[tuple[object, str], list[int]] = defaultdict(list)

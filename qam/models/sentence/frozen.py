@@ -37,7 +37,9 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, packed: _Packed) -> Any:
         ctx.packed = packed
-        return torch.ops.mkldnn._linear_pointwise(values.contiguous(), packed.forward, packed.layer.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(
+            values.contiguous(), packed.forward, packed.layer.bias, "none", [], ""
+        )
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:

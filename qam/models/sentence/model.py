@@ -1,8 +1,8 @@
 """An encoder that reads a pair of texts, with any number of classifying heads."""
 
 import logging
-from contextlib import nullcontext
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,14 +11,14 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from qam.errors import QamError
-from qam.models.backbones import identity_of, layers_of, load_encoder
+from qam.files.atomic import write_json
+from qam.files.text import read_json
+from qam.models.backbones import backbone_hash, layers_of, load_encoder, revision_of
+from qam.models.predictor import Trained
 from qam.models.sentence.frozen import pack_frozen_layers
 from qam.models.training import runs
 from qam.models.training.recipes import Recipe
 from qam.progress import progress
-from qam.files.atomic import write_json
-from qam.files.text import read_json
-from qam.models.predictor import Trained
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +43,16 @@ class Reading(NamedTuple):
 class SentenceModel(nn.Module):
     """With `adapter_rank`, only low-rank adapters train, and only they are saved; else the encoder is saved whole."""
 
-    def __init__(self, recipe: Recipe, heads: Mapping[str, int], source: str | None = None, revision: str | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, heads: Mapping[str, int], source: str | None = None, revision: str | None = None
+    ) -> None:
         super().__init__()
         self.recipe = recipe
         self.encoder, self.tokenizer = load_encoder(source or recipe.backbone, revision)
-        self._backbone = identity_of(self.encoder, self.tokenizer)
+        self._backbone = {
+            "revision": revision or revision_of(source or recipe.backbone),
+            "sha256": backbone_hash(self.encoder, self.tokenizer),
+        }
         self.heads = nn.ModuleDict({name: nn.Linear(2 * self.width, size) for name, size in heads.items()})
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)

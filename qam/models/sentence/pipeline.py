@@ -7,7 +7,6 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from safetensors.torch import save
@@ -15,16 +14,15 @@ from torch import Tensor
 
 from qam.corpus.fragments import Pair
 from qam.files.atomic import write_bytes
-from qam.models.hardware import best_device
 from qam.models.predictor import Found, Predictor, Trained
+from qam.models.reading import Parts
 from qam.models.sentence.model import SentenceModel, Texts
-from qam.models.sentence.task import Head, Lesson, Exercise
+from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
+from qam.models.training.gold import Gold
 from qam.models.training.job import Job
 from qam.models.training.recipes import Recipe
-from qam.models.reading import Parts
-from qam.models.training.gold import Gold
 from qam.schema import Quadruplet, Scheme, Stance, Window
 
 _HEAD = "answer"

@@ -8,13 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from qam.models.predictor import DEFAULT_BATCH_SIZE
 from qam.models.seq2seq.encoding import Codec, Source
 from qam.models.seq2seq.grammar import Constraint
 from qam.models.seq2seq.t5 import PackedT5, position_bias
-from qam.models.predictor import DEFAULT_BATCH_SIZE
 from qam.progress import progress
 from qam.schema import Quadruplet, Window
-
 
 
 class Generation(NamedTuple):

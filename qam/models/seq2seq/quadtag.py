@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from qam.models.backbones import load_t5
+from qam.models.registry import QUADTAG, System
 from qam.models.seq2seq.encoding import Codec, Source, extend_vocabulary
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import BiaffineTable, Cell, cell_loss, tag_count
 from qam.models.training.recipes import Recipe
-from typing import Any
-from qam.models.registry import QUADTAG, System
 from qam.schema import Scheme
 from qam.templates import TEMPLATES
-
 
 GENERATION, TAGGING = "generation", "tagging"
 

@@ -15,19 +15,17 @@ from torch import Tensor
 
 from qam.corpus.fragments import Pair
 from qam.errors import QamError
-from qam.metrics.extraction import score
-from qam.models.hardware import best_device
 from qam.models.predictor import Found, Predictor, Trained
+from qam.models.reading import Parts
 from qam.models.seq2seq.decoding import Generation, generate
 from qam.models.seq2seq.quadtag import GENERATION, Example, QuadTag
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import decode_table, training_cells
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
+from qam.models.training.gold import Gold
 from qam.models.training.job import Job
 from qam.models.training.task import Task
-from qam.models.reading import Parts
-from qam.models.training.gold import Gold
 from qam.progress import progress
 from qam.schema import Stance, Window
 
@@ -79,7 +77,9 @@ class WindowPredictor(Predictor):
 class WindowTask(Task[Example]):
     model: QuadTag
 
-    def __init__(self, model: QuadTag, windows: Sequence[Window], dev: Gold | None = None, run: Trained | None = None) -> None:
+    def __init__(
+        self, model: QuadTag, windows: Sequence[Window], dev: Gold | None = None, run: Trained | None = None
+    ) -> None:
         """`run` says which parts are learned, and how `dev` is predicted."""
         self.model, self.recipe, self.loss_names = model, model.recipe, model.loss_names
         self._dev, self._run = dev, run

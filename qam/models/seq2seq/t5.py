@@ -107,8 +107,14 @@ class PackedT5:
             hidden = self.feed_forward(hidden, block.layer[1])
         return dropout(self.norm(hidden, stack.final_layer_norm), self._rate)
 
-    def generation_loss(self, memory: Tensor, source_lengths: list[int], targets: Sequence[Sequence[int]], unknown: Sequence[Sequence[int]]) -> Tensor:
-        """Cross-entropy under teacher forcing, summed over each target's tokens but those at its `unknown` positions."""
+    def generation_loss(
+        self,
+        memory: Tensor,
+        source_lengths: list[int],
+        targets: Sequence[Sequence[int]],
+        unknown: Sequence[Sequence[int]],
+    ) -> Tensor:
+        """Cross-entropy under teacher forcing, summed over each target's tokens except at its `unknown` positions."""
         stack, lengths = self.t5.decoder, [len(target) for target in targets]
         hidden = self._embed([[self.t5.config.decoder_start_token_id, *target[:-1]] for target in targets])
         biases = self._biases(stack, lengths)

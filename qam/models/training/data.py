@@ -52,7 +52,9 @@ def _read_gold(path: Path, scheme: Scheme) -> Gold:
     if content.documents and not annotated:
         raise QamError(f"No document of {path} is annotated yet. Annotate them first, with `qam annotate`.")
     if waiting := len(content.documents) - len(annotated):
-        log.warning("%s: %d of %d documents are not annotated, and are left out.", path, waiting, len(content.documents))
+        log.warning(
+            "%s: %d of %d documents are not annotated, and are left out.", path, waiting, len(content.documents)
+        )
     gold = Gold(Content(content.windows, annotated))
     for text in gold.texts:
         for kind in (label.type for label in text.labels if label.type and label.type not in scheme.names):

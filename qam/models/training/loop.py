@@ -36,7 +36,9 @@ def _optimizer(task: Task[Example]) -> torch.optim.AdamW:
 
 
 class Trainer(Generic[Example]):
-    def __init__(self, task: Task[Example], seed: int, processes: PartialState, device: torch.device | None = None) -> None:
+    def __init__(
+        self, task: Task[Example], seed: int, processes: PartialState, device: torch.device | None = None
+    ) -> None:
         self.task = task
         self.recipe = task.recipe
         self.device: torch.device = device or processes.device
