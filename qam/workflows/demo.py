@@ -64,6 +64,10 @@ def run_demo(
     for needed in (source / "iam" / "CEPE" / "dev.txt", source / "qam" / "dev.json", test_file):
         if not needed.is_file():
             raise QamError(f"{needed} is missing. Get the data with `qam data fetch -o {source}`.")
+    if device:  # Refused now, rather than after the annotation.
+        from qam.models.hardware import choose_device
+
+        choose_device(device)
     if not (folder / _MARKER).exists() and (folder.is_file() or any(folder.glob("*"))):
         raise QamError(f"{folder} already exists and is not the demo's. Choose another folder with -o.")
     folder.mkdir(parents=True, exist_ok=True)

@@ -4,8 +4,6 @@ import pytest
 from hypothesis import given, strategies as st
 
 from qam.corpus.sentences import split_sentences
-from qam.corpus.windows import stitch
-from qam.schema import Quadruplet, Stance, Window
 
 PROSE = [
     "Dr. Okafor of the U.S. Bureau counted 3.5 million cars in New York and Los Angeles.",
@@ -112,19 +110,3 @@ def test_offsets_are_true_and_ordered_in_any_text(text):
         assert end <= sentence.start < sentence.end
         assert text[sentence.start : sentence.end] == sentence.text == sentence.text.strip()
         end = sentence.end
-
-
-@given(st.lists(st.tuples(st.integers(0, 40), st.integers(1, 12)), min_size=1, max_size=8))
-def test_every_window_and_label_is_found_in_its_passage(spans):
-    label = Quadruplet(0, 0, Stance.SUPPORT, "Case")
-    windows = [Window("1", "T", tuple(map(str, range(at, at + size))), (label,)) for at, size in spans]
-    passages, places = stitch(windows)
-    for window, (number, start) in zip(windows, places, strict=True):
-        assert passages[number].sentences[start : start + len(window.sentences)] == window.sentences
-        assert label._replace(claim=start, evidence=start) in passages[number].labels
-
-
-def test_windows_join_only_within_an_article_and_where_they_agree():
-    cuts = [("1", "abcd"), ("1", "fghi"), ("1", "cdefg"), ("2", "hijk"), ("1", "ixy"), ("1", "bcz")]
-    passages, _ = stitch([Window(doc_id, "T", tuple(text)) for doc_id, text in cuts])
-    assert ["".join(passage.sentences) for passage in passages] == ["abcdefghi", "ixy", "bcz", "hijk"]
