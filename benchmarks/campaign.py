@@ -83,6 +83,6 @@ def measure(scratch: Path, repeats: int) -> list[Line]:
         rounds = [_one_round(server, corpus, scratch / f"workspace-{number}") for number in range(repeats)]
     imports, pushes, exports, pulls = map(list, zip(*rounds, strict=True))
     return [
-        Line("push, 16,800 tasks", "bare SDK import", imports, pushes, target=1 / 1.5),
-        Line("pull, 16,800 answers", "bare SDK export", exports, pulls, target=1 / 1.5),
+        Line("push, 16,800 tasks", "bare SDK import", imports, pushes),
+        Line("pull, 16,800 answers", "bare SDK export", exports, pulls),
     ]

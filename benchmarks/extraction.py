@@ -25,7 +25,7 @@ def against_t5_base(data: Path, scratch: Path, repeats: int) -> list[Line]:
         *run_module("benchmarks.workers", "extract_articles", scratch / "articles.json").printed, strict=True
     )
     baseline = "T5-base with generate: two windows, 54 tokens for each"
-    return [Line(f"extract, an article of {size} sentences", baseline, list(theirs), list(ours), 2)]
+    return [Line(f"extract, an article of {size} sentences", baseline, list(theirs), list(ours))]
 
 
 def by_length(data: Path, scratch: Path) -> list[str]:

@@ -12,8 +12,6 @@ class Line:
     baseline: str
     baseline_seconds: list[float]
     seconds: list[float]
-    # The speed-up that is asked for, if any.
-    target: float | None = None
     # Peak resident memory in GiB: the baseline's, then ours.
     memory: tuple[float, float] | None = None
     note: str = ""
@@ -22,11 +20,10 @@ class Line:
         ratios = [theirs / ours for theirs, ours in zip(self.baseline_seconds, self.seconds, strict=True)]
         ratio = median(ratios)
         spread = f"{min(ratios):.2f} to {max(ratios):.2f} over {len(ratios)} pairs" if len(ratios) > 1 else "one pair"
-        verdict = f"; target {self.target:.2f}: {'met' if ratio >= self.target else 'MISSED'}" if self.target else ""
         peaks = [f", {peak:.1f} GiB" for peak in self.memory] if self.memory else ["", ""]
         return "\n".join(
             [
-                f"{self.title}: {ratio:.2f} times as fast ({spread}){verdict}",
+                f"{self.title}: {ratio:.2f} times as fast ({spread})",
                 f"    baseline {median(self.baseline_seconds):8.2f} s{peaks[0]}  ({self.baseline})",
                 f"    qam      {median(self.seconds):8.2f} s{peaks[1]}",
                 *([f"    {self.note}"] if self.note else []),

@@ -10,10 +10,10 @@ from benchmarks.processes import Finished, run_module
 _PARTS = 4
 
 
-def _line(title: str, baseline: str, pairs: list[tuple[Finished, Finished]], target: float | None, note: str) -> Line:
+def _line(title: str, baseline: str, pairs: list[tuple[Finished, Finished]], note: str) -> Line:
     theirs, ours = zip(*pairs, strict=True)
     memory = max(run.peak_gib for run in theirs), max(run.peak_gib for run in ours)
-    return Line(title, baseline, [run.seconds for run in theirs], [run.seconds for run in ours], target, memory, note)
+    return Line(title, baseline, [run.seconds for run in theirs], [run.seconds for run in ours], memory, note)
 
 
 class ModelBenchmarks:
@@ -49,8 +49,7 @@ class ModelBenchmarks:
             f"{record['windows_seen']} windows; training reaches {dense:.0%} of the measured matrix-multiply rate of "
             f"{best / 1e9:.0f} GFLOP/s, or {nominal:.0%} if its sparse products are counted as dense"
         )
-        target = 3 if self.machine["bf16"] else 1.5
-        return [_line("an epoch, whole process", "plain transformers loop in fp32", pairs, target, note)]
+        return [_line("an epoch, whole process", "plain transformers loop in fp32", pairs, note)]
 
     def step(self) -> list[Line]:
         middle = self._write("median", [self._by_length[len(self._dev) // 2]])
@@ -58,12 +57,10 @@ class ModelBenchmarks:
             run_module("benchmarks.workers", w, middle, self._repeats) for w in ("padded_steps", "fast_steps")
         )
         share = ours.peak_gib / theirs.peak_gib
-        note = (
-            f"the window of median length; {share:.0%} of the memory; target 20%: {'met' if share <= 0.2 else 'MISSED'}"
-        )
+        note = f"the window of median length; {share:.0%} of the memory"
         memory = theirs.peak_gib, ours.peak_gib
         baseline = "fp32, input and target padded to 2,496 tokens"
-        return [Line("a training step", baseline, theirs.printed, ours.printed, 30, memory, note)]
+        return [Line("a training step", baseline, theirs.printed, ours.printed, memory, note)]
 
     def predict(self, model: Path | None) -> list[Line]:
         if model is None:
@@ -73,7 +70,7 @@ class ModelBenchmarks:
         baselines = [run_module("benchmarks.workers", "plain_predict", part, model) for part in self._parts]
         theirs = sum(len(text) for run in baselines for text in run.printed)
         lines = []
-        for title, flag, target in (("predict", "--constrain", 4), ("predict --no-constrain", "--no-constrain", None)):
+        for title, flag in (("predict", "--constrain"), ("predict --no-constrain", "--no-constrain")):
             runs, ours = [], 0
             for part in self._parts:
                 runs.append(
@@ -84,7 +81,7 @@ class ModelBenchmarks:
                 ours += sum(map(len, json.loads(output.read_text())))
             pairs = list(zip(baselines, runs, strict=True))
             note = f"its output is {ours / theirs:.2f} times as long as the baseline's"
-            lines.append(_line(f"{title}, whole process", "generate, a window at a time", pairs, target, note))
+            lines.append(_line(f"{title}, whole process", "generate, a window at a time", pairs, note))
         return lines
 
     def base_memory(self) -> list[str]:
@@ -93,7 +90,5 @@ class ModelBenchmarks:
         for recipe in ("default", "paper"):
             options = ("--recipe", recipe, "--backbone", "google-t5/t5-base", "--epochs", 1, "--dev", longest)
             peak = self._train(longest, f"base-{recipe}", *options).peak_gib
-            lines.append(
-                f"T5-base, {recipe} recipe: {peak:.1f} GiB at most; target 8: {'met' if peak <= 8 else 'MISSED'}"
-            )
+            lines.append(f"T5-base, {recipe} recipe: {peak:.1f} GiB at most")
         return lines

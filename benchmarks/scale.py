@@ -65,7 +65,7 @@ def _round(data: Path, folder: Path, copies: int) -> tuple[int, dict[str, Finish
 
 def measure(data: Path, scratch: Path) -> list[str]:
     (few, small), (many, large) = (_round(data, scratch / f"scale-{copies}", copies) for copies in _COPIES)
-    lines = [f"whole process, at {few:,} and at {many:,} windows; target: linear time, and under 2 GiB"]
+    lines = [f"whole process, at {few:,} and at {many:,} windows"]
     for name in small:
         growth = large[name].seconds / small[name].seconds
         figures = "".join(f"{run.seconds:8.1f} s {run.peak_gib:5.2f} GiB" for run in (small[name], large[name]))

@@ -131,7 +131,7 @@ ctypes.CDLL.__getitem__ = lambda library, name: opened.append(name) or CDLL(libr
 qam.Extractor.load({str(tiny_extractor)!r})
 assert logging.is_progress_bar_enabled() and "mallopt" not in opened
 from qam.cli import main
-main(["extract", {str(SAMPLE / "essay.txt")!r}, "--topic", "T", "--model", {str(tiny_extractor)!r}], standalone_mode=False)
+main({[*map(str, EXTRACT), "--model", str(tiny_extractor)]!r}, standalone_mode=False)
 assert os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] and ("mallopt" in opened) == ({sys.platform!r} == "linux")
 """
     environment = {key: value for key, value in os.environ.items() if key != "HF_HUB_DISABLE_PROGRESS_BARS"}

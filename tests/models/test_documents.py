@@ -186,5 +186,5 @@ def test_a_dataframe_is_read_by_its_named_columns(tiny_extractor):
     assert found == list(extractor.extract_many([essay, ""], topic=["Ban cars", "Tax sugar"]))
     assert found == list(extractor.extract_many(frame.rename(columns={"speech": "text", "motion": "topic"})))
     assert found[0] == next(extractor.extract_many(frame["speech"][:1], topic=frame["motion"][:1]))
-    with pytest.raises(qam.QamError, match="no column 'text'. Give text_column"):
+    with pytest.raises(qam.QamError, match=r"no column 'text'\. Give text_column"):
         next(extractor.extract_many(frame, topic="T"))
