@@ -8,6 +8,7 @@ from .corpus.build import build_from_iam as build_from_iam
 from .corpus.documents import read_documents as read_documents, write_documents as write_documents
 from .corpus.export import export as export
 from .corpus.fetch import fetch_data as fetch_data
+from .corpus.importing import import_documents as import_documents
 from .corpus.resplit import split_corpus as split_corpus
 from .corpus.splits import read_split as read_split, write_split as write_split
 from .corpus.stats import corpus_stats as corpus_stats

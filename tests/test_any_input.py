@@ -14,6 +14,7 @@ from qam.corpus.fragments import read_fragments
 from qam.corpus.iam import read_blocks, read_stances
 from qam.corpus.schemes import default_scheme, read_scheme
 from qam.corpus.sentences import MOST_CHARACTERS, split_sentences
+from qam.corpus.source_tables import Columns
 from qam.corpus.sources import list_sources
 from qam.files import text
 from qam.files.tables import read_table
@@ -41,7 +42,7 @@ def gold_beside(path):
 
 
 def documents(path):
-    return [document.read() for document in list_sources([path], path.parent / "out", "T", None, None, None)]
+    return [document.read() for document in list_sources([path], path.parent / "out", "T", Columns())]
 
 
 JSON_READERS = {

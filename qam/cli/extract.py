@@ -13,7 +13,7 @@ from qam.reports.terminal import extraction_text
 
 
 def _texts(files: tuple[Path, ...]) -> dict[str, str]:
-    from qam.corpus.sources import TABLE_SUFFIXES
+    from qam.corpus.source_tables import TABLE_SUFFIXES
     from qam.files.text import decode, read_stream, read_verbatim
 
     if not files and sys.stdin.isatty():

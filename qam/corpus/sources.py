@@ -1,123 +1,164 @@
-"""A study's documents, from files, folders or tables."""
+"""Find the documents in files, folders, tables and corpora, for `qam import` and `qam extract`."""
 
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from qam.errors import QamError, suggest
-from qam.files.tables import Table, column_key, read_table
-from qam.files.tabs import Row
-from qam.files.text import read_json, read_verbatim
+from qam.corpus.documents import read_documents
+from qam.corpus.schemes import SCHEME_FILE
+from qam.corpus.sentences import check_length
+from qam.corpus.source_tables import (
+    JSON_SUFFIXES,
+    TABLE_SUFFIXES,
+    Columns,
+    document_rows,
+    json_entries,
+    json_table,
+    open_table,
+)
+from qam.corpus.splits import SPLITS, UNSPLIT, document_file
+from qam.corpus.texts import prose_document
+from qam.errors import QamError
+from qam.files.prose.blocks import Prose
+from qam.files.prose.formats import SUFFIXES, read_prose
+from qam.schema import Document
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".json")
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
-_TEXT_COLUMNS = ("text", "body", "content", "document")
-_ID_COLUMNS = ("id", "doc_id", "document_id")
+METADATA_FILE = "metadata.csv"
+# What brat, qam's export and file managers keep beside the texts.
+_COMPANION_ENDINGS = (".conf", "~")
+_COMPANION_NAMES = (METADATA_FILE, SCHEME_FILE, "thumbs.db", "desktop.ini", "__macosx")
 
 
 @dataclass(frozen=True)
 class Source:
-    """`source` is the text, or the file that holds it. `columns` are the user's own."""
+    """`content` is a text, the file that holds one, or a document that is split already.
+
+    `columns` are the user's own. `place` locates a table's row in a message.
+    """
 
     id: str
     topic: str
-    source: str | Path
-    columns: dict[str, str] = field(default_factory=dict)
+    content: str | Path | Document
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    place: str = ""
 
-    def read(self) -> str:
+    def read(self) -> Prose:
         if not self.topic.strip():
             raise QamError("The topic is empty. Fill it in.")
-        if isinstance(self.source, str):
-            if not self.source.strip():
-                raise QamError("The text is empty.")
-            return self.source
-        if self.source.suffix.lower() not in _TEXT_SUFFIXES:
-            raise QamError(f"{self.source} is not plain text or Markdown. Save it as .txt or .md.")
-        return read_verbatim(self.source)
+        if isinstance(self.content, Document):
+            return Prose(self.content.text)
+        if isinstance(self.content, str) and not self.content.strip():
+            raise QamError("The text is empty.")
+        prose = Prose(self.content) if isinstance(self.content, str) else _read_file(self.content)
+        check_length(prose.text)
+        return prose
+
+    def document(self, prose: Prose, *, lines: bool = False) -> Document:
+        """`prose` is what `read` gave. Reading is a step of its own, since splitting takes far longer."""
+        found = self.content
+        if not isinstance(found, Document):
+            found = prose_document(self.id, self.topic, prose, lines=lines)
+        return replace(found, id=self.id, topic=self.topic.strip(), metadata=self.columns)
 
 
-def list_sources(
-    sources: Sequence[Path],
-    output: Path,
-    topic: str | None,
-    topic_column: str | None,
-    id_column: str | None,
-    text_column: str | None,
-) -> list[Source]:
-    """Files are only listed here, so that a bad one is that document's error and no more."""
-    if (topic is None) == (topic_column is None) or not (topic or topic_column or "").strip():
+def _read_file(path: Path) -> Prose:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        raise QamError(f"{path} is a link to a folder, or cannot be opened. Check its permissions, or name it itself.")
+    if suffix in TABLE_SUFFIXES:
+        raise QamError(f"{path} is a table inside a folder. To read its rows, name it itself.")
+    if suffix == ".ann":
+        raise QamError(f"{path} holds brat's annotations. Name the .txt file of the same name, or their folder.")
+    if suffix not in SUFFIXES:
+        raise QamError(f"{path} is not text, Markdown, HTML, Word or PDF. Save it as .txt, .md, .html, .docx or .pdf.")
+    if path.exists() and not path.is_file():
+        raise QamError(f"{path} is a pipe or a device. Save its text to a file.")
+    return read_prose(path)
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES and path.is_file()
+
+
+def check_sources(paths: Sequence[Path], topic: str | None, columns: Columns, *, has_table: bool = False) -> None:
+    """Mistakes in the command itself, which stop it. `has_table` is whether another table has the columns."""
+    if not paths:
+        raise QamError("Name a file, a folder or a table to read.")
+    if (topic is not None and columns.topic is not None) or any(n and not n.strip() for n in (topic, columns.topic)):
         raise QamError("Give either --topic TEXT, or --topic-column with a table.")
-    documents: list[Source] = []
-    for source in sources:
-        if not source.exists():
-            raise QamError(f"{source}: no such file or folder. Check the path.")
-        if source.is_file() and source.suffix.lower() in TABLE_SUFFIXES:
-            documents += _from_table(source, topic, topic_column, id_column, text_column)
-        elif topic is None or id_column or text_column:
-            raise QamError(f"{source} is not a table, so it has no columns. Give --topic, and no column.")
-        elif source.is_dir():
-            prefix = f"{source.as_posix()}/" if len(sources) > 1 else ""
-            documents += (Source(prefix + p.relative_to(source).as_posix(), topic, p) for p in _files(source, output))
+    for path in paths:
+        if not path.exists():
+            raise QamError(f"{path}: no such file or folder. Check the path.")
+        if has_table or is_table(path) or _is_corpus(path, topic):
+            continue
+        if any(columns) and not (topic and any(map(is_table, paths))):
+            raise QamError(f"{path} is not a table, so it has no columns. Give --topic, and no column.")
+        if not topic:
+            raise QamError(f'{path} needs a topic. Give one, such as: --topic "Should we ban cars in city centres?"')
+
+
+def list_sources(paths: Sequence[Path], output: Path, topic: str | None, columns: Columns) -> list[Source]:
+    """Files are only listed here, so that a bad one is that document's error and no more."""
+    check_sources(paths, topic, columns)
+    sources = [source for path in paths for source in sources_in(path, output, topic, columns, alone=len(paths) == 1)]
+    if not sources:
+        raise QamError(f"{', '.join(map(str, paths))} holds no documents. Check the path.")
+    return sources
+
+
+def sources_in(path: Path, output: Path, topic: str | None, columns: Columns, *, alone: bool) -> list[Source]:
+    """A file's id is its path as it was typed. In a folder that is named `alone`, it is the path from there."""
+    entries = json_entries(path) if is_table(path) and path.suffix.lower() in JSON_SUFFIXES else None
+    if _is_corpus(path, topic) or (entries and _is_split_already(entries[0]) and not columns.text):
+        return [Source(d.id, topic or d.topic, d, d.metadata, f"{path} ({d.id})") for d in read_documents(path)]
+    if is_table(path):
+        table = open_table(path, columns) if entries is None else json_table(path, entries)
+        rows = document_rows(table, columns, needs_topic=topic is None)
+        return [Source(row.id, topic or row.topic, row.text, row.others, row.place) for row in rows]
+    if not path.is_dir():
+        # A shell's `folder/*` names the companions too.
+        return [] if not alone and _is_companion(path) else [Source(path.as_posix(), topic or "", path)]
+    if output.resolve() == path.resolve():
+        raise QamError(f"{path} holds the documents. Write the output to another folder.")
+    prefix = "" if alone else f"{path.as_posix()}/"
+    return [Source(prefix + name, topic or "", file) for name, file in _files(path, output)]
+
+
+def _is_corpus(path: Path, topic: str | None) -> bool:
+    """Texts need a topic, so without one a folder with `dev.json` is no folder of texts."""
+    names = [*map(document_file, (*SPLITS, UNSPLIT)), *(() if topic else (f"{split}.json" for split in SPLITS))]
+    return path.is_dir() and any((path / name).is_file() for name in names)
+
+
+def _is_split_already(entry: dict[str, Any]) -> bool:
+    """A user's own table may have a column "sentences" too."""
+    sentences = entry.get("sentences")
+    has_offsets = isinstance(sentences, list) and all(isinstance(s, dict) and "start" in s for s in sentences)
+    return (has_offsets and {"id", "topic", "text"} <= entry.keys()) or ("sents" in entry and "text" not in entry)
+
+
+def _is_companion(path: Path) -> bool:
+    name = path.name.lower()
+    if name.startswith((".", "~$")) or name.endswith(_COMPANION_ENDINGS) or name in _COMPANION_NAMES:
+        return True
+    if name.endswith(".ann"):
+        return any(path.with_suffix(suffix).exists() for suffix in (".txt", ".TXT"))
+    # A browser saves a page's pictures and scripts in a folder beside it.
+    pages = (path.with_name(path.name.removesuffix("_files") + suffix) for suffix in (".html", ".htm"))
+    return name.endswith("_files") and path.is_dir() and any(page.exists() for page in pages)
+
+
+def _files(folder: Path, output: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
+    """Each file with its path from the folder. A subfolder that is not entered comes too, so that it is reported."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        path = folder / entry.name
+        if _is_companion(path) or (entry.is_dir() and path.resolve() == output.resolve()):
+            continue
+        if entry.is_dir(follow_symlinks=False) and os.access(path, os.R_OK | os.X_OK):
+            yield from _files(path, output, f"{prefix}{entry.name}/")
         else:
-            documents.append(Source(source.as_posix(), topic, source))
-    if not documents:
-        raise QamError(f"{', '.join(map(str, sources))} holds no documents. Check the path.")
-    return documents
-
-
-def _files(folder: Path, output: Path) -> Iterator[Path]:
-    output = output.resolve()
-    if output == folder.resolve():
-        raise QamError(f"{folder} holds the documents. Write the tables to another folder.")
-    output_inside = output.is_relative_to(folder.resolve())
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if not (path.is_dir() or hidden or (output_inside and path.resolve().is_relative_to(output))):
-            yield path
-
-
-def _json_table(path: Path) -> Table:
-    entries = read_json(path)
-    entries = entries if isinstance(entries, list) else [entries]
-    if not all(isinstance(entry, dict) for entry in entries):
-        raise QamError(f"{path} is not a list of objects. Write each document as one, with a text.")
-    header = list(dict.fromkeys(key for entry in entries for key in entry))
-
-    def cell(value: object) -> str:
-        return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-
-    return Table(path, header, [Row(n, [cell(entry.get(key)) for key in header]) for n, entry in enumerate(entries, 1)])
-
-
-def _from_table(
-    path: Path, topic: str | None, topic_column: str | None, id_column: str | None, text_column: str | None
-) -> Iterator[Source]:
-    named = [column_key(name) for name in (topic_column, id_column, text_column) if name]
-    is_json = path.suffix.lower() in (".jsonl", ".json")
-    table = _json_table(path) if is_json else read_table(path, (*named, *_TEXT_COLUMNS, *_ID_COLUMNS), verbatim=True)
-
-    def position(name: str | None, *usual: str) -> int | None:
-        found = table.column(column_key(name)) if name else table.column(*usual)
-        if name and found is None:
-            raise QamError(f"{path} has no column {name!r}. {suggest(name, table.header)[:300]}")
-        return found
-
-    text_at, id_at, topic_at = (
-        position(text_column, *_TEXT_COLUMNS),
-        position(id_column, *_ID_COLUMNS),
-        position(topic_column),
-    )
-    if text_at is None:
-        raise QamError(f"{path} has no column 'text'. Name one with --text-column: {', '.join(table.header)[:200]}")
-    others: dict[str, int] = {}
-    for n, name in enumerate(table.header):
-        if n not in (text_at, id_at, topic_at):
-            others[name if name and name not in others else f"{name or 'column'}_{n + 1}"] = n
-    for number, (_, cells) in enumerate(table.rows, 1):
-        yield Source(
-            str(number) if id_at is None else cells[id_at].strip(),
-            (topic or "") if topic_at is None else cells[topic_at].strip(),
-            cells[text_at],
-            {name: cells[n].strip() for name, n in others.items()},
-        )
+            yield prefix + entry.name, path

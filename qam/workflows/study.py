@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from qam.corpus.source_tables import Columns
 from qam.corpus.sources import Source, list_sources
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import exclusive, remove_drafts
@@ -90,7 +91,7 @@ class _Study:
         with progress("Documents", len(documents)) as advance:
             for number, document in enumerate(documents):
                 try:
-                    text = document.read()
+                    text = document.read().text
                 except QamError as error:
                     self._errors[number] = str(error)
                     advance()
@@ -174,7 +175,7 @@ def extract_documents(
     """Read folders, tables or files, and write documents.csv, claims.csv and quadruplets.csv. Returns counts."""
     folder = Path(output)
     paths = as_paths(sources)
-    documents = list_sources(paths, folder, topic, topic_column, id_column, text_column)
+    documents = list_sources(paths, folder, topic, Columns(topic_column, id_column, text_column))
     tables = [folder / f"{name}.csv" for name in _COLUMNS]
     if {table.resolve() for table in tables} & {path.resolve() for path in paths}:
         raise QamError(f"The tables in {folder} would replace the input. Choose another folder.")

@@ -1,0 +1,1 @@
+"""The prose of web pages, Word files and PDFs."""

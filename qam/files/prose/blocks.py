@@ -1,0 +1,46 @@
+"""What each reader gives: paragraphs, and an account of what it left out."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+HEADING, LIST_ITEM = "heading", "list_item"
+# Flattened, "10⁶" would be 106.
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+_LIGATURES = dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", ("ff", "fi", "fl", "ffi", "ffl", "st", "st"), strict=True))
+_TIDIED = str.maketrans({**_LIGATURES, "\N{NON-BREAKING HYPHEN}": "-", "\N{HYPHEN}": "-"})
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ufffe\uffff]")
+_SENTENCE_END = re.compile("[.?!:…][\"'\u201d\u2019)\\]⁰¹²³⁴⁵⁶⁷⁸⁹*†‡]*$")
+
+
+class Block(NamedTuple):
+    """A paragraph on one line. `kind` is HEADING, LIST_ITEM or None."""
+
+    text: str
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Only a formatted file has `blocks`. `left_out` counts what it holds besides, by words that follow a number."""
+
+    text: str
+    blocks: tuple[Block, ...] = ()
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, blocks: list[Block], left_out: Counter[str]) -> "Prose":
+        """A blank line stands between paragraphs."""
+        tidied = tuple(Block(text, block.kind) for block in blocks if (text := tidy(block.text)))
+        return cls("\n\n".join(block.text for block in tidied), tidied, +left_out)
+
+
+def tidy(text: str) -> str:
+    """Without what only served the typesetting."""
+    return " ".join(_INVISIBLE.sub("", text).translate(_TIDIED).split())
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text[-12:].rstrip()))

@@ -1,0 +1,151 @@
+"""Group a PDF's lines into paragraphs, by their type, spacing, indents and length."""
+
+import re
+from bisect import bisect
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median, median_low
+
+from qam.files.prose.blocks import HEADING, LIST_ITEM, ends_sentence
+from qam.files.prose.pdf_lines import Line
+from qam.files.prose.pdf_margins import columns, is_under
+
+# Word's bullets are private characters of the fonts Symbol and Wingdings.
+_BULLET = re.compile("[•◦▪●○■‣\ue000-\uf8ff]\\s*(?=\\S)|o\t")
+# A wrapped line may begin with one of these by chance.
+_ITEM_NUMBER = re.compile("(?:\\(?\\d{1,3}[.)](?:\\s+|(?=[A-Z]))|\\(?[a-z]\\)\\s+|[-*·\u2013]\\s+)(?=\\S)")
+_SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})*\t")
+_LONGEST_HEADING = 200
+# How many paragraphs a figure, a table or a note may put in the middle of a sentence.
+_MOST_BETWEEN = 12
+
+
+@dataclass
+class Paragraph:
+    lines: list[Line]
+    kind: str | None = None
+
+
+def body_size(lines: list[Line]) -> float:
+    characters: Counter[float] = Counter()
+    for line in lines:
+        characters[line.size] += len(line.text)
+    return characters.most_common(1)[0][0]
+
+
+def _same_size(line: Line, other: Line) -> bool:
+    return abs(line.size - other.size) < 0.06 * line.size
+
+
+def _runs_on(line: Line, following: Line) -> bool:
+    """Whether the break is plainly inside a sentence."""
+    return following.text[0].islower() and not ends_sentence(line.text) and _same_size(line, following)
+
+
+class Layout:
+    """The spacing and the margins of a text, learned from the lines that break inside a sentence."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self._lines = lines
+        self._wrapped = [n for n, pair in enumerate(pairwise(lines)) if _runs_on(*pair)]
+        steps = defaultdict(list)
+        for line, following in ((lines[n], lines[n + 1]) for n in self._wrapped):
+            if is_under(line, following):
+                steps[line.size].append(following.y - line.y)
+        self._leadings = {size: median_low(found) for size, found in steps.items()}
+        self._widest = max(line.right for line in lines)
+        self.size = body_size(lines)
+        for column in columns(lines):
+            edge = min((line.left for line in column if line.size == self.size), default=column[0].left)
+            for line in column:
+                line.indent = line.left - edge
+
+    def leading(self, size: float) -> float:
+        """From one baseline to the next, inside a paragraph."""
+        return self._leadings.get(size) or size * self._leadings.get(self.size, 1.25 * self.size) / self.size
+
+    def paragraphs(self) -> list[Paragraph]:
+        found: list[Paragraph] = []
+        for n, line in enumerate(self._lines):
+            if found and not self._opens(n, found[-1]):
+                found[-1].lines.append(line)
+            elif interrupted := _interrupted(found, line):
+                interrupted.lines.append(line)
+                # What came between now stands before it, until all are put in order below.
+                found[:] = [*(other for other in found if other is not interrupted), interrupted]
+            else:
+                found.append(Paragraph([line], LIST_ITEM if _marker(line) else None))
+        position = {id(line): n for n, line in enumerate(self._lines)}
+        return [self._labelled(p) for p in sorted(found, key=lambda paragraph: position[id(paragraph.lines[0])])]
+
+    def _opens(self, n: int, paragraph: Paragraph) -> bool:
+        """Whether line `n` opens a paragraph."""
+        above, line = self._lines[n - 1], self._lines[n]
+        em, is_ended = line.size, ends_sentence(above.text)
+        if not _same_size(above, line) or _BULLET.match(line.text):
+            return True
+        step = (line.y - above.y) / self.leading(em) if is_under(above, line) else 1
+        shift = line.left - above.left if is_under(above, line) else line.indent - above.indent
+        is_next_item = paragraph.kind == LIST_ITEM and abs(line.indent - paragraph.lines[0].indent) < em
+        if _ITEM_NUMBER.match(line.text) and (is_next_item or above.text.endswith(":")):
+            return True
+        if _runs_on(above, line) and not _ITEM_NUMBER.match(line.text):
+            return False
+        if em > 1.1 * self.size or (above.bold and line.bold):
+            return step > 1.3 or not is_under(above, line)
+        if step > 1.12 or self._is_short(n - 1) or above.bold != line.bold:
+            return True
+        if is_ended and self._is_indented_start(n):
+            return True
+        if len(paragraph.lines) == 1:
+            return is_ended and shift > em / 2 and paragraph.kind is None
+        return is_ended and abs(shift) > em / 2
+
+    def _is_indented_start(self, n: int) -> bool:
+        line, below = self._lines[n], self._lines[min(n + 1, len(self._lines) - 1)]
+        return _runs_on(line, below) and line.size / 2 < line.indent - below.indent < 4 * line.size
+
+    def _is_short(self, n: int) -> bool:
+        """Whether the line stops before it had to."""
+        line, following = self._lines[n], self._lines[n + 1]
+        at = bisect(self._wrapped, n)
+        near = sorted(self._wrapped[max(0, at - 60) : at + 60], key=lambda other: abs(other - n))
+        alike = [o for o in map(self._lines.__getitem__, near) if _same_size(line, o) and o.left < line.right]
+        alike = [other for other in alike if abs(other.left - line.left) < 4 * line.size]
+        aligned = [other for other in alike[:12] if abs(other.left - line.left) < line.size / 2]
+        ends = sorted(other.right for other in (aligned or alike)[:7]) or [self._widest]
+        is_justified = len(ends) > 2 and sum(abs(end - median(ends)) < 0.4 * line.size for end in ends) > 0.8 * len(
+            ends
+        )
+        margin = ends[len(ends) * 3 // 4]
+        if not ends_sentence(line.text):
+            return line.right + following.first_word < margin - 0.15 * (margin - line.left)
+        return line.right + (0.7 * line.size if is_justified else following.first_word + line.size / 2) < margin
+
+    def _labelled(self, paragraph: Paragraph) -> Paragraph:
+        """With its kind, and without its bullet or number."""
+        first, last = paragraph.lines[0], paragraph.lines[-1]
+        is_bold = all(line.bold for line in paragraph.lines) and not last.text.endswith(".")
+        is_brief = sum(len(line.text) for line in paragraph.lines) < _LONGEST_HEADING
+        if is_brief and (first.size > 1.1 * self.size or is_bold) and not _BULLET.match(first.text):
+            paragraph.kind, marker = HEADING, _SECTION_NUMBER.match(first.text)
+        else:
+            marker = _marker(first)
+        if marker:
+            first.text = first.text[marker.end() :]
+        return paragraph
+
+
+def _marker(line: Line) -> re.Match[str] | None:
+    return _BULLET.match(line.text) or _ITEM_NUMBER.match(line.text)
+
+
+def _interrupted(found: list[Paragraph], line: Line) -> Paragraph | None:
+    """The paragraph that broke off at the foot of a column, if this line takes up its sentence."""
+    for paragraph in reversed(found[-_MOST_BETWEEN:-1]) if not _marker(line) else ():
+        last = paragraph.lines[-1]
+        is_elsewhere = line.page == last.page + 1 or (line.page == last.page and line.left > last.right)
+        if is_elsewhere and _runs_on(last, line) and last.right - last.left > 0.8 * (line.right - line.left):
+            return paragraph if len(last.text) > 25 and not last.bold else None
+    return None
