@@ -104,7 +104,7 @@ def _format_of(output: Path, asked: str | None) -> str:
 
 def _by_split(texts: Mapping[str, Sequence[_Text]], otherwise: str) -> dict[str, list[_Text]]:
     """A corpus finds its files by name, so a file of any other name goes under `otherwise`."""
-    named = defaultdict(list)
+    named: dict[str, list[_Text]] = defaultdict(list)
     for split, part in texts.items():
         if part:
             named[split if split in SPLITS else otherwise] += part

@@ -12,6 +12,8 @@ from qam.schema import Document, Window, view_of
 
 _WINDOW_COLUMNS = ("split", "doc_id", "article", "window", "topic", "claim", "evidence", "stance", "type")
 _DOCUMENT_COLUMNS = ("split", "doc_id", "article", "topic", *CLAIM_COLUMNS)
+# `datasets` takes each column's type from the first 10 MiB, and fails on a value in a column that was empty there.
+_BYTES_THAT_SET_TYPES = 8 << 20
 
 
 def _names(split: str, doc_id: str) -> dict[str, str]:
@@ -19,9 +21,9 @@ def _names(split: str, doc_id: str) -> dict[str, str]:
     return {"split": split, "doc_id": doc_id, "article": f"doc-{doc_id}"}
 
 
-def _write_lines(path: Path, entries: Iterable[Mapping[str, Any]]) -> None:
+def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(json_bytes(entry, indent=None) for entry in entries)
+        file.writelines(lines)
 
 
 def _windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]:
@@ -37,7 +39,7 @@ def _windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]
 
 def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], *, as_csv: bool) -> None:
     if not as_csv:
-        _write_lines(path, _windows(splits))
+        _write_lines(path, (json_bytes(window, indent=None) for window in _windows(splits)))
         return
     rows = (
         [
@@ -62,7 +64,7 @@ def _uniform_metadata(documents: Sequence[Document]) -> list[dict[str, Any]]:
         types = {type(value) for value in values if value is not None}
         is_uniform = types <= {int, float} or types == {bool}
         for row, value in zip(rows, values, strict=True):
-            row[key] = value if is_uniform else as_cell(value)
+            row[key] = value if is_uniform or value is None else as_cell(value)
     return rows
 
 
@@ -85,11 +87,34 @@ def _document_entry(split: str, document: Document, metadata: dict[str, Any]) ->
     }
 
 
+def _types(value: object, place: str = "") -> set[tuple[str, type]]:
+    if isinstance(value, dict):
+        return {found for key, member in value.items() for found in _types(member, f"{place}.{key}")}
+    if isinstance(value, list):
+        return {found for member in value for found in _types(member, place)}
+    return set() if value is None else {(place, type(value))}
+
+
+def _lines_for_datasets(entries: Iterable[dict[str, Any]]) -> list[bytes]:
+    """A line that is the first to fill a column moves to the top if it would come too late, as the first claim may."""
+    moved: list[bytes] = []
+    lines: list[bytes] = []
+    known: set[tuple[str, type]] = set()
+    size = 0
+    for entry in entries:
+        line, types = json_bytes(entry, indent=None), _types(entry)
+        size += len(line)
+        (moved if size > _BYTES_THAT_SET_TYPES and not types <= known else lines).append(line)
+        known |= types
+    return moved + lines
+
+
 def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], *, as_csv: bool) -> None:
     placed = [(split, document) for split, part in splits.items() for document in part]
     if not as_csv:
         metadata = _uniform_metadata([document for _, document in placed])
-        _write_lines(path, (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True)))
+        entries = (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True))
+        _write_lines(path, _lines_for_datasets(entries))
         return
     extra = metadata_columns((document.metadata for _, document in placed), _DOCUMENT_COLUMNS)
     rows = (

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, product
 from pathlib import Path
 from typing import NamedTuple
@@ -92,14 +93,18 @@ def _ways_to_count(text: str) -> Iterator[Callable[[int], int]]:
 
     They count characters, UTF-16 units or bytes; a line end as one or two; and a byte-order mark or not.
     """
-    yield lambda offset: offset
+    yield lambda offset: offset  # Nearly always right, and it needs no table.
     units = [("utf-32-le", 4)] if text.isascii() else [("utf-32-le", 4), ("utf-16-le", 2), ("utf-8", 1)]
     line_ends = [{}, {"\r": 0}] if "\r" in text else [{}, {"\n": 2}]
     for (encoding, unit), line_end in product(units, line_ends):
         widths = {character: len(character.encode(encoding)) // unit for character in set(text)} | line_end
         starts = array("q", accumulate(map(widths.__getitem__, text), initial=0))
-        for mark in (0, 1, 3):
-            yield lambda offset, starts=starts, mark=mark: bisect_left(starts, offset - mark)  # type: ignore[misc]
+        for mark_width in (0, 1, 3):
+            yield partial(_index_at, starts, mark_width)
+
+
+def _index_at(starts: Sequence[int], mark_width: int, offset: int) -> int:
+    return bisect_left(starts, offset - mark_width)
 
 
 def _covered(span: Span, text: str) -> str:

@@ -66,9 +66,9 @@ def metadata_columns(metadata: Iterable[Mapping[str, Any]], ours: Iterable[str])
     columns = {}
     for key in keys:
         column = str(key)
-        while column.strip().casefold() in reserved or (column != str(key) and column in keys):
-            column = f"metadata_{column}"
-        reserved |= {column.casefold()} if column != str(key) else set()
+        if column.strip().casefold() in reserved:
+            while column in keys:
+                column = f"metadata_{column}"
         columns[key] = column
     return columns
 

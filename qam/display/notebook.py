@@ -72,7 +72,7 @@ def _pieces(view: View) -> Iterator[str]:
 
 
 def marked_text(view: View) -> str:
-    facts = [] if view.id is None else [_safe(view.id, 200)]
+    facts = [] if view.id is None else [_safe(str(view.id), 200)]
     facts.append(f"sentences: {len(view.sentences):,}")
     if not view.annotated:
         facts.append("not annotated")

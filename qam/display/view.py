@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 
 class View(NamedTuple):
-    """A sentence is (text, start, end, plain). A link is (claim, evidence). An extraction has no `id`."""
+    """A sentence is (text, start, end, plain). A link is (claim, evidence). A lone extraction has no `id`."""
 
-    id: str | None
+    id: str | int | None
     topic: str
     text: str
     sentences: Sequence[tuple[str, int, int, str]]

@@ -67,10 +67,21 @@ def test_documents_load_in_datasets_and_pandas(tmp_path, mixed):
     assert list(rows["annotated"]) == [False, True, True]
     assert rows[2]["claims"][1] == {"sentence": 2, "stance": "Against", "score": 0.75}
     assert rows[2]["quadruplets"] == [{"claim": 0, "evidence": 1, "stance": "Support", "type": "Case", "score": 0.25}]
-    assert rows[2]["metadata"] == {"year": "2020", "tags": "", "type": "essay", "pages": 3}
+    assert rows[2]["metadata"] == {"year": "2020", "tags": None, "type": "essay", "pages": 3}
     qam.export(mixed, tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv", na_filter=False)[["claim_text", "type", "claim_score", "metadata_type"]]
     assert table.values.tolist() == [["Bans work.", "Case", 0.5, "essay"], ["Shops would close.", "", 0.75, "essay"]]
+
+
+def test_datasets_reads_a_large_corpus_whose_only_claim_comes_last(tmp_path):
+    from datasets import Dataset
+
+    blank = replace(document("", None), text=document("", None).text.ljust(1 << 20))
+    last = document("last", qam.Argument({0: FOR}, {(0, 1): "Case"}), {"year": 2020})
+    qam.write_documents(tmp_path / "documents.jsonl", [*(replace(blank, id=str(n)) for n in range(12)), last])
+    qam.export(tmp_path, tmp_path / "out.jsonl")
+    rows = Dataset.from_json(str(tmp_path / "out.jsonl"), cache_dir=str(tmp_path / "cache"))
+    assert list(rows["doc_id"]) == ["last", *map(str, range(12))]
 
 
 def test_xaif_reads_the_links_and_the_stances(tmp_path, mixed):
