@@ -76,12 +76,12 @@ def test_documents_load_in_datasets_and_pandas(tmp_path, mixed):
 def test_datasets_reads_a_large_corpus_whose_only_claim_comes_last(tmp_path):
     from datasets import Dataset
 
-    blank = replace(document("", None), text=document("", None).text.ljust(1 << 20))
+    blank = replace(document("", None), text=document("", None).text.ljust(100_000))
     last = document("last", qam.Argument({0: FOR}, {(0, 1): "Case"}), {"year": 2020})
-    qam.write_documents(tmp_path / "documents.jsonl", [*(replace(blank, id=str(n)) for n in range(12)), last])
+    qam.write_documents(tmp_path / "documents.jsonl", [*(replace(blank, id=str(n)) for n in range(120)), last])
     qam.export(tmp_path, tmp_path / "out.jsonl")
     rows = Dataset.from_json(str(tmp_path / "out.jsonl"), cache_dir=str(tmp_path / "cache"))
-    assert list(rows["doc_id"]) == ["last", *map(str, range(12))]
+    assert list(rows["doc_id"]) == ["last", *map(str, range(120))]
 
 
 def test_xaif_reads_the_links_and_the_stances(tmp_path, mixed):
