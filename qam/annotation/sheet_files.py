@@ -4,14 +4,14 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from qam.errors import check_format_version
-from qam.files.atomic import cannot_write, write_bytes
+from qam.errors import QamError, check_format_version
+from qam.files.atomic import write_bytes
 from qam.files.csv_output import write_csv
 from qam.files.tabs import trim
 from qam.files.text import read_bytes
@@ -79,11 +79,34 @@ def write_sheet(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]
     if path.suffix.lower() == ".csv":
         write_csv(path, header, rows)
         return
+    with _new_workbook(path) as book:
+        _fill_workbook(book, *_continued(header, rows), scheme)
+
+
+@contextmanager
+def _new_workbook(path: Path) -> Iterator[Any]:
+    """openpyxl builds each tab in a temporary file, so a full disk may strike long before the workbook is saved."""
+    from openpyxl import Workbook
+
+    book, content = Workbook(write_only=True), io.BytesIO()
     try:
-        content = _workbook(*_continued(header, rows), scheme)
-    except OSError as error:  # openpyxl builds a tab in a temporary file.
-        raise cannot_write(path, error) from None
-    write_bytes(path, content)
+        yield book
+        book.save(content)
+        with zipfile.ZipFile(content) as archive:  # lxml says nothing if only the last write of a tab fails.
+            if not all(archive.read(tab.path.lstrip("/")).endswith(b"</worksheet>") for tab in book.worksheets):
+                raise OSError("a tab was cut short")
+    except Exception as error:
+        for tab in book.worksheets:
+            with suppress(Exception):  # One that is left open prints a traceback when Python exits.
+                tab.close()
+        # With lxml installed the error is lxml's own, and its text is a code such as IO_ENOSPC.
+        if not isinstance(error, OSError) and not str(error).startswith("IO_"):
+            raise
+        raise QamError(
+            f"{path} cannot be written, because the folder for temporary files takes no more ({error}). "
+            "What was there is unchanged. Free some space, or name another folder in TMPDIR."
+        ) from None
+    write_bytes(path, content.getvalue())
 
 
 def _continued(header: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
@@ -95,14 +118,12 @@ def _continued(header: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[li
     return names, [[row[column][start : start + _PIECE] for column, start in pieces] for row in rows]
 
 
-def _workbook(header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> bytes:
-    from openpyxl import Workbook
+def _fill_workbook(book: Any, header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Scheme) -> None:
     from openpyxl.cell.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    book = Workbook(write_only=True)
     book.properties.version = str(FORMAT_VERSION)
     wrapped = Alignment(wrap_text=True, vertical="top")
     line = Border(bottom=Side("thin", color="C8CDD3"))
@@ -147,9 +168,6 @@ def _workbook(header: Sequence[str], rows: Sequence[Sequence[str]], scheme: Sche
     for number, (name, text, style) in enumerate(entries, 1):
         manual.row_dimensions[number].height = _height([text], [120])
         manual.append([cell(manual, name, style), cell(manual, text, style)])
-    content = io.BytesIO()
-    book.save(content)
-    return content.getvalue()
 
 
 def _height(cells: Sequence[str], widths: Sequence[int]) -> int:

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 import qam
-from qam.annotation.campaign import open_campaign
+from qam.annotation.campaign import MAIN, Answer, open_campaign
+from qam.annotation.status import campaign_ratings
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, window, write_json
 
 STATES = ("agreed", "disputed", "adjudicated", "waiting")
@@ -126,6 +127,80 @@ def test_a_note_reaches_the_adjudicator_who_can_overrule_an_agreed_item(one_item
     assert cli("annotate", "rule", row["id"], "expert", "-w", one_item).exit_code == 0
     answer(one_item)
     assert "adjudicated, Expert" in cli("annotate", "history", row["id"], "-w", one_item).stdout
+
+
+def test_an_overruled_ruling_never_returns(one_item):
+    (item,) = raters(one_item)
+    answer(one_item, ana="Case")
+    qam.rule(one_item, item, "Others")
+    answer(one_item, ben="Expert")
+    qam.rule(one_item, item, "Expert")
+    answer(one_item, ben="Research")
+    assert states(one_item) == {"disputed": 1}
+
+
+def test_labels_that_were_ruled_on_before_are_put_to_the_adjudicator_again(one_item):
+    answer(one_item, ana="Case", ben="Expert")
+    answer(one_item, eva="Case")
+    answer(one_item, ben="Research")
+    answer(one_item, eva="Research")
+    answer(one_item, ben="Expert")
+    assert states(one_item) == {"disputed": 1}
+    answer(one_item)
+    (row,) = read_csv(one_item.parent / "sheets" / "eva.csv")
+    assert (row["answers"], row["request"], row["label"]) == ("Case | Expert", "2", "")
+    answer(one_item, eva="Case")
+    assert states(one_item) == {"adjudicated": 1}
+
+
+def test_a_note_on_an_overruled_ruling_does_not_bring_it_back(one_item):
+    (item,), sheets = raters(one_item), one_item.parent / "sheets"
+    answer(one_item, ana="Case", ben="Expert")
+    answer(one_item, eva="Case")
+    qam.rule(one_item, item, "Expert")
+    fill(sheets / "eva.csv", "Case", note="on second thoughts, no")
+    qam.pull(one_item, sheets=sheets)
+    assert qam.item_history(one_item, item)["label"] == "Expert"
+
+
+def test_agreement_uses_the_answers_as_they_were_ruled_on(workspace):
+    answer(workspace, ana="Others", **dict.fromkeys(PEOPLE[1:], lambda row: ("Case", "Expert")[len(row["claim"]) % 2]))
+    before = qam.agreement(workspace)
+    # The ruling and the changes come back in one pull, so only the sheet tells what the adjudicator saw.
+    answer(workspace, eva="Case", ana="Case")
+    after, status = qam.agreement(workspace), qam.campaign_status(workspace)
+    assert after == before | {"changed_after_ruling": 25}
+    assert (status["kappa"], status["changed_after_ruling"]) == (before["cohen_kappa"]["value"], 25)
+    assert "25 answer(s) changed after a ruling" in cli("annotate", "status", "-w", workspace).stdout
+
+
+def test_a_note_reaches_the_adjudicator_however_late_and_with_or_without_a_label(one_item):
+    (item,), sheets = raters(one_item), one_item.parent / "sheets"
+    with open_campaign(one_item, writing=True) as campaign:
+        campaign.store([Answer(item, "ben", "label-studio", None, "skipped", "before a skip")])
+    answer(one_item, ana="Case", ben="Expert")
+    answer(one_item)
+    fill(sheets / "ana.csv", "", note="added later")
+    qam.pull(one_item, sheets=sheets)
+    answer(one_item)
+    assert [row["their_notes"] for row in read_csv(sheets / "eva.csv")] == ["added later\nbefore a skip"]
+    with open_campaign(one_item) as campaign:
+        ratings = campaign_ratings(campaign, MAIN)
+    assert ratings.notes == {item: {"ana": "added later", "ben": "before a skip"}}
+    assert ratings.claims == {item: ["A claim."]}
+
+
+@pytest.mark.parametrize("grown", [False, True])
+def test_a_document_under_two_topics_has_items_for_each(tmp_path, grown):
+    first, second, workspace = window(topic="Cars"), window(topic="Buses"), tmp_path / "workspace"
+    corpus = write_json(tmp_path / "dev.json", [first] if grown else [first, second])
+    qam.init_campaign(corpus, workspace, annotators=["ana", "ben"], adjudicator="eva")
+    assert qam.grow_campaign(workspace, write_json(corpus, [second]))["added"] == grown
+    answer(workspace, **dict.fromkeys(["ana", "ben"], lambda row: {"Cars": "Case", "Buses": "Expert"}[row["topic"]]))
+    qam.finalize(workspace, tmp_path / "typed")
+    typed = qam.read_split(tmp_path / "typed" / "dev.json")
+    assert [(w.topic, w.labels[0].type) for w in typed] == [("Cars", "Case"), ("Buses", "Expert")]
+    assert next(iter(raters(workspace))) == "ev-2b26b49799ff7b"
 
 
 def test_a_pilot_is_labelled_by_all_and_measured_apart(tmp_path, corpus):
