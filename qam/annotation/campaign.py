@@ -123,7 +123,7 @@ class Campaign:
         rulings = history.rulings(self._adjudicators)
         if rulings and history.labels_weighed(rulings[-1]) == labels:
             return rulings[-1].answer.shown
-        answered = {ruling.answer.shown for ruling in rulings}
+        answered = {entry.answer.shown for entry in history.decisions(self._adjudicators)}
         return next(text for request in count(1) if (text := shown_text(labels.values(), request)) not in answered)
 
     def verdict(self, item: str) -> tuple[State, str | None]:
