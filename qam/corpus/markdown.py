@@ -63,11 +63,14 @@ class Block(NamedTuple):
 
 
 def lines_of(text: str) -> list[Line]:
+    """Several blank lines in a row are one."""
     pieces = (_LINE_END if "\r" in text else _NEWLINE).split(text)
-    lines, start = [], 0
+    lines: list[Line] = []
+    start = 0
     for line, line_end in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         trimmed = line.rstrip()
-        lines.append(Line(start, trimmed, len(trimmed)))
+        if trimmed or not lines or lines[-1].text:
+            lines.append(Line(start, trimmed, len(trimmed)))
         start += len(line) + len(line_end)
     return lines
 

@@ -16,7 +16,8 @@ _SEPARATORS = ",;\t|"
 # Decoded text cannot hold half a character, so with this separator each row is one cell.
 _ONE_COLUMN = "\ud800"
 _ROWS_SAMPLED = 50
-_MARKS_SAMPLED = 2000
+_CELLS_SAMPLED = 500
+_LONGEST_NAME = 200
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _CELL = rf" *+{QUOTED_CELL} *+(?![^{_SEPARATORS}\r\n])|[^{_SEPARATORS}\r\n]++"
 _CELLS = re.compile(_CELL)
@@ -32,17 +33,24 @@ def find_separator(text: str, is_column: Callable[[str], bool] | None = None) ->
         text = text[hint.end() :]
     rows = [row[0] for row in islice(_ROW.finditer(text), _ROWS_SAMPLED)]
     # clevercsv sees only the rows' shapes. So it is quick on long cells, and finds no quote or escape in their words.
-    shapes = [_CELLS.sub("x", row)[:_MARKS_SAMPLED] for row in rows]
-    headers = [
-        shape
-        for row, shape in zip(rows, shapes, strict=True)
-        if is_column and any(is_column(cell[0][:200].strip(' "')) for cell in islice(_CELLS.finditer(row), 200))
-    ]
-    candidates = [mark for mark in _SEPARATORS if any(mark in shape for shape in headers or shapes)]
+    shapes = [_CELLS.sub("x", row)[: 2 * _CELLS_SAMPLED] for row in rows]
+    # A column's name has the separator beside it. With nothing beside it, it is the only column.
+    names = [cell for row in rows for cell in _names(row, is_column)] if is_column else []
+    marks = "".join(map(_neighbours, names) if names else shapes)
+    candidates = [mark for mark in _SEPARATORS if mark in marks]
     if hint and (hint[1] in candidates or hint[1] not in _SEPARATORS):
         return hint[1], text
     dialect = Detector().detect("\n".join(shapes), delimiters=candidates) if len(candidates) > 1 else None
     return (dialect and dialect.delimiter) or next(iter(candidates), _ONE_COLUMN), text
+
+
+def _names(row: str, is_column: Callable[[str], bool]) -> list[re.Match[str]]:
+    cells = islice(_CELLS.finditer(row), _CELLS_SAMPLED)
+    return [cell for cell in cells if len(cell[0]) <= _LONGEST_NAME and is_column(cell[0].strip(' "'))]
+
+
+def _neighbours(cell: re.Match[str]) -> str:
+    return cell.string[max(0, cell.start() - 1) : cell.start()] + cell.string[cell.end() : cell.end() + 1]
 
 
 def split_rows(text: str, separator: str, path: Path, *, spaced: bool = True) -> list[list[str]]:

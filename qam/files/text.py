@@ -30,7 +30,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 # Some programs write "\r\r\n". A match starts only where a run of "\r" does, so that a long run is read once.
 _WINDOWS_LINE_END = re.compile(r"\r(?<!\r\r)\r*+\n")
 # What Windows-1252 makes of a byte-order mark, and of a word in Cyrillic, Greek or Hebrew.
-_MOJIBAKE = re.compile(r"\A(?:ï»¿|ÿþ|þÿ)|[À-ÖØ-öø-ÿ]{5}")
+_MOJIBAKE = re.compile(r"\A(?:ï»¿|ÿþ|þÿ)|[À-ÖØ-öø-ÿ][À-ÿ]{4}")
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{MOST_NESTING + 1}}}", re.MULTILINE)
 

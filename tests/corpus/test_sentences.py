@@ -1,9 +1,14 @@
+import json
+import re
 import textwrap
+from pathlib import Path
 
 import pytest
 from hypothesis import given, strategies as st
 
-from qam.corpus.sentences import split_sentences
+import qam
+from qam.corpus.sentences import split_paragraphs, split_sentences
+from qam.corpus.windows import join
 
 PROSE = [
     "Dr. Okafor of the U.S. Bureau counted 3.5 million cars in New York and Los Angeles.",
@@ -76,6 +81,114 @@ def test_markdown_is_read_as_its_prose():
 def test_a_wrapped_number_is_no_list_and_an_open_fence_hides_nothing():
     assert plain("The ban would apply to all drivers aged over\n18. They object.")[0].endswith("over 18.")
     assert plain("```\nThis is still read.") == ["This is still read."]
+
+
+CASES = [json.loads(line) for line in Path(__file__).with_name("sentences.jsonl").read_text("utf-8").splitlines()]
+STILL_WRONG = pytest.mark.xfail(strict=True, reason="docs/reading.md names it")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, marks=[STILL_WRONG] if re.search(r"U\.S\. E|approx\.|plan B", case["text"]) else [])
+        for case in CASES
+    ],
+    ids=lambda case: case["text"][:25],
+)
+def test_citations_quotations_footnotes_and_broken_lines(case):
+    assert plain(case["text"]) == case["sentences"]
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["We burn coal.", "Cars are not free.", "Drivers pay tax.", "“Stop,” said Prof. Lee."],
+        ["Smog fell.[1][2]", "It rose.[citation needed]", "It fell.[3]:25", "Then it stayed. [4]", "So it goes."],
+        ["She said “no.”7", "It fell by 5%.8", "Version 2.1 Beta costs $3.50 Canadian."],
+        ["It failed.", "[3] showed why."],
+    ],
+)
+def test_where_a_sentence_ends(sentences):
+    assert plain(" ".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("    Indented prose. It stays.\n\n\tSo does this.", ["Indented prose.", "It stays.", "So does this."]),
+        ("One.\n\n~~~\n\nTwo.\n\n~~~\n\nThree.", ["One.", "Two.", "Three."]),
+        ("One\n~~~~~\nTwo.\n\nThree\n~~~~~\n", ["One", "Two.", "Three"]),
+        ("~~~\nx = 1\n~~~\nProse.", ["Prose."]),
+        ("```\nLeft open.\n\n```r\nx\n```", ["Left open.", "r x"]),
+        ("2019. That was the year.", ["2019.", "That was the year."]),
+        ("[Smith]: Never.\n\n[1]: https://example.org", ["[Smith]: Never."]),
+        ("---\nNote: read this.\n\nIt matters.\n\n---", ["Note: read this.", "It matters."]),
+        ("If a<b and c>d, stop.", ["If a<b and c>d, stop."]),
+        ("> " * 30 + "Deep.\n\nAfter.", ["> " * 30 + "Deep.", "After."]),
+        ("Cars in car-free towns are car-\nfree.", ["Cars in car-free towns are car-free."]),
+        ("Both the pre-\nand the post-\n1990 rules.", ["Both the pre- and the post-1990 rules."]),
+    ],
+)
+def test_prose_that_looks_like_markup_is_kept(text, expected):
+    assert plain(text) == expected
+
+
+def test_paragraphs_know_their_kind_unless_nothing_is_markup():
+    text = "# Title\n\nOne. Two.\n\n\u2022 An *item*\n(2) Another"
+    found = [(kind, [s.plain for s in sentences]) for kind, sentences in split_paragraphs(text)]
+    assert found[:2] == [("heading", ["Title"]), (None, ["One.", "Two."])]
+    assert found[2:] == [("list_item", ["An item"]), ("list_item", ["Another"])]
+    as_is = split_paragraphs(text, markup=False)
+    assert [(kind, " ".join(s.plain for s in sentences)) for kind, sentences in as_is] == [
+        (None, line) for line in text.split("\n") if line
+    ]
+
+
+def test_four_in_five_of_qam_devs_sentences_come_out_whole(data):
+    passages, _ = join(qam.read_split(data / "qam" / "dev.json"), apart=True)
+    whole = []
+    for passage in passages:
+        gold = [sentence.text for sentence in passage.sentences]
+        found = {sentence.text for sentence in split_sentences(" ".join(gold))}
+        whole += [sentence in found for sentence in gold]
+    assert sum(whole) / len(whole) > 0.81
+
+
+OPENINGS = [
+    "",
+    "    ",
+    "\t",
+    "# ",
+    "> ",
+    ">" * 25,
+    "- ",
+    "\u2022 ",
+    "1. ",
+    "(2) ",
+    "| ",
+    "<div>",
+    "[",
+    "- [x] ",
+    "\xa0",
+]
+BETWEEN = [" ", ". ", "? ", ".[1] ", " '", '" ', " (", ") ", " *", "_ ", " `", "]: ", " <", " ![", " " + "long " * 30]
+ENDINGS = ["", ".", "-", " #", "  ", "\n", "\n---", "\n===", "\n-", "\n\n* * *\n", "\n~~~~\n", "\x0c", "\u2028", "\0"]
+
+
+@given(
+    st.lists(st.tuples(*map(st.sampled_from, (OPENINGS, OPENINGS, BETWEEN, ENDINGS))), max_size=8),
+    st.sampled_from(["\n", "\r\n", "\r", "\r\r\n"]),
+    st.sampled_from(["", "```\n"]),
+    st.booleans(),
+)
+def test_no_word_is_ever_dropped_repeated_or_moved(lines, line_end, open_fence, markup):
+    text = open_fence + "".join(
+        f"{outer}{inner}Word{n}a{between}word{n}b{ending}\n" for n, (outer, inner, between, ending) in enumerate(lines)
+    )
+    text = text.replace("\n", line_end)
+    sentences = [sentence for paragraph in split_paragraphs(text, markup=markup) for sentence in paragraph.sentences]
+    for found in ([s.plain for s in sentences], [text[s.start : s.end] for s in sentences]):
+        assert re.findall(r"ord\d[ab]", " ".join(found)) == re.findall(r"ord\d[ab]", text)
 
 
 PIECES = [
