@@ -1,13 +1,17 @@
 """Find the sentences of plain text or Markdown, with true offsets."""
 
 import re
+from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from qam.corpus.markdown import MARKUP, lines_of, mask_inline, prose_blocks
 from qam.corpus.wrapping import Unwrapper, paragraphs_of
 from qam.errors import QamError
 from qam.schema import Sentence
+
+if TYPE_CHECKING:
+    from nupunkt.tokenizers.sentence_tokenizer import PunktSentenceTokenizer
 
 MOST_CHARACTERS = 10_000_000
 
@@ -79,9 +83,17 @@ def _sentences(text: str, offset: int, masked: str) -> list[Sentence]:
 
 def _later_starts(paragraph: str) -> list[int]:
     """Where each sentence but the first begins. The splitter reads a copy of the same length."""
-    import nupunkt
-
     copy = _FOOTNOTE_MARK.sub(lambda match: match[1] + " " * len(match[2]), paragraph)
     copy = _ENDLESS_WORD.sub(lambda match: "x" * len(match[0]), copy)
     copy = _STOP_AFTER_PLAIN_WORD.sub("!", copy)
-    return [start for start, _ in nupunkt.load("default").span_tokenize(copy) if start and copy[start - 1].isspace()]
+    return [start for start, _ in _splitter().span_tokenize(copy) if start and copy[start - 1].isspace()]
+
+
+@cache
+def _splitter() -> "PunktSentenceTokenizer":
+    from nupunkt.models import load_default_model
+
+    splitter = load_default_model()
+    # An abbreviation that ended sentences as seldom as this in its training text ends none: "St. Mary".
+    splitter.BREAK_RATE_LOW = 0.05
+    return splitter

@@ -105,6 +105,7 @@ def test_citations_quotations_footnotes_and_broken_lines(case):
         ["We burn coal.", "Cars are not free.", "Drivers pay tax.", "“Stop,” said Prof. Lee."],
         ["Smog fell.[1][2]", "It rose.[citation needed]", "It fell.[3]:25", "Then it stayed. [4]", "So it goes."],
         ["She said “no.”7", "It fell by 5%.8", "Version 2.1 Beta costs $3.50 Canadian."],
+        ["St. Mary is in the U.S.", "They went there."],
         ["It failed.", "[3] showed why."],
     ],
 )
