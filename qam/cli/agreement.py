@@ -14,6 +14,12 @@ from qam.reports.agreement_text import agreement_text
 @click.command()
 @click.argument("sources", metavar="[WORKSPACE | FILE...]", type=PATH, nargs=-1)
 @click.option("--adjudicator", help="Leave this person's labels out.")
+@click.option("--item-column", metavar="C", multiple=True, help="A column that names the item. Repeat it for several.")
+@click.option("--annotator-column", metavar="C", help="The column that says whose label a row is.")
+@click.option("--label-column", metavar="C", help="The one column of labels.")
+@click.option("--raters", metavar="A,B", help="The annotators: their columns, or their names.")
+@click.option("--tab", metavar="NAME", multiple=True, help="A workbook's tab to read. Repeat it for several.")
+@click.option("--control", metavar="NAME", help="The Choices control of a Label Studio export.")
 @click.option("--html", type=PATH, help="Also write a self-contained report.")
 @scheme_option
 @seed_option
@@ -22,7 +28,8 @@ from qam.reports.agreement_text import agreement_text
 def iaa(sources: tuple[Path, ...], workspace: Path, as_json: bool, **options: Any) -> None:
     """Measure agreement in a workspace, tables or Label Studio exports.
 
-    A table is long (item, annotator, label) or wide (item, then a column for each annotator).
+    A table is long (item, annotator, label), wide (a column for each annotator), or one annotator's own file or tab.
+    The output begins with how each was read, and the options overrule that.
 
     Example: qam iaa ratings.xlsx --html agreement.html
     """

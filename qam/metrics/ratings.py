@@ -1,22 +1,19 @@
 """The one table of ratings that feeds every agreement statistic."""
 
 import logging
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from qam.errors import QamError
+from qam.metrics.labels import MOST_LABELS, commonest_spellings, label_order, resolve_labels
 from qam.schema import Scheme, fold
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    import pandas
 
-# "None" is absent on purpose: it is a label in many schemes.
-_MISSING = frozenset(
-    {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "-", "\u2013", "\u2014", "skip", "skipped"}
-)
-_MOST_LABELS = 200
+log = logging.getLogger(__name__)
 
 
 class Rating(NamedTuple):
@@ -28,6 +25,23 @@ class Rating(NamedTuple):
     where: str
     article: str = ""
     text: str = ""
+    claim: str = ""
+    note: str = ""
+
+
+class Reading(TypedDict):
+    """How one table was read. Without `item_columns`, each row is an item."""
+
+    file: str
+    tab: str | None
+    layout: str
+    rows: int
+    item_columns: list[str]
+    annotator_column: str | None
+    label_columns: list[str]
+    annotators: list[str]
+    columns_left_out: list[str]
+    tabs_left_out: list[str]
 
 
 @dataclass
@@ -35,7 +49,8 @@ class Ratings:
     """`items` maps item to annotator to label. `labels` are the categories, used or only declared.
 
     `claims` and `notes` (by annotator) explain a disputed item. `changed_after_ruling` counts a campaign's answers
-    that were changed once their item had been ruled on: `items` has them as they were before.
+    that were changed once their item had been ruled on: `items` has them as they were before. `read_as` says how each
+    file was read.
     """
 
     labels: list[str]
@@ -45,57 +60,64 @@ class Ratings:
     claims: dict[str, list[str]] = field(default_factory=dict)
     notes: dict[str, dict[str, str]] = field(default_factory=dict)
     changed_after_ruling: int = 0
+    read_as: list[Reading] = field(default_factory=list)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each label that was given, with the columns item, annotator and label.
+
+        Where items belong to articles, `article` follows, so that `agreement` gives the same intervals for it.
+
+        >>> Ratings(["Case", "Expert"], {"s1": {"ann": "Case", "bo": "Expert"}}).to_pandas()
+          item annotator   label
+        0   s1       ann    Case
+        1   s1        bo  Expert
+        """
+        import pandas
+
+        rows = [(item, name, label) for item, given in self.items.items() for name, label in given.items()]
+        frame = pandas.DataFrame(rows, columns=["item", "annotator", "label"])
+        return frame.assign(article=frame["item"].map(self.articles)) if self.articles else frame
 
 
-def label_key(label: str) -> str:
-    """Empty for a missing label. pandas writes 1 as 1.0 in a column with gaps, so those are one label."""
-    key = re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(label).removesuffix("."))
-    return "" if key in _MISSING else key
-
-
-def _spellings(written: Iterable[tuple[str, str]], what: str) -> dict[str, str]:
-    """The commonest spelling of each key, with a warning where there are several."""
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for key, spelling in written:
-        counts[key][key if key.lstrip("-").isdigit() else spelling] += 1
-    chosen = {key: " ".join(max(sorted(found), key=found.__getitem__).split()) for key, found in counts.items()}
-    for key, found in counts.items():
-        if len(found) > 1:
-            log.warning("Reading %s as one %s, %r.", " and ".join(map(repr, sorted(found))), what, chosen[key])
-    return chosen
-
-
-def collect(written: Iterable[Rating], scheme: Scheme | None = None, adjudicator: str | None = None) -> Ratings:
-    """Join ratings by item. Missing labels and the adjudicator's are left out; a contradiction is an error."""
+def collect(written: Iterable[Rating], scheme: Scheme | None = None) -> Ratings:
+    """Join ratings by item. Missing labels are left out; a contradiction is an error."""
     rows = list(written)
-    if adjudicator is not None:
-        if fold(adjudicator) not in {fold(row.annotator) for row in rows}:
-            known = ", ".join(sorted({row.annotator for row in rows}))
-            raise QamError(f"The adjudicator {adjudicator!r} is not in the ratings. They are by: {known}.")
-        rows = [row for row in rows if fold(row.annotator) != fold(adjudicator)]
-    # A scheme may declare a label, such as "NA", that would otherwise mean missing.
-    keys = {text: (scheme and scheme.find(text)) or label_key(text) for text in {row.label for row in rows}}
-    if scheme:
-        keys = {text: scheme.find(key) or key for text, key in keys.items()}
-    rows = [row for row in rows if keys[row.label]]
-    labels = _spellings(((keys[row.label], row.label) for row in rows), "label")
-    if scheme:
-        for row in rows:
-            if keys[row.label] not in scheme.names:
-                raise QamError(f"{row.where}: {scheme.complaint(row.label)}")
-        labels = {name: name for name in scheme.names}
-    elif len(labels) > _MOST_LABELS:
-        raise QamError(f"The ratings hold {len(labels)} different labels. Is a column of text being read as labels?")
-    annotators = _spellings(((fold(row.annotator), row.annotator) for row in rows), "annotator")
+    labels = resolve_labels(Counter(row.label for row in rows), scheme)
+    rows = [row for row in rows if row.label in labels]
+    names = list(scheme.names) if scheme else sorted(set(labels.values()), key=label_order)
+    if not scheme and len(names) > MOST_LABELS:
+        raise QamError(
+            f"The ratings hold {len(names)} different labels. Is a column of text being read as labels? "
+            "Name the right one with --label-column or --raters, or list the labels in a --scheme file."
+        )
+    people = Counter(row.annotator for row in rows)
+    annotators = commonest_spellings(people, {name: fold(name) for name in people}, "annotator")
 
-    ratings = Ratings(list(scheme.names) if scheme else sorted(labels.values(), key=fold))
+    ratings = Ratings(names)
+    other_texts = {}
     for row in rows:
-        label, annotator = labels[keys[row.label]], annotators[fold(row.annotator)]
+        label, annotator = labels[row.label], annotators[row.annotator]
+        if scheme and label not in scheme.names:
+            raise QamError(f"{row.where}: {scheme.complaint(row.label)}")
         earlier = ratings.items.setdefault(row.item, {}).setdefault(annotator, label)
         if earlier != label:
-            raise QamError(f"{row.where}: {annotator} gave item {row.item!r} both {earlier!r} and {label!r}. Keep one.")
+            raise QamError(
+                f"{row.where}: {annotator} gave item {row.item[:80]!r} both {earlier!r} and {label!r}. Keep one. If "
+                "these are different items, name the columns that tell them apart with --item-column (row, file and "
+                "tab are columns too); if they are different people, name their column with --annotator-column."
+            )
         if row.article:
             ratings.articles[row.item] = row.article
-        if row.text:
-            ratings.texts[row.item] = row.text
+        if row.text and (text := ratings.texts.setdefault(row.item, row.text)) != row.text:
+            other_texts |= {row.item: row.where} if fold(text) != fold(row.text) else {}
+        if row.claim:
+            ratings.claims[row.item] = row.claim.splitlines()
+        if row.note:
+            ratings.notes.setdefault(row.item, {})[annotator] = row.note
+    if other_texts:
+        log.warning(
+            "%d item(s) have another text for one annotator than for the next, first at %s. If the ids do not match, "
+            "join by the text with --item-column.",
+            *(len(other_texts), next(iter(other_texts.values()))),
+        )
     return ratings

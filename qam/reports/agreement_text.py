@@ -6,10 +6,45 @@ from typing import Any
 from qam.reports.terminal import Report, table
 from qam.reports.wording import STATISTICS, interval, value
 
+_MOST_NAMES = 8
+
 
 def agreement_text(report: Report) -> str:
     text = _round_text(report)
-    return f"Main round\n{text}\n\nPilot\n{_round_text(report['pilot'])}" if "pilot" in report else text
+    if "pilot" in report:
+        return f"Main round\n{text}\n\nPilot\n{_round_text(report['pilot'])}"
+    readings = "\n".join(map(reading_text, report.get("read_as", ())))
+    return f"{readings}\n\n{text}".lstrip()
+
+
+def reading_text(reading: Report) -> str:
+    """How one table was read, in a line."""
+
+    def some(names: Sequence[str]) -> str:
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        return ", ".join(name or "(no name)" for name in names[:_MOST_NAMES]) + more
+
+    people, labels = some(reading["annotators"]), some(reading["label_columns"])
+    items = f"items by {some(reading['item_columns']) or 'row order'}"
+    parts = {
+        "long": ["a row for each rating", items, f"annotators by {reading['annotator_column']}", f"labels in {labels}"],
+        "wide": [f"a column for each annotator ({people})", items],
+        "one annotator": [f"one annotator's ({people})", items, f"labels in {labels}"],
+        "annotators in rows": [f"a row for each annotator ({people})", "a column for each item"],
+    }[reading["layout"]]
+    for what in ("columns", "tabs"):
+        if reading[f"{what}_left_out"]:
+            parts.append(f"other {what}: {some(reading[f'{what}_left_out'])}")
+    tab = f", tab {reading['tab']}," if reading["tab"] else ""
+    return f"Read {reading['file']}{tab} as {'; '.join(parts)}."
+
+
+def changes_text(report: Report) -> str:
+    changed = report["changed_after_ruling"]
+    return (
+        f"{changed:,} {'answer was' if changed == 1 else 'answers were'} changed after the item had been ruled on; "
+        "the figures use the answers as they were at the ruling."
+    )
 
 
 def _round_text(report: Report) -> str:
@@ -23,18 +58,26 @@ def _round_text(report: Report) -> str:
     confused = ", ".join(
         f"{' with '.join(entry['labels'])} ({entry['count']})" for entry in report["most_confused"][:3]
     )
+    summary = [f"{report['items']} items with two or more labels, {len(report['annotators'])} annotators."]
+    if report["items_with_one_label"]:
+        summary.append(f"Items with one label, which do not count: {report['items_with_one_label']}.")
+    summary.append(f"Bootstrap over {report['bootstrap']['over']}.")
+    if report["changed_after_ruling"]:
+        summary.append(changes_text(report))
     return "\n\n".join(
         [
-            f"{report['items']} items with two or more labels, {len(report['annotators'])} annotators. "
-            f"Bootstrap over {report['bootstrap']['over']}.",
+            " ".join(summary),
             figures(("Statistic", "value"), ((title, report[name]) for name, title in STATISTICS.items())),
             figures(("Pair", "items", "kappa"), ((f"{p['a']}, {p['b']}", p["items"], p) for p in report["pairs"])),
             figures(("Annotator", "items", "kappa"), ((n, f["items"], f) for n, f in report["per_annotator"].items())),
-            figures(("Label", "given", "kappa"), ((n, f["ratings"], f) for n, f in report["labels"].items())),
+            figures(
+                ("Label", "items", "given", "kappa"),
+                ((n, f["items"], f["ratings"], f) for n, f in report["labels"].items()),
+            ),
             table(
                 ("Confusion", *labels),
                 ((n, *row) for n, row in zip(labels, report["confusion"]["counts"], strict=True)),
             ),
-            f"Most confused: {confused or 'none'}.",
+            f"The matrix counts each pair of answers from both sides.\nMost confused: {confused or 'none'}.",
         ]
     )

@@ -1,75 +1,95 @@
-"""Agreement from wherever the ratings are: a workspace, tables, or Label Studio exports."""
+"""Measure agreement, and say where a figure suggests that the ratings were misread."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import logging
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import MAIN, PILOT, open_campaign
-from qam.annotation.status import campaign_ratings
-from qam.annotation.studio.export_ratings import export_ratings
-from qam.corpus.schemes import read_scheme
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.metrics.agreement import measure_agreement
-from qam.metrics.rating_tables import read_rating_table
-from qam.metrics.ratings import Rating, Ratings, collect
-from qam.reports.agreement_page import write_agreement_page
-from qam.schema import Scheme
+from qam.metrics.rating_tables.layouts import Shape
+from qam.metrics.ratings import Ratings
+from qam.reports.agreement_page import Round, write_agreement_page
+from qam.reports.agreement_text import reading_text
+from qam.workflows.ratings import Names, RatingSource, read_rounds, table_options
 
+log = logging.getLogger(__name__)
 
-def _file_ratings(path: Path) -> Iterator[Rating]:
-    if path.is_dir():
-        raise QamError(f"{path} is a folder. Give one workspace alone, or files only.")
-    return export_ratings(path) if path.suffix.lower() in (".json", ".jsonl") else read_rating_table(path)
-
-
-def _narrowed(ratings: Ratings, where: Path, scheme: Scheme | None, left_out: str | None) -> Ratings:
-    rows = (
-        Rating(item, name, label, f"{where}, item {item}", ratings.articles[item], ratings.texts[item])
-        for item, given in ratings.items.items()
-        for name, label in given.items()
-        if name != left_out
-    )
-    kept = collect(rows, scheme)
-    return replace(ratings, labels=kept.labels, items=kept.items)
+_NEAR_CHANCE = 0.05
 
 
 def agreement(
-    *sources: PathLike,
+    *sources: RatingSource,
     adjudicator: str | None = None,
     scheme: PathLike | None = None,
     html: PathLike | None = None,
     seed: int = 0,
+    item_column: Names = None,
+    annotator_column: str | None = None,
+    label_column: str | None = None,
+    raters: Names = None,
+    tab: Names = None,
+    control: str | None = None,
 ) -> dict[str, Any]:
-    """What `qam iaa --json` prints, for one workspace or for files joined by item. `html` also writes the report.
+    """What `qam iaa --json` prints, for one workspace, or for files and pandas DataFrames joined by item.
 
-    A workspace's pilot is measured apart, under the key `pilot`.
+    `html` also writes the report. A workspace's pilot is measured apart, under the key `pilot`. The key `read_as` says
+    how each table was read, and the arguments from `item_column` on overrule that, as the command's options do.
+
+    >>> import pandas, qam
+    >>> ratings = pandas.DataFrame({"ann": ["Case", "Case", "Expert"], "bo": ["Case", "Expert", "Expert"]})
+    >>> round(qam.agreement(ratings, raters=["ann", "bo"])["cohen_kappa"]["value"], 3)
+    0.4
     """
-    paths = [Path(source) for source in sources]
-    if not paths:
-        raise QamError("Name a workspace, or files of ratings.")
     if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
         raise QamError(f"{html} is not a name for a web page. End it in .html.")
-    declared = read_scheme(scheme) if scheme else None
-    rulings: dict[str, str | None] = {}
-    pilot = None
-    if len(paths) == 1 and paths[0].is_dir():
-        with open_campaign(paths[0]) as campaign:
-            ratings, pilot = campaign_ratings(campaign, MAIN), campaign_ratings(campaign, PILOT)
-            rulings = {item: campaign.verdict(item)[1] for item in campaign.items}
-            if declared or adjudicator:
-                left_out = campaign.person(adjudicator) if adjudicator else None
-                ratings, pilot = (
-                    _narrowed(r, paths[0], declared or campaign.scheme, left_out) for r in (ratings, pilot)
-                )
-    else:
-        ratings = collect((rating for path in paths for rating in _file_ratings(path)), declared, adjudicator)
-    report = measure_agreement(ratings, seed)
-    rounds = [("Main round" if pilot and pilot.items else "", report, ratings)]
-    if pilot and pilot.items:
+    options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
+    ratings, pilot, rulings = read_rounds(sources, options, control, scheme)
+    report = {"read_as": ratings.read_as, **measure_agreement(ratings, seed)}
+    if ratings.read_as and not report["items"]:
+        raise QamError(_why_nothing_joined(ratings))
+    if ratings.read_as and not options.raters:
+        _warn_of_chance(report)
+    rounds = [Round(report, ratings, is_pilot=False)]
+    if pilot:
         report["pilot"] = measure_agreement(pilot, seed)
-        rounds.append(("Pilot", report["pilot"], pilot))
+        rounds.append(Round(report["pilot"], pilot, is_pilot=True))
     if html is not None:
         write_agreement_page(Path(html), rounds, rulings)
     return report
+
+
+def _why_nothing_joined(ratings: Ratings) -> str:
+    items_of: dict[str, list[str]] = {}
+    for item, given in ratings.items.items():
+        items_of.setdefault(next(iter(given)), []).append(repr(item[:40]))
+    if not items_of:
+        cause = "every label is missing. If the labels are in another column, name it with --label-column or --raters"
+    elif len(items_of) == 1:
+        cause = (
+            f"all labels are by one annotator, {next(iter(items_of))!r}. Add the others' files, or name the "
+            "annotators with --annotator-column or --raters"
+        )
+    else:
+        examples = "; ".join(f"{name} has {', '.join(items[:3])}" for name, items in islice(items_of.items(), 3))
+        cause = f"the annotators have no item in common ({examples}). Name what they share with --item-column"
+    return "\n".join([f"No item has two labels: {cause}.", *map(reading_text, ratings.read_as)])
+
+
+def _warn_of_chance(report: dict[str, Any]) -> None:
+    """A column that is no annotator's, or rows that do not match, agree by chance alone."""
+
+    def is_chance(kappa: float | None) -> bool:
+        return kappa is not None and kappa < _NEAR_CHANCE
+
+    guessed = {
+        name for reading in report["read_as"] if reading["layout"] != Shape.LONG for name in reading["annotators"]
+    }
+    odd = [name for name, figure in report["per_annotator"].items() if name in guessed and is_chance(figure["kappa"])]
+    if odd:
+        log.warning(
+            "The labels of %s match the others' hardly more than by chance. Check that these are annotators, who "
+            "spell the labels alike and rated the same items. --raters and --item-column overrule the reading.",
+            ", ".join(map(repr, odd[:12])),
+        )

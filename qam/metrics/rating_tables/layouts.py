@@ -1,0 +1,197 @@
+"""Who gave which label: a table is long, wide, one annotator's own, or has a row for each annotator."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from qam.errors import QamError
+from qam.metrics.labels import label_key
+from qam.metrics.rating_tables.names import Role, names_a_label, names_a_person
+from qam.metrics.rating_tables.raters import counts_rows, rater_columns, refuse_annotators_in_rows, sharing_labels
+from qam.metrics.rating_tables.sources import Column, Options, Source, listed
+from qam.schema import fold
+
+log = logging.getLogger(__name__)
+
+_SHAPES = "A long table has the columns item, annotator and label; a wide one has item, then one for each annotator."
+
+
+class Shape(StrEnum):
+    LONG = "long"
+    WIDE = "wide"
+    OWN = "one annotator"
+    ACROSS = "annotators in rows"
+
+
+@dataclass(eq=False)
+class Layout:
+    """`rivals` could have been the label column too. `owner` is the annotator of a table that does not name one."""
+
+    source: Source
+    shape: Shape
+    labels: list[Column]
+    annotator: Column | None = None
+    rivals: list[Column] = field(default_factory=list)
+    owner: str = ""
+
+    def annotators(self, label: Column) -> list[str]:
+        """Who gave each cell of a column of labels."""
+        return self.annotator.cells if self.annotator else [self.owner or label.name] * len(label.cells)
+
+
+def likely_item(source: Source, options: Options) -> Column:
+    """A first guess, good enough to tell whether two tables are about the same items."""
+    named = [column for name in options.item_columns if (column := source.find(name))]
+    if not named and (item := source.first(Role.ITEM)):
+        return item
+    others = named or source.having(Role.OTHER_ID, Role.TEXT, Role.ARTICLE) or source.having(Role.UNKNOWN)
+    return max(others or source.columns, key=lambda column: len(column.values))
+
+
+class Tables:
+    """All the tables of one measurement. What a table means depends on the others beside it."""
+
+    def __init__(self, sources: list[Source], options: Options) -> None:
+        self._sources, self._options = sources, options
+        self._item = {source: likely_item(source, options) for source in sources}
+
+    def overlapping(self, source: Source) -> Iterator[Source]:
+        ours = self._item[source].values
+        return (other for other in self._sources if other is not source and ours & self._item[other].values)
+
+    def layout(self, source: Source) -> Layout:
+        options = self._options
+        if options.raters and not options.label_column and all(map(source.find, options.raters)):
+            return Layout(source, Shape.WIDE, list(dict.fromkeys(map(source.named, options.raters))))
+        candidates = self._candidates(source)
+        annotator = self._annotator_column(source, candidates)
+        candidates = [column for column in candidates if column is not annotator]
+        label = source.label or (source.named(options.label_column) if options.label_column else None)
+        if label:
+            return Layout(source, Shape.LONG if annotator else Shape.OWN, [label], annotator)
+        self._refuse_missing_header(source, candidates)
+        if annotator and self._has_a_row_for_each(source, annotator, candidates):
+            return Layout(source, Shape.ACROSS, candidates, annotator)
+        if annotator or self._is_one_of_a_set(source, candidates):
+            return self._with_one_label(source, candidates, annotator)
+        return self._wide(source, candidates)
+
+    def _candidates(self, source: Source) -> list[Column]:
+        """The columns that may hold labels."""
+        options = self._options
+        taken = [source.find(name) for name in (*options.item_columns, options.adjudicator) if name]
+        # A column without a name is the index that pandas writes, or else an annotator's who would go unnoticed.
+        for column in source.columns[1:]:
+            if not column.name and len(sharing_labels([column, *source.having(Role.UNKNOWN)[-1:]])) == 1:
+                log.warning("%s: a column without a name is left out. If it is an annotator's, name it.", source)
+        found = [c for c in source.having(Role.LABEL, Role.UNKNOWN) if c not in taken and not counts_rows(c)]
+        found.sort(key=source.columns.index)
+        # Mechanical Turk marks what the workers entered.
+        answers = [column for column in found if column.name.startswith("Answer.")]
+        return [column for column in answers or found if column.filled or column.role is Role.LABEL]
+
+    def _annotator_column(self, source: Source, candidates: list[Column]) -> Column | None:
+        if self._options.annotator_column is not None and not source.tasks:
+            return source.named(self._options.annotator_column)
+        if named := source.first(Role.ANNOTATOR):
+            return named
+        # A `reviewer` or a `user` may as well be one annotator's labels, or the author of the text.
+        people = [column for column in candidates if names_a_person(column.name)]
+        if len(people) == 1 and self._item[source].repeats and not any(people[0] in g for g in _by_words(candidates)):
+            return people[0]
+        return None
+
+    def _refuse_missing_header(self, source: Source, candidates: list[Column]) -> None:
+        labels = {value for column in candidates for value in column.values}
+        repeating = [column for column in candidates if column.repeats] or candidates
+        is_named = any(column.role is not Role.UNKNOWN for column in source.columns)
+        if repeating and not is_named and all(label_key(column.name) in labels for column in repeating):
+            raise QamError(
+                f"{source}: the first row holds labels, so the header seems to be missing. Add one or, if that is the "
+                f"header, name its columns with --raters or --label-column. {_SHAPES}"
+            )
+
+    def _has_a_row_for_each(self, source: Source, annotator: Column, candidates: list[Column]) -> bool:
+        named = source.having(Role.ITEM, Role.LABEL, Role.TEXT, Role.OTHER_ID) or self._options.item_columns
+        return not named and len(candidates) > 1 and len(annotator.values) == len(annotator.cells) > 1
+
+    def _is_one_of_a_set(self, source: Source, candidates: list[Column]) -> bool:
+        """Whether other tables give labels to the same items, in a column of the same name."""
+        others = list(self.overlapping(source))
+        if not others or source.first(Role.LABEL):
+            return bool(others)
+        everywhere = [c for c in candidates if all((twin := o.find(c.name)) and twin.filled for o in others)]
+        repeating = [column for column in everywhere if column.repeats] or everywhere
+        is_wide = bool(sharing_labels(candidates))
+        own = [column for column in candidates if column.repeats and column not in everywhere]
+        return any(self._differs(source, column) for column in repeating) or bool(repeating and not (is_wide or own))
+
+    def _differs(self, source: Source, column: Column) -> bool:
+        """Whether an item ever has two values in this column. An answer does; what describes the item does not."""
+        seen: dict[str, str] = {}
+        for table in (source, *self.overlapping(source)):
+            twin = next((other for other in table.columns if other.key == column.key), None)
+            if twin is self._item[table] and twin and twin.repeats and len(table.columns) == 1:
+                return True
+            for item, label in zip(self._item[table].labels, twin.labels if twin else (), strict=False):
+                if label and seen.setdefault(item, label) != label:
+                    return True
+        return False
+
+    def _with_one_label(self, source: Source, candidates: list[Column], annotator: Column | None) -> Layout:
+        repeating = [column for column in candidates if column.repeats] or candidates
+        answers = [column for column in repeating if self._differs(source, column)] or repeating
+        called_so = [column for column in answers if names_a_label(column.name)]
+        label = source.first(Role.LABEL)
+        if label is None or (label not in answers and len(called_so) == 1):
+            rivals = [label] if label else []
+            label = next((found[0] for found in (called_so, answers) if len(found) == 1), None)
+            answers = answers + rivals
+        if label is None and not answers:
+            raise self._no_labels(source)
+        if label is None:
+            option = "--control" if source.tasks else "--label-column"
+            otherwise = "" if source.tasks else " If they are annotators, name them with --raters a,b."
+            raise QamError(f"{source}: the labels could be in {listed(answers)}. Choose with {option}.{otherwise}")
+        rivals = [column for column in answers if column is not label]
+        return Layout(source, Shape.LONG if annotator else Shape.OWN, [label], annotator, rivals)
+
+    def _wide(self, source: Source, candidates: list[Column]) -> Layout:
+        finals = [c for c in source.having(Role.FINAL) if fold(c.name) != fold(self._options.adjudicator or "")]
+        label = source.first(Role.LABEL)
+        people = [column for column in candidates if column.role is not Role.LABEL]
+        if raters := rater_columns(source, people):
+            if not self._options.item_columns:
+                refuse_annotators_in_rows(source, raters)
+            if label and label.values & raters[0].values:
+                log.warning("%s: %r is left out as a final label. --raters a,b overrules that.", source, label.name)
+            return Layout(source, Shape.WIDE, raters)
+        if len(self._sources) == 1 and (groups := sharing_labels(candidates + finals)) and len(groups[0]) == 2:
+            log.warning("%s: reading %s as annotators. --raters a,b overrules that.", source, listed(groups[0]))
+            return Layout(source, Shape.WIDE, groups[0])
+        if label:
+            return self._with_one_label(source, candidates, None)
+        if len(people) > 1 and people[0] is source.columns[0] and not people[0].repeats:
+            people = people[1:]  # The items' names.
+        people = [column for column in people if column.repeats] or people
+        # Two people who each used one label share none, though both are annotators.
+        if len(people) == 1 or (len(people) == 2 and all(len(column.values) == 1 for column in people)):
+            return Layout(source, Shape.WIDE, people)
+        if not people:
+            raise self._no_labels(source)
+        raise QamError(
+            f"{source}: {listed(people)} share no label, so they do not look like annotators. Name the annotators' "
+            "columns with --raters a,b, or the columns of a long table with --annotator-column and --label-column."
+        )
+
+    def _no_labels(self, source: Source) -> QamError:
+        return QamError(
+            f"{source}: none of {listed(source.columns)} seems to hold labels. Name the columns with --label-column "
+            f"or --raters. {_SHAPES}"
+        )
+
+
+def _by_words(candidates: list[Column]) -> list[list[Column]]:
+    """Columns that share labels. People may be numbered as labels are, so numbers show nothing."""
+    return sharing_labels([column for column in candidates if not all(map(str.isdecimal, column.values))])

@@ -1,0 +1,110 @@
+"""Which columns of a wide table are annotators'."""
+
+import logging
+from collections import Counter, defaultdict
+from itertools import combinations, pairwise
+
+from qam.errors import QamError
+from qam.metrics.rating_tables.names import Role, names_a_rater, words
+from qam.metrics.rating_tables.sources import Column, Source, listed
+
+log = logging.getLogger(__name__)
+
+_REMEDY = "Name the annotators' columns with --raters a,b."
+# With fewer rows, equal sums and a column that is never outvoted are too often chance.
+_ROWS_FOR_COUNTS = 5
+_OUTVOTED_OFTEN = 8
+
+
+def counts_rows(column: Column) -> bool:
+    """Whether it runs 1, 2, 3."""
+    numbers = [int(label) for label in column.labels if label.isdecimal() and len(label) < 19]
+    return len(numbers) == len(column.labels) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
+
+
+def sharing_labels(columns: list[Column]) -> list[list[Column]]:
+    """Groups of columns that draw on the same labels. Ids may hit on a few labels, so they must mostly do so."""
+    users = Counter(value for column in columns for value in column.values)
+    groups: list[tuple[set[str], list[Column]]] = []
+    for column in columns:
+        shared = sum(users[label] > 1 for label in column.labels)
+        if 2 * shared >= column.filled or (shared and column.repeats and len(column.values) <= 10):
+            met = [group for group in groups if group[0] & column.values]
+            groups = [group for group in groups if group not in met]
+            values = column.values.union(*(values for values, _ in met))
+            groups.append((values, [*(other for _, others in met for other in others), column]))
+    found = [sorted(group, key=columns.index) for _, group in groups if len(group) > 1]
+    # Two copies of a text share their values too.
+    return [group for group in found if any(column.repeats for column in group)] or found
+
+
+def rater_columns(source: Source, candidates: list[Column]) -> list[Column]:
+    """Two or more columns, or none. A doubt gets a warning, and a likely misreading is refused."""
+    _refuse_counts(source, candidates)
+    groups = sharing_labels(candidates)
+    if len(groups) > 1:
+        groups = [group for group in groups if all(names_a_rater(column.name) for column in group)] or groups
+    if len(groups) > 1:
+        raise QamError(f"{source} seems to answer several questions: {'; '.join(map(listed, groups))}. {_REMEDY}")
+    if not groups:
+        return []
+    by_name = [column for column in groups[0] if names_a_rater(column.name)]
+    raters = by_name if len(by_name) > 1 else groups[0]
+    if _is_a_grid(raters):
+        raise QamError(f"{source} seems to have several columns for each annotator: {listed(raters)}. {_REMEDY}")
+    if len({column.key for column in raters}) < len(raters):
+        raise QamError(f"{source}: each annotator's column needs a name of its own in the header.")
+    doubtful = [c for c in candidates if c not in raters and (c in groups[0] or c.repeats or c.filled == 1)]
+    if doubtful:
+        log.warning("%s: reading %s as annotators, and not %s. %s", source, listed(raters), listed(doubtful), _REMEDY)
+    if final := _never_outvoted(raters):
+        log.warning("%s: %s is never alone against the rest, as if it were a final label. %s", source, final, _REMEDY)
+    return raters
+
+
+def _refuse_counts(source: Source, columns: list[Column]) -> None:
+    numeric = [column for column in columns if all(value.isdecimal() and len(value) < 9 for value in column.values)]
+    if len(numeric) < 2 or len(source.row_numbers) < _ROWS_FOR_COUNTS:
+        return
+    totals = {sum(int(label or 0) for label in row) for row in zip(*(c.labels for c in numeric), strict=True)}
+    if len(totals) == 1 and len({label for column in numeric for label in column.labels}) > 1:
+        raise QamError(
+            f"{source}: {listed(numeric)} add up to {totals.pop()} in every row, so they seem to be counts for each "
+            f"label. Cohen's kappa needs to know who gave which label. If they are annotators, say so with --raters."
+        )
+
+
+def _is_a_grid(columns: list[Column]) -> bool:
+    """As in `ann_stance`, `bo_stance`, `ann_type`, `bo_type`: two beginnings have the same two endings."""
+    endings = defaultdict(set)
+    for name in (words(column.name) for column in columns):
+        for cut in range(1, len(name)):
+            endings[name[:cut]].add(name[cut:])
+    several = [found for found in endings.values() if len(found) > 1]
+    return any(len(one & other) > 1 for one, other in combinations(several, 2))
+
+
+def _never_outvoted(columns: list[Column]) -> str:
+    alone: Counter[int] = Counter()
+    for row in zip(*(column.labels for column in columns), strict=True):
+        votes = Counter(filter(None, row))
+        if len(votes) == 2 and votes.total() > 2:
+            alone.update(row.index(label) for label, count in votes.items() if count == 1)
+    never = [column for n, column in enumerate(columns) if not alone[n]]
+    return listed(never) if len(never) == 1 and alone.total() >= max(_OUTVOTED_OFTEN, 2 * len(columns)) else ""
+
+
+def refuse_annotators_in_rows(source: Source, raters: list[Column]) -> None:
+    """More columns of labels than rows, beside a first column of names."""
+    first = source.columns[0]
+    if (
+        len(raters) > len(source.row_numbers) > 1
+        and first not in raters
+        and first.role in (Role.UNKNOWN, Role.ROW_NUMBER)
+        and not all(value.isdecimal() for value in first.values)
+        and not all(names_a_rater(column.name) for column in raters)
+    ):
+        raise QamError(
+            f"{source} has more columns of labels than rows. If each row is an annotator, say so with "
+            f"--annotator-column {first.name!r}; if each is an item, with --item-column {first.name!r}."
+        )

@@ -1,0 +1,166 @@
+"""Ratings from wherever they are: a workspace, tables, Label Studio exports, or DataFrames."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from qam.annotation.campaign import MAIN, PILOT, open_campaign
+from qam.annotation.status import campaign_ratings
+from qam.annotation.studio.export_ratings import (
+    flat_export_source,
+    full_export_sources,
+    is_flat_export,
+    is_full_export,
+)
+from qam.corpus.schemes import read_scheme
+from qam.errors import QamError
+from qam.files.text import PathLike, read_json
+from qam.metrics.rating_tables.names import Role, role_of
+from qam.metrics.rating_tables.reading import read_tables
+from qam.metrics.rating_tables.sources import Options, Source, file_sources, frame_source, record_source
+from qam.metrics.ratings import Rating, Ratings, Reading, collect
+from qam.schema import Scheme, fold
+
+if TYPE_CHECKING:
+    import pandas
+
+log = logging.getLogger(__name__)
+
+RatingSource: TypeAlias = "PathLike | pandas.DataFrame"
+Names: TypeAlias = str | Sequence[str] | None
+
+
+class Rounds(NamedTuple):
+    """Only a workspace has a pilot, and `rulings`: each item's final label, if it has one yet."""
+
+    main: Ratings
+    pilot: Ratings | None = None
+    rulings: dict[str, str | None] | None = None
+
+
+def read_ratings(
+    *sources: RatingSource,
+    adjudicator: str | None = None,
+    scheme: PathLike | None = None,
+    item_column: Names = None,
+    annotator_column: str | None = None,
+    label_column: str | None = None,
+    raters: Names = None,
+    tab: Names = None,
+    control: str | None = None,
+) -> Ratings:
+    """The ratings that `agreement` measures, read by the same rules. Of a workspace, they are the main round's.
+
+    >>> import pandas, qam
+    >>> wide = pandas.DataFrame({"item": [1, 2], "ann": ["Case", "Case"], "bo": ["Case", None]})
+    >>> qam.read_ratings(wide).to_pandas()
+      item annotator label
+    0    1       ann  Case
+    1    1        bo  Case
+    2    2       ann  Case
+    """
+    options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
+    return read_rounds(sources, options, control, scheme).main
+
+
+def table_options(
+    item: Names, annotator: str | None, label: str | None, raters: Names, tab: Names, adjudicator: str | None
+) -> Options:
+    def listed(names: Names) -> list[str]:
+        return [names] if isinstance(names, str) else [str(name) for name in (() if names is None else names)]
+
+    people = [name.strip() for name in raters.split(",") if name.strip()] if isinstance(raters, str) else listed(raters)
+    return Options(listed(item), annotator, label, people, listed(tab), adjudicator)
+
+
+def read_rounds(
+    sources: Sequence[RatingSource], options: Options, control: str | None, scheme: PathLike | None
+) -> Rounds:
+    if not sources:
+        raise QamError("Name a workspace, or files of ratings.")
+    declared = read_scheme(scheme) if scheme else None
+    if len(sources) == 1 and isinstance(sources[0], str | os.PathLike) and Path(sources[0]).is_dir():
+        if control or options.item_columns or options.annotator_column or options.label_column or options.tabs:
+            raise QamError(f"{sources[0]} is a workspace, which has no columns, tabs or controls to choose from.")
+        return _workspace_rounds(Path(sources[0]), options, declared)
+    tables = [table for n, source in enumerate(sources, 1) for table in _tables(source, n, options, control)]
+    if options.tabs and not any(table.tab for table in tables):
+        raise QamError("--tab chooses among the tabs of a workbook, and none of the files is one.")
+    if control and not any(table.tasks for table in tables):
+        raise QamError("--control is for Label Studio's exports. In a table, choose with --label-column.")
+    rows, readings = read_tables(tables, options)
+    left_out = _left_out(readings, options)
+    ratings = collect((row for row in rows if row.annotator not in left_out), declared)
+    for reading in readings:
+        reading["annotators"] = [name for name in reading["annotators"] if name not in left_out]
+    return Rounds(replace(ratings, read_as=readings))
+
+
+def _tables(source: RatingSource, number: int, options: Options, control: str | None) -> list[Source]:
+    if not isinstance(source, str | os.PathLike):
+        # Whoever holds a DataFrame has imported pandas.
+        if "pandas" not in sys.modules or not isinstance(source, sys.modules["pandas"].DataFrame):
+            raise QamError(f"Ratings come from paths and pandas DataFrames, not from a {type(source).__name__}.")
+        tables = [frame_source(source, f"DataFrame {number}")]
+    elif (path := Path(source)).is_dir():
+        raise QamError(f"{path} is a folder. Give one workspace alone, or files only.")
+    elif path.suffix.lower() in (".json", ".jsonl"):
+        entries = read_json(path)
+        if not (isinstance(entries, list) and entries and all(isinstance(entry, dict) for entry in entries)):
+            raise QamError(f"{path} is neither an export of Label Studio nor a list of rows, each an object.")
+        if is_full_export(entries):
+            return full_export_sources(path, entries, control or options.label_column)
+        tables = [record_source(path, entries)]
+    else:
+        tables = file_sources(path, options)
+    return [flat_export_source(table, control) if is_flat_export(table) else table for table in tables]
+
+
+def _left_out(readings: list[Reading], options: Options) -> set[str]:
+    """The adjudicator, and whoever is not among the chosen raters."""
+    people = {name for reading in readings for name in reading["annotators"]}
+    columns = {name for reading in readings for name in reading["columns_left_out"]}
+    _require(options.raters, people, "rater")
+    _require([options.adjudicator] if options.adjudicator is not None else [], people | columns, "adjudicator")
+    left_out = {name for name in people if fold(name) == fold(options.adjudicator or "")}
+    if options.raters:
+        return left_out | {name for name in people if fold(name) not in map(fold, options.raters)}
+    finals = {name for name in people - left_out if role_of(name) is Role.FINAL}
+    if finals and len(people - left_out - finals) > 1:
+        names = " and ".join(map(repr, sorted(finals)))
+        log.warning("Leaving %s out, as a final label and no annotator. --raters a,b overrules that.", names)
+        return left_out | finals
+    return left_out
+
+
+def _require(names: Sequence[str], known: set[str], what: str) -> None:
+    for name in names:
+        if fold(name) not in map(fold, known):
+            raise QamError(f"The {what} {name!r} is not in the ratings. They have: {', '.join(sorted(known))[:300]}.")
+
+
+def _workspace_rounds(path: Path, options: Options, scheme: Scheme | None) -> Rounds:
+    with open_campaign(path) as campaign:
+        main, pilot = campaign_ratings(campaign, MAIN), campaign_ratings(campaign, PILOT)
+        if scheme or options.adjudicator or options.raters:
+            people = set(map(campaign.person, options.raters) if options.raters else campaign.roles)
+            people -= {campaign.person(options.adjudicator)} if options.adjudicator else set()
+            main, pilot = (_narrowed(ratings, path, scheme or campaign.scheme, people) for ratings in (main, pilot))
+        return Rounds(
+            main, pilot if pilot.items else None, {item: campaign.verdict(item)[1] for item in campaign.items}
+        )
+
+
+def _narrowed(ratings: Ratings, where: Path, scheme: Scheme, people: set[str]) -> Ratings:
+    rows = (
+        Rating(item, name, label, f"{where}, item {item}")
+        for item, given in ratings.items.items()
+        for name, label in given.items()
+        if name in people
+    )
+    kept = collect(rows, scheme)
+    return replace(ratings, labels=kept.labels, items=kept.items)
