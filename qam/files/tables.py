@@ -1,7 +1,8 @@
 """Read a table, whatever stands above its header."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
@@ -65,8 +66,11 @@ def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
                 "Put quotes around text that holds the separator, or name the extra column."
             )
     padded = [Row(number, (cells + [""] * len(header))[: len(header)]) for number, cells in body]
-    # A header recurs where files were pasted together; an unnamed, empty column is a margin.
-    padded = [row for row in padded if row.cells != header]
+    # A header recurs where files were pasted together, unless its names are values too, as annotators A and B may be.
+    others = [row for row in padded if row.cells != header]
+    if len(others) < len(padded) and not set(header) <= {cell for row in others for cell in row.cells}:
+        padded = others
+    # An unnamed, empty column is a margin.
     header = [trim(name) for name in header]
     used = [n for n, name in enumerate(header) if name or any(row.cells[n] for row in padded)]
     return Table(path, [header[n] for n in used], [Row(number, [cells[n] for n in used]) for number, cells in padded])
@@ -89,7 +93,17 @@ def _header_position(rows: list[Row], expected: Collection[str]) -> int:
         n for n, (known, filled) in enumerate(likeness) if known > 1 or filled + (not rows[n].cells[0]) >= usual
     ]
     wide_enough = [n for n in wide_enough if likeness[n][1] > 1] or [0]
-    return max(wide_enough, key=lambda n: likeness[n][0])
+    # Labels such as Claim and Evidence are known words too. But a row of values resembles its neighbours in some
+    # column, as s2 does s3, and a header does not.
+    first, *later = wide_enough
+    distinct = {tuple(row.cells) for row in rows[first + 1 :]}
+    uses = Counter(shape for cells in distinct for shape in _shapes(cells))
+    unlike_the_rest = [n for n in later if all(uses[shape] == 1 for shape in _shapes(rows[n].cells))]
+    return max([first, *unlike_the_rest], key=lambda n: likeness[n][0])
+
+
+def _shapes(cells: Sequence[str]) -> list[tuple[int, str]]:
+    return [(column, re.sub(r"\d+", "0", cell)) for column, cell in enumerate(cells) if cell]
 
 
 def _table_likeness(rows: list[Row], expected: Collection[str]) -> tuple[int, int]:

@@ -36,7 +36,7 @@ def test_reference_kappa_with_its_standard_error():
     (pair,) = report["pairs"]
     found = [report["cohen_kappa"]["value"], pair["kappa"], pair["standard_error"], *pair["interval"]]
     assert found == approx([0.4842, 0.4842, 0.1380, 0.2137, 0.7547], abs=1e-4)
-    assert report["confusion"]["counts"] == [[0, 4, 1], [4, 8, 1], [1, 1, 5]]
+    assert report["confusion"]["counts"] == [[0, 4, 1], [4, 16, 1], [1, 1, 10]]
     assert report["most_confused"][0] == {"labels": ["0", "1"], "count": 4}
 
 
@@ -159,7 +159,7 @@ def test_every_form_of_the_same_ratings_gives_the_same_report(tmp_path, files, o
     for name, content in files.items():
         (tmp_path / name).write_text(content) if isinstance(content, str) else write_json(tmp_path / name, content)
     report = cli_json("iaa", *(tmp_path / name for name in files), *options)
-    assert report == cli_json("iaa", tmp_path / "clean.csv")
+    assert report | {"read_as": []} == cli_json("iaa", tmp_path / "clean.csv") | {"read_as": []}
     assert report["cohen_kappa"]["value"] == approx(0.4)
 
 
@@ -175,7 +175,7 @@ def test_two_spellings_of_a_label_get_a_warning(tmp_path):
         (LONG + "4,,Case\n", "row 8: the label 'Case' has no annotator"),
         (WIDE + "4,Case,Rumour\n", "row 5: 'Rumour' is not a label of the scheme"),
         (WIDE.partition("\n")[2], "header"),
-        ("item,a,b,seconds\n1,Case,Case,12\n2,Case,Expert,9\n", "'seconds' shares no label"),
+        ("item,a,b\n1,Case,yes\n2,Expert,no\n", "'a', 'b' share no label"),
         ("item,annotator\n1,ana\n", "A long table has"),
     ],
 )

@@ -34,21 +34,48 @@ def find_items(layouts: list[Layout], options: Options) -> dict[Layout, Items]:
         naming = {layout: [_named(layout, name) for name in options.item_columns] for layout in layouts}
         return {layout: Items(naming[layout], names) for layout, names in _names(naming).items()}
     choices = _choices(layouts)
-    # An id that joins nothing is the rating's own, or that of one person's project.
-    first = next((choice for choice in choices if _joined(choice)), choices[0] if choices else None)
+    first = _first_choice(choices)
     if first is None:
         return _by_order(layouts)
     naming = first
     for choice in sorted((choice for choice in choices if choice is not first), key=_is_unknown):
         if _tells_apart(naming, choice):
-            naming = {layout: naming[layout] + choice[layout] for layout in layouts}
+            naming = {layout: choice[layout] + naming[layout] for layout in layouts}
             if _is_unknown(choice):
                 columns = listed(naming[layouts[0]])
                 log.warning("%s: reading an item as named by %s. --item-column overrules that.", _all(layouts), columns)
     names = _names(naming)
-    if naming[layouts[0]][0].role not in (Role.ITEM, Role.OTHER_ID):
+    if not _has_role(first, Role.ITEM, Role.OTHER_ID):
         names = {layout: _numbered(layout, naming[layout], names[layout]) for layout in layouts}
     return {layout: Items(naming[layout], names[layout]) for layout in layouts}
+
+
+def _first_choice(choices: list[_Naming]) -> _Naming | None:
+    """The likeliest column that joins annotators. An id that joins none is the rating's own, or one project's."""
+    if not choices:
+        return None
+    layouts = list(choices[0])
+    rows = sum(len(layout.source.row_numbers) for layout in layouts)
+    # Only a long table cannot do without names, so only there will a coarse column do for a start.
+    is_sure = _has_role(choices[0], Role.ITEM, Role.OTHER_ID, Role.TEXT) or any(map(_has_several_people, layouts))
+    if is_sure and _joined(choices[0]):
+        return choices[0]
+    fine = [choice for choice in choices if (is_sure and choice is choices[0]) or 2 * _repeats(choice) < rows]
+    # Row numbers would join any tables.
+    fine = [choice for choice in fine if not _has_role(choice, Role.ROW_NUMBER)] or fine
+    found = next(filter(_joined, fine), fine[0] if fine else None)
+    if found and found is not fine[0]:
+        columns = (listed(choice[layouts[0]]) for choice in (fine[0], found))
+        log.warning("%s: %s joins no items, so %s names them. --item-column overrules that.", _all(layouts), *columns)
+    return found
+
+
+def _has_several_people(layout: Layout) -> bool:
+    return layout.annotator is not None and len(layout.annotator.values) > 1
+
+
+def _has_role(choice: _Naming, *roles: Role) -> bool:
+    return all(columns[0].role in roles for columns in choice.values())
 
 
 def _all(layouts: list[Layout]) -> str:
@@ -71,7 +98,8 @@ def _choices(layouts: list[Layout]) -> list[_Naming]:
         source = layout.source
         item = source.first(Role.ITEM)
         ids = source.having(Role.ITEM, Role.OTHER_ID)
-        unknown = sorted(source.having(Role.UNKNOWN, Role.LABEL), key=lambda column: -len(column.values))
+        unknown = [c for c in source.having(Role.UNKNOWN, Role.LABEL) if all(c.cells) or c is source.columns[0]]
+        unknown.sort(key=lambda column: -len(column.values))
         # A task's number means nothing in another project.
         tasks = [source.tasks] if source.tasks and len(layouts) == 1 else []
         found = [*filter(None, [item]), *tasks, *ids, *source.having(Role.TEXT, Role.ARTICLE)]
@@ -82,34 +110,42 @@ def _choices(layouts: list[Layout]) -> list[_Naming]:
     offers = {layout: offered(layout) for layout in layouts}
     shared = [key for key in offers[layouts[0]] if all(key in offer for offer in offers.values())]
     choices = [{layout: [offer[key]] for layout, offer in offers.items()} for key in shared]
-    if all(offers.values()) and not any(map(_joined, choices)):
-        choices.insert(0, {layout: [next(iter(offer.values()))] for layout, offer in offers.items()})
+    # Each person may have called the column something else.
+    if all(offers.values()) and len({next(iter(offer)) for offer in offers.values()}) > 1:
+        choices.append({layout: [next(iter(offer.values()))] for layout, offer in offers.items()})
     return choices
 
 
 def _is_unknown(choice: _Naming) -> bool:
-    return any(columns[0].role not in _NAMING for columns in choice.values())
+    return not _has_role(choice, *_NAMING)
 
 
 def _names(naming: _Naming) -> dict[Layout, list[str]]:
+    parts: dict[Layout, list[list[str]]] = {layout: [] for layout in naming}
+    for columns in zip(*naming.values(), strict=True):
+        spelling = _one_spelling(dict(zip(naming, columns, strict=True)))
+        for layout, column in zip(naming, columns, strict=True):
+            parts[layout].append([spelling.get(cell, cell) for cell in column.cells])
+    return {
+        layout: found[0]
+        if len(found) == 1
+        else [" / ".join(row) if any(row) else "" for row in zip(*found, strict=True)]
+        for layout, found in parts.items()
+    }
+
+
+def _one_spelling(columns: dict[Layout, Column]) -> dict[str, str]:
     """A spreadsheet saves 007 as 7, and pandas 7 as 7.0: these are one item, unless somebody labelled both."""
-    names = {}
-    for layout, columns in naming.items():
-        parts = (_plain(layout, column) for column in columns)
-        names[layout] = [" / ".join(row) if any(row) else "" for row in zip(*parts, strict=True)]
-    return names
-
-
-def _plain(layout: Layout, column: Column) -> list[str]:
-    plain = {}
-    for cell in set(column.cells):
+    first: dict[str, str] = {}
+    spelling = {}
+    for cell in sorted({cell for column in columns.values() for cell in column.cells}):
         number = _WHOLE_NUMBER.fullmatch(cell) if len(cell) < 40 else None
-        plain[cell] = number[1] if number else " ".join(cell.split())
-    if len(set(plain.values())) < len(plain):
+        spelling[cell] = first.setdefault(number[1] if number else " ".join(cell.split()), cell)
+    for layout, column in columns.items() if len(first) < len(spelling) else ():
         written = set(zip(layout.annotators(layout.labels[0]), column.cells, strict=True))
-        if len({(who, plain[cell]) for who, cell in written}) < len(written):
-            return column.cells
-    return [plain[cell] for cell in column.cells]
+        if len({(who, spelling[cell]) for who, cell in written}) < len(written):
+            return {}
+    return spelling
 
 
 def _joined(naming: _Naming) -> int:
@@ -146,7 +182,7 @@ def _repeats(naming: _Naming) -> int:
 def _tells_apart(naming: _Naming, choice: _Naming) -> bool:
     """Whether a further column is needed to name an item, as a document is where sentence numbers restart."""
     longer = {layout: naming[layout] + choice[layout] for layout in naming}
-    if all(columns[0].role is Role.ARTICLE and all(columns[0].cells) for columns in choice.values()):
+    if _has_role(choice, Role.ARTICLE) and all(all(columns[0].cells) for columns in choice.values()):
         before, after = ({name for names in _names(each).values() for name in names} for each in (naming, longer))
         return len(after) > len(before) and _joined(longer) > 0
     repeats = _repeats(naming)
@@ -174,7 +210,7 @@ def _by_order(layouts: list[Layout]) -> dict[Layout, Items]:
     spacings: dict[int, set[tuple[int, ...]]] = defaultdict(set)
     for layout in layouts:
         numbers = layout.source.row_numbers
-        if layout.annotator and len(layout.annotator.values) > 1:
+        if _has_several_people(layout):
             raise QamError(f"{layout.source}: no column seems to name the items. Name it with --item-column.")
         people = tuple(sorted(layout.annotators(label)[0] for label in layout.labels))
         start = rows_before[people]

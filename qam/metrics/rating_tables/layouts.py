@@ -64,6 +64,8 @@ class Tables:
         options = self._options
         if options.raters and not options.label_column and all(map(source.find, options.raters)):
             return Layout(source, Shape.WIDE, list(dict.fromkeys(map(source.named, options.raters))))
+        if source.find("qam_format") and not source.tasks and not options.label_column:
+            return _our_sheet(source)
         candidates = self._candidates(source)
         annotator = self._annotator_column(source, candidates)
         candidates = [column for column in candidates if column is not annotator]
@@ -89,7 +91,7 @@ class Tables:
         found.sort(key=source.columns.index)
         # Mechanical Turk marks what the workers entered.
         answers = [column for column in found if column.name.startswith("Answer.")]
-        return [column for column in answers or found if column.filled or column.role is Role.LABEL]
+        return [column for column in answers or found if any(column.cells) or column.role is Role.LABEL]
 
     def _annotator_column(self, source: Source, candidates: list[Column]) -> Column | None:
         if self._options.annotator_column is not None and not source.tasks:
@@ -119,7 +121,7 @@ class Tables:
     def _is_one_of_a_set(self, source: Source, candidates: list[Column]) -> bool:
         """Whether other tables give labels to the same items, in a column of the same name."""
         others = list(self.overlapping(source))
-        if not others or source.first(Role.LABEL):
+        if not others or not candidates or source.first(Role.LABEL):
             return bool(others)
         everywhere = [c for c in candidates if all((twin := o.find(c.name)) and twin.filled for o in others)]
         repeating = [column for column in everywhere if column.repeats] or everywhere
@@ -141,7 +143,13 @@ class Tables:
 
     def _with_one_label(self, source: Source, candidates: list[Column], annotator: Column | None) -> Layout:
         repeating = [column for column in candidates if column.repeats] or candidates
-        answers = [column for column in repeating if self._differs(source, column)] or repeating
+        # A topic or a claim usually describes the item, but it may be what people were asked for.
+        unlikely = [column for column in source.having(Role.CONTEXT, Role.TEXT, Role.FINAL) if column.repeats]
+        answers = (
+            [column for column in repeating if self._differs(source, column)]
+            or [column for column in unlikely if self._differs(source, column)]
+            or repeating
+        )
         called_so = [column for column in answers if names_a_label(column.name)]
         label = source.first(Role.LABEL)
         if label is None or (label not in answers and len(called_so) == 1):
@@ -190,6 +198,14 @@ class Tables:
             f"{source}: none of {listed(source.columns)} seems to hold labels. Name the columns with --label-column "
             f"or --raters. {_SHAPES}"
         )
+
+
+def _our_sheet(source: Source) -> Layout:
+    """A sheet that `qam annotate push` wrote says whose it is, whatever the file is called by now."""
+    person = source.find("person")
+    return Layout(
+        source, Shape.OWN, [source.named("label")], owner=next(filter(None, person.cells if person else ()), "")
+    )
 
 
 def _by_words(candidates: list[Column]) -> list[list[Column]]:

@@ -32,7 +32,7 @@ NAMES = {
     Role.LABEL: ("label", "rating", "category", "type", "answer"),
     Role.ARTICLE: ("article", "article_id", "doc_id", "document"),
     Role.TEXT: ("evidence", "text", "sentence"),
-    Role.CONTEXT: ("topic", "claim", "context"),
+    Role.CONTEXT: ("topic", "claim", "context", "batch", "split", "fold"),
     Role.BOOKKEEPING: ("annotation_id", "assignment_id", "created_at", "updated_at", "qam_format"),
 }
 _ROLE_OF_NAME = {name: role for role, names in NAMES.items() for name in names}
@@ -41,12 +41,15 @@ _ROLE_OF_NAME = {name: role for role, names in NAMES.items() for name in names}
 _WORDS = {
     Role.NOTE: "notes?|comments?|remarks?|rationale|reason(ing|s)?|explanation|justification",
     Role.BOOKKEEPING: "(dis)?agree(d|s|ment)?|(mis)?match(es)?|diff|conflict|conf(idence)?|time(stamp)?|date|seconds",
-    Role.FINAL: "final|gold(en)?|adjudicat(ed|or|ion)|consensus|majority|resolved|resolution|reconciled|truth",
+    Role.FINAL: (
+        "final|gold(en)?|adjudicat(ed|or|ion)|consensus|majority|resolved|resolution|reconciled|truth"
+        "|mean|average|avg|median|total"
+    ),
 }
 _ID_WORDS = re.compile("id|uid|uuid|idx|index|no|nr|num|number|key")
 _RATER_WORDS = re.compile(r"annot\w*|rater\w*|coder\w*|judge|worker|label+er|reviewer|observer|evaluator")
 _PERSON_WORDS = re.compile("user(name)?|participant|person|grader|assessor|who|by")
-_LABEL_WORDS = re.compile("labels?|ratings?|class|annotation|code|choice|score|grade|judge?ment|decision|vote")
+_LABEL_WORDS = re.compile("labels?|ratings?|class|category|annotation|code|choice|score|grade|judge?ment|decision|vote")
 
 
 @lru_cache(maxsize=4096)
@@ -74,7 +77,7 @@ def role_of(name: str) -> Role:
         if _has(name, pattern):
             return role
     is_id = words(name) and _ID_WORDS.fullmatch(words(name)[-1])
-    return Role.OTHER_ID if is_id and not names_a_person(name) else Role.UNKNOWN
+    return Role.OTHER_ID if is_id and not (names_a_person(name) or _has(name, _LABEL_WORDS)) else Role.UNKNOWN
 
 
 def names_a_rater(name: str) -> bool:
@@ -84,7 +87,7 @@ def names_a_rater(name: str) -> bool:
 
 def names_a_person(name: str) -> bool:
     """As `judge`, `user_id` and `Reviewer Name` do."""
-    rest = [word for word in words(name) if word not in ("id", "name", "email")]
+    rest = [word for word in words(name) if word not in ("name", "email") and not _ID_WORDS.fullmatch(word)]
     return len(rest) == 1 and (_has(rest[0], _RATER_WORDS) or _has(rest[0], _PERSON_WORDS))
 
 

@@ -54,8 +54,9 @@ def rater_columns(source: Source, candidates: list[Column]) -> list[Column]:
         raise QamError(f"{source} seems to have several columns for each annotator: {listed(raters)}. {_REMEDY}")
     if len({column.key for column in raters}) < len(raters):
         raise QamError(f"{source}: each annotator's column needs a name of its own in the header.")
-    doubtful = [c for c in candidates if c not in raters and (c in groups[0] or c.repeats or c.filled == 1)]
-    if doubtful:
+    # Ids and texts fill their column, and do not repeat.
+    could_be = [c for c in candidates if c in groups[0] or c.repeats or 2 * c.filled < len(c.cells)]
+    if doubtful := [column for column in could_be if column not in raters]:
         log.warning("%s: reading %s as annotators, and not %s. %s", source, listed(raters), listed(doubtful), _REMEDY)
     if final := _never_outvoted(raters):
         log.warning("%s: %s is never alone against the rest, as if it were a final label. %s", source, final, _REMEDY)

@@ -52,7 +52,7 @@ def _name_owners(layouts: list[Layout], tables: Tables) -> None:
     if any(accounts.get(other) == accounts[source] for source in lone for other in tables.overlapping(source)):
         for layout in lone.values():
             layout.shape, layout.annotator = Shape.OWN, None
-    own = [layout for layout in layouts if layout.shape is Shape.OWN]
+    own = [layout for layout in layouts if layout.shape is Shape.OWN and not layout.owner]
     paths = {layout.source.path for layout in own}
     one_name = len(paths) > 1 and len({path.stem for path in paths}) == 1
     for layout in own:

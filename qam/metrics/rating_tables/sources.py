@@ -123,7 +123,9 @@ def file_sources(path: Path, options: Options) -> list[Source]:
     """A text file's one table, or the tabs of a workbook that hold ratings."""
     named = (*options.item_columns, options.annotator_column, options.label_column, *options.raters)
     expected = (*_KNOWN, *(column_key(name) for name in named if name))
-    tabs = [tab for tab in read_tabs(path) if tab.rows] or [Tab("", [])]
+    tabs = [tab for tab in read_tabs(path, is_column=lambda name: column_key(name) in expected) if tab.rows] or [
+        Tab("", [])
+    ]
     if options.tabs and tabs[0].name:
         by_name = {fold(tab.name): tab for tab in tabs}
         for name in options.tabs:
