@@ -60,12 +60,13 @@ def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
     start = _header_position(rows[:_ROWS_SEARCHED], expected)
     header, body = rows[start].cells, rows[start + 1 :]
     for number, cells in body:
-        if _width(cells) > len(header):
+        if any(cells[len(header) :]):
             raise QamError(
                 f"{path}, row {number}: {_width(cells)} cells under a header of {len(header)}. "
                 "Put quotes around text that holds the separator, or name the extra column."
             )
-    padded = [Row(number, (cells + [""] * len(header))[: len(header)]) for number, cells in body]
+    width = len(header)
+    padded = [row if len(row.cells) == width else Row(row.number, (row.cells + [""] * width)[:width]) for row in body]
     # A header recurs where files were pasted together, unless its names are values too, as annotators A and B may be.
     others = [row for row in padded if row.cells != header]
     if len(others) < len(padded) and not set(header) <= {cell for row in others for cell in row.cells}:
@@ -73,7 +74,9 @@ def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
     # An unnamed, empty column is a margin.
     header = [trim(name) for name in header]
     used = [n for n, name in enumerate(header) if name or any(row.cells[n] for row in padded)]
-    return Table(path, [header[n] for n in used], [Row(number, [cells[n] for n in used]) for number, cells in padded])
+    if len(used) < width:
+        padded = [Row(number, [cells[n] for n in used]) for number, cells in padded]
+    return Table(path, [header[n] for n in used], padded)
 
 
 def _width(cells: list[str]) -> int:

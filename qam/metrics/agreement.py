@@ -1,6 +1,5 @@
 """Chance-corrected agreement on nominal labels. docs/agreement.md defines each statistic."""
 
-import warnings
 from collections import Counter, defaultdict
 from itertools import combinations
 from typing import Any
@@ -38,18 +37,19 @@ def _statistics(tally: Tally, summed: Floats) -> dict[str, Floats]:
     shared = totals.first.sum(2)  # [resample, pair]
     by_chance = totals.first * totals.second / np.maximum(shared, 1)[..., None]
     pair_chance, label_chance = by_chance.sum(2), by_chance.sum(1)
-    gained, possible = totals.label_matches - label_chance, shared - pair_chance
+    possible, label_answers = shared - pair_chance, totals.first.sum(1) + totals.second.sum(1)
     pairs = np.arange(len(tally.pairs)).repeat(2)
     members = sparse.csr_array((np.ones(len(pairs)), (pairs, tally.pairs.ravel())))  # [pair, annotator]
     return {
         "observed_agreement": observed,
-        "cohen_kappa": _ratio(gained.sum(1), possible.sum(1)),
+        # A kappa is 1 less the ratio of the disagreements to those that chance would give.
+        "cohen_kappa": 1 - _ratio(shared.sum(1) - totals.label_matches.sum(1), possible.sum(1)),
         "fleiss_kappa": _ratio(observed - fleiss_chance, 1 - fleiss_chance),
         "krippendorff_alpha": 1 - _ratio((values - 1) * (values - totals.matches), alpha_chance),
         "gwet_ac1": _ratio(observed - gwet_chance, 1 - gwet_chance),
         # One label against the rest: the same pooled kappa, on the 2 x 2 tables.
-        "labels": _ratio(2 * gained, totals.first.sum(1) + totals.second.sum(1) - 2 * label_chance),
-        "annotators": _ratio(totals.annotator_matches - pair_chance @ members, possible @ members),
+        "labels": 1 - _ratio(label_answers - 2 * totals.label_matches, label_answers - 2 * label_chance),
+        "annotators": 1 - _ratio(shared @ members - totals.annotator_matches, possible @ members),
     }
 
 
@@ -87,18 +87,30 @@ def _figure(key: str, value: float, samples: Floats, reason: str = _ONE_LABEL) -
     return {key: float(value), "interval": percentile_interval(samples)}
 
 
-def _pair(a: str, b: str, confusion: Floats) -> dict[str, Any]:
-    from statsmodels.stats.inter_rater import cohens_kappa
+def _kappa_with_error(confusion: Floats) -> tuple[float, float]:
+    """Cohen's kappa, and its large-sample standard error (Fleiss, Cohen and Everitt, 1969).
 
+    statsmodels gives the same, but takes seconds over the pairs of 50 annotators.
+    """
+    items = confusion.sum()
+    shares = confusion / items
+    first, second = shares.sum(1), shares.sum(0)
+    chance = first @ second
+    kappa = 1 - (1 - confusion.trace() / items) / (1 - chance)
+    # What an item in each cell adds to kappa. The variance is that of this over the items.
+    influence = (np.eye(len(shares)) - (1 - kappa) * np.add.outer(second, first)) / (1 - chance)
+    deviation = influence - (shares * influence).sum()
+    return float(kappa), float(np.sqrt((shares * deviation**2).sum() / items))
+
+
+def _pair(a: str, b: str, confusion: Floats) -> dict[str, Any]:
     items = int(confusion.sum())
     pair = {"a": a, "b": b, "items": items, "observed_agreement": float(confusion.trace() / items)}
     figure: dict[str, Any]
     if confusion.diagonal().max() == items:
         figure = {"kappa": None, "standard_error": None, "interval": None, "reason": _ONE_LABEL}
     else:
-        with warnings.catch_warnings(action="ignore"):  # It also computes a z-test, which may divide by zero.
-            result = cohens_kappa(confusion)
-        kappa, error = float(result.kappa), float(np.sqrt(max(result.var_kappa, 0)))
+        kappa, error = _kappa_with_error(confusion)
         interval = [max(-1.0, kappa - 1.959964 * error), min(1.0, kappa + 1.959964 * error)]
         figure = {"kappa": kappa, "standard_error": error, "interval": interval}
     return pair | figure | {"confusion": confusion.astype(int).tolist()}

@@ -1,3 +1,4 @@
+import html
 import random
 from itertools import combinations
 
@@ -5,10 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 from sklearn.metrics import cohen_kappa_score
-from statsmodels.stats.inter_rater import fleiss_kappa
+from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
+import qam
 from qam.metrics.agreement import COEFFICIENTS, measure_agreement
 from qam.metrics.ratings import Ratings
+from qam.reports.agreement_page import Round, latex_table, methods_paragraph
 from tests.helpers import cli, cli_json, refused, write_json
 
 
@@ -70,15 +73,22 @@ def test_against_scikit_learn_and_statsmodels():
     rows = noisy_rows(200, 2)
     report, (first, second) = measure(rows), np.array(rows).T
     assert report["cohen_kappa"]["value"] == approx(cohen_kappa_score(first, second))
+    (pair,) = report["pairs"]
+    theirs = cohens_kappa(np.array(pair["confusion"]))
+    assert [pair["kappa"], pair["standard_error"]] == approx([theirs.kappa, theirs.std_kappa])
     for label in "ABCD":
         assert report["labels"][label]["kappa"] == approx(cohen_kappa_score(first == label, second == label))
     rows = noisy_rows(200, 4)
     assert measure(rows)["fleiss_kappa"]["value"] == approx(fleiss_kappa([[r.count(x) for x in "ABCD"] for r in rows]))
 
 
-def test_rotating_pairs_are_pooled_with_each_pairs_own_marginals():
-    pairs = list(combinations(range(3), 2))
-    rows = [[x if r in pairs[n % 3] else "." for r, x in enumerate(row)] for n, row in enumerate(noisy_rows(200, 3))]
+@pytest.mark.parametrize("shares_answered", [(1, 1, 1), (0.4, 0.4, 0.4), (0.95, 0.7, 0.1)])
+def test_pairs_are_pooled_with_each_pairs_own_marginals(shares_answered):
+    pairs, chance = list(combinations(range(3), 2)), random.Random(1).random
+    rows = [
+        [x if chance() < share else "." for x, share in zip(row, shares_answered, strict=True)]
+        for row in noisy_rows(200, 3)
+    ]
 
     def pooled(chosen):
         size = observed = expected = 0
@@ -93,6 +103,13 @@ def test_rotating_pairs_are_pooled_with_each_pairs_own_marginals():
     assert report["cohen_kappa"]["value"] == approx(pooled(pairs))
     assert report["per_annotator"]["r00"]["kappa"] == approx(pooled(pairs[:2]))
     assert measure(rows[::-1])["cohen_kappa"] == report["cohen_kappa"]
+
+
+def test_the_confusion_matrix_counts_agreement_and_disagreement_alike():
+    report = measure(noisy_rows(50, 4))
+    counts = np.array(report["confusion"]["counts"])
+    assert counts.trace() / counts.sum() == approx(report["observed_agreement"]["value"])
+    assert counts.sum(1).tolist() == [3 * figure["ratings"] for figure in report["labels"].values()]
 
 
 def test_the_bootstrap_matches_theory_and_widens_over_articles():
@@ -192,3 +209,34 @@ def test_the_page_stands_alone_and_keeps_text_as_text(tmp_path):
     assert "&lt;script&gt;x&lt;/script&gt;" in page
     assert r"Kappa, R\&amp;D\_1" in page
     assert not any(text in page for text in ("<script", "<i>", "http", "Agreed on"))
+
+
+def page_of(tmp_path, *sources):
+    qam.agreement(*sources, html=tmp_path / "r.html")
+    return html.unescape((tmp_path / "r.html").read_text())
+
+
+def test_numeric_labels_sort_as_numbers_and_each_has_its_count(tmp_path):
+    (tmp_path / "r.csv").write_text("item,a,b\na,10,10\nb,2,2\nc,2,1\nd,1,1\ne,-1,1\n")
+    labels = cli_json("iaa", tmp_path / "r.csv")["labels"]
+    assert [(label, figure["items"]) for label, figure in labels.items()] == [("-1", 1), ("1", 3), ("2", 2), ("10", 1)]
+    assert "Kappa, 10 & 1 & $1.000$" in page_of(tmp_path, tmp_path / "r.csv")
+
+
+def test_a_files_page_shows_claims_and_notes_and_says_nothing_of_adjudication(tmp_path):
+    (tmp_path / "r.csv").write_text(
+        "claim,text,a,b,b note\nTax it.,One.,x,y,Unsure.\nBan it.,Two.,x,x,\nNo.,Three.,y,y,\n"
+    )
+    page = page_of(tmp_path, tmp_path / "r.csv")
+    assert "<b>Claim:</b> Tax it." in page
+    assert "<b>Note by b:</b> Unsure." in page
+    assert "adjudication" not in page
+
+
+def test_a_campaigns_paragraph_tells_of_the_pilot_and_of_later_changes():
+    ratings = Ratings(["x", "y"], {"1": {"a": "x", "b": "y"}, "2": {"a": "y", "b": "y"}}, changed_after_ruling=2)
+    pilot, main = (Round(measure_agreement(ratings), ratings, is_pilot) for is_pilot in (True, False))
+    assert methods_paragraph(pilot) == f"In a pilot round, {methods_paragraph(main)}"
+    assert "Before any adjudication" in methods_paragraph(main)
+    assert "2 answers were changed after the item had been ruled on" in methods_paragraph(main)
+    assert "2 items of the pilot" in latex_table(pilot)

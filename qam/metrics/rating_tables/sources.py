@@ -111,11 +111,10 @@ def listed(columns: Iterable[Column]) -> str:
 def _source(table: Table, tab: str = "") -> Source:
     if not table.rows:
         raise QamError(f"{table.path} has a header but no ratings. Check that it was saved whole.")
-    cells = zip(*(row.cells for row in table.rows), strict=True)
-    columns = [
-        Column(name, [unprotect(cell) if cell.startswith("'") else cell for cell in column])
-        for name, column in zip(table.header, cells, strict=True)
-    ]
+    columns = []
+    for n, name in enumerate(table.header):
+        cells = (row.cells[n] for row in table.rows)
+        columns.append(Column(name, [unprotect(cell) if cell[:1] == "'" else cell for cell in cells]))
     return Source(table.path, columns, [row.number for row in table.rows], tab)
 
 
