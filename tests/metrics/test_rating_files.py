@@ -44,7 +44,7 @@ def measured(*arguments):
         ("plusminus.csv", 0.5, 8, ""),
         ("zeros-ann.csv zeros-bo.csv", KAPPA, 10, ""),
         ("two-sheets.xlsx", KAPPA, 10, ""),
-        ("two-sheets.xlsx --tab batch1", 0.706, 5, ""),
+        ("two-sheets.xlsx --tab batch1", 0.6875, 5, ""),
         ("sheet-per-annotator.xlsx", KAPPA, 10, ""),
         ("final-column.csv", KAPPA, 10, ""),
         ("final-column.csv --adjudicator final", KAPPA, 10, ""),

@@ -100,9 +100,12 @@ class Tables:
             return named
         # A `reviewer` or a `user` may as well be one annotator's labels, or the author of the text.
         people = [column for column in candidates if names_a_person(column.name)]
-        if len(people) == 1 and self._item[source].repeats and not any(people[0] in g for g in _by_words(candidates)):
-            return people[0]
-        return None
+        if len(people) != 1 or not any(c.repeats for c in (self._item[source], *source.having(Role.OTHER_ID))):
+            return None
+        # People may be numbered as labels are, so it shows nothing that their column shares numbers with another.
+        is_numbered = all(map(str.isdecimal, people[0].values))
+        others = [column for column in candidates if not (is_numbered and column in people)]
+        return None if sharing_labels(others) else people[0]
 
     def _refuse_missing_header(self, source: Source, candidates: list[Column]) -> None:
         labels = {value for column in candidates for value in column.values}
@@ -206,8 +209,3 @@ def _our_sheet(source: Source) -> Layout:
     return Layout(
         source, Shape.OWN, [source.named("label")], owner=next(filter(None, person.cells if person else ()), "")
     )
-
-
-def _by_words(candidates: list[Column]) -> list[list[Column]]:
-    """Columns that share labels. People may be numbered as labels are, so numbers show nothing."""
-    return sharing_labels([column for column in candidates if not all(map(str.isdecimal, column.values))])
