@@ -34,6 +34,7 @@ from .schema import (
 from .version import __version__ as __version__
 from .workflows.agreement import agreement as agreement
 from .workflows.demo import run_demo as run_demo
+from .workflows.ratings import read_ratings as read_ratings
 from .workflows.scoring import compare as compare, evaluate as evaluate
 from .workflows.study import extract_documents as extract_documents
 from .workflows.tsne import plot_tsne as plot_tsne
