@@ -12,7 +12,8 @@ from typing import TypeVar
 from qam.corpus.brat_companion import portable, read_companion
 from qam.corpus.sentences import check_length
 from qam.corpus.splits import parse_stance
-from qam.corpus.standoff import Span, Standoff, locate, read_standoff
+from qam.corpus.standoff import Span, Standoff, read_standoff
+from qam.corpus.standoff_offsets import locate
 from qam.corpus.texts import split_document
 from qam.errors import QamError
 from qam.files.text import read_verbatim

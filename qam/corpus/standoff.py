@@ -1,13 +1,9 @@
-"""brat's .ann files: their lines, and where their offsets point in the text."""
+"""brat's .ann files, line by line."""
 
 import re
-from array import array
-from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import accumulate, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +63,7 @@ def _entries(path: Path) -> Iterator[tuple[int, str]]:
 def read_standoff(path: Path) -> Standoff:
     found = Standoff()
     for number, entry in _entries(path):
-        entry = re.sub(" {2,}", " ", entry)
+        entry = re.sub(r"[^\S\t]+", " ", entry)
         if span := _SPAN.fullmatch(entry):
             name, label, offsets, quote = span.groups("")
             fragments = tuple((int(start), int(end)) for start, end in map(str.split, offsets.split(";")))
@@ -86,57 +82,3 @@ def read_standoff(path: Path) -> Standoff:
         else:
             raise QamError(f"{path}, line {number}: {entry[:60]!r} is not in brat's format. Mend or remove the line.")
     return found
-
-
-def _ways_to_count(text: str) -> Iterator[Callable[[int], int]]:
-    """Functions from an offset to an index of `text`, one for each way in which programs count.
-
-    They count characters, UTF-16 units or bytes; a line end as one or two; and a byte-order mark or not.
-    """
-    yield lambda offset: offset  # Nearly always right, and it needs no table.
-    units = [("utf-32-le", 4)] if text.isascii() else [("utf-32-le", 4), ("utf-16-le", 2), ("utf-8", 1)]
-    line_ends = [{}, {"\r": 0}] if "\r" in text else [{}, {"\n": 2}]
-    for (encoding, unit), line_end in product(units, line_ends):
-        widths = {character: len(character.encode(encoding)) // unit for character in set(text)} | line_end
-        starts = array("q", accumulate(map(widths.__getitem__, text), initial=0))
-        for mark_width in (0, 1, 3):
-            yield partial(_index_at, starts, mark_width)
-
-
-def _index_at(starts: Sequence[int], mark_width: int, offset: int) -> int:
-    return bisect_left(starts, offset - mark_width)
-
-
-def _covered(span: Span, text: str) -> str:
-    return " ".join(text[start:end] for start, end in span.fragments)
-
-
-def _fits(span: Span, text: str) -> bool:
-    if not all(start <= end and start <= len(text) for start, end in span.fragments):
-        return False
-    if not span.quote:
-        return all(end <= len(text) for _, end in span.fragments)
-    return "".join(_covered(span, text).split()) == "".join(span.quote.split())
-
-
-def locate(spans: Sequence[Span], text: str, path: Path) -> list[Span]:
-    """The spans with indices of `text` for offsets, counted in the one way that finds what each of them quotes."""
-    misfits: list[Span] | None = None
-    for index_of in _ways_to_count(text):
-        moved = [s._replace(fragments=tuple((index_of(a), index_of(b)) for a, b in s.fragments)) for s in spans]
-        wrong = [span for span in moved if not _fits(span, text)]
-        if not wrong:
-            return moved
-        if misfits is None or len(wrong) < len(misfits):
-            misfits = wrong
-    assert misfits
-    span = misfits[0]
-    raise QamError(
-        f"{path}, line {span.line}: the span quotes {_short(span.quote)!r}, but at its offsets the text has "
-        f"{_short(_covered(span, text))!r} ({len(misfits)} of {len(spans)} spans do not match). "
-        "Restore the text that was annotated, or mend the offsets."
-    )
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 80 else f"{text[:40]}…{text[-40:]}"

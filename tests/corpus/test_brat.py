@@ -129,7 +129,8 @@ def test_offsets_however_they_were_counted(read, saved, counted, encoding, mark)
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("T3\tClaim 0 4\tOslo", "line 4: the span quotes 'Oslo', but at its offsets the text has 'Cars'"),
+        ("T3\tClaim 0 4\tRome", "line 4: the span quotes 'Rome', but at its offsets the text has 'Cars'"),
+        ("T3\tClaim 0 4\tould", "line 4: the span quotes 'ould'"),
         ("T3\tClaim 900 904", "line 4: the span"),
         ("T1\tClaim 0 4\tCars", "line 4: line 1 has the id T1"),
         ("R2\tSupport Arg1:T2", "line 4: .* not in brat's format"),
@@ -139,6 +140,12 @@ def test_offsets_however_they_were_counted(read, saved, counted, encoding, mark)
 def test_a_broken_line_is_named(read, line, message):
     with pytest.raises(qam.QamError, match=message):
         read([*BASIC, line])
+
+
+def test_spans_of_an_edited_text_are_found_by_their_words_with_a_warning(read, caplog):
+    document, _ = read([*BASIC, "T3\tClaim 0 4\tCafé"], f"A title\nCafe\u0301\n{TEXT}")
+    assert document.argument == qam.Argument({1: None, 4: None}, {(4, 5): None})
+    assert "a.ann: the offsets of 3 span(s), the first in line 1, do not match" in caplog.text
 
 
 def test_no_text_is_markup_and_no_span_falls_between_sentences(read):

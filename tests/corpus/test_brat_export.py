@@ -71,15 +71,18 @@ def test_nothing_is_lost_on_the_way_out_and_back(originals):
         qam.write_documents(folder / "documents.jsonl", originals)
         qam.export(folder, folder / "brat", format="brat")
         assert sorted(path.name for path in folder.iterdir()) == ["brat", "documents.jsonl"]
-        assert list(read_back(folder / "brat")) == originals
+        qam.import_documents(folder / "brat", folder / "back", metadata=folder / "brat" / "metadata.csv")
+        assert {d.key: d for d in qam.read_documents(folder / "back")} == {d.key: d for d in originals}
         check_with_pybrat(folder / "brat", originals)
 
 
 def test_qam_dev_comes_back_whole(data, tmp_path):
     originals = qam.read_documents(data / "qam" / "dev.json")
-    qam.export(data / "qam" / "dev.json", tmp_path, format="brat")
-    assert list(read_back(tmp_path)) == originals
-    check_with_pybrat(tmp_path, originals)
+    qam.export(data / "qam" / "dev.json", tmp_path / "brat", format="brat")
+    summary = qam.import_documents(tmp_path / "brat", tmp_path / "back", metadata=tmp_path / "brat" / "metadata.csv")
+    assert not summary["failures"]
+    assert {d.key: d for d in qam.read_documents(tmp_path / "back")} == {d.key: d for d in originals}
+    check_with_pybrat(tmp_path / "brat", originals)
 
 
 def test_every_id_has_a_file_name_of_its_own():
