@@ -1,8 +1,9 @@
 """The command that reads raw text."""
 
 import sys
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,21 +12,30 @@ from qam.cli.common import PATH, json_option, model_options, show
 from qam.errors import QamError
 from qam.reports.terminal import extraction_text
 
+if TYPE_CHECKING:
+    from qam.files.prose.blocks import Prose
 
-def _texts(files: tuple[Path, ...]) -> dict[str, str]:
-    from qam.corpus.source_tables import TABLE_SUFFIXES
-    from qam.files.text import decode, read_stream, read_verbatim
+_PAGE_ADVICE = "A page (--html) is for files that you name one by one, and tables (-o) are for many documents."
+
+
+def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
+    """All of them, so that a bad one is refused before the model loads."""
+    from qam.corpus.sentences import check_length
+    from qam.files.prose.blocks import report_left_out
+    from qam.files.prose.formats import prose_of, read_prose
+    from qam.files.text import read_stream
 
     if not files and sys.stdin.isatty():
         raise QamError("Name a file to read, or pipe a text in.")
     texts = {}
     for path in files or (Path("-"),):
-        if str(path) == "-":
-            texts["Standard input"] = decode(read_stream(sys.stdin.buffer, "Standard input"), "Standard input")
-        elif path.is_dir() or path.suffix.lower() in TABLE_SUFFIXES:
-            raise QamError(f"{path} is a folder or a table of documents. Add -o DIR, for the tables of results.")
-        else:
-            texts[str(path)] = read_verbatim(path)
+        name = "Standard input" if str(path) == "-" else str(path)
+        texts[name] = prose_of(read_stream(sys.stdin.buffer, name), name) if str(path) == "-" else read_prose(path)
+        try:
+            check_length(texts[name].text)
+        except QamError as error:
+            raise QamError(f"{name}: {error}") from None
+    report_left_out(sum((prose.left_out for prose in texts.values()), Counter()))
     return texts
 
 
@@ -40,38 +50,48 @@ def _texts(files: tuple[Path, ...]) -> dict[str, str]:
 @model_options
 @json_option
 def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_json: bool, **options: Any) -> None:
-    """Find claims and their evidence in text or Markdown, from files or stdin.
+    """Find claims and their evidence in text, Markdown, HTML, Word or PDF, from files or stdin.
 
-    With -o, it reads a folder or a table of documents, and writes documents.csv, claims.csv and quadruplets.csv.
+    With -o, it reads a folder, a table or a corpus, and writes documents.csv, claims.csv and quadruplets.csv.
     Run again, it resumes.
 
     Example: qam extract essay.txt --topic "Should we ban cars in city centres?" --html essay.html
     """
+    from qam.corpus.sources import is_table
+    from qam.corpus.texts import prose_document
+
+    many = next((path for path in files if path.is_dir() or is_table(path)), None)
+    if html and many:
+        raise QamError(f"{many} holds many documents. {_PAGE_ADVICE} Give -o DIR, and leave out --html.")
+    if html and output:
+        raise QamError(f"{_PAGE_ADVICE} Leave out either -o or --html.")
     if output:
-        if html or not files:
-            raise QamError("With -o, name a folder, a table or files. For a page (--html), leave out -o.")
         counts = qam.extract_documents(files, output, **options)
         summary = "{documents} documents: {ok} ok, {none_found} none found, {error} with an error. ".format(**counts)
         show(counts, as_json, f"{summary}Wrote {counts['claims']} claims and their evidence to {output}.")
         return
+    if many:
+        raise QamError(f"{many} is a folder, a table or a corpus. Add -o DIR, for the tables of results.")
     if any(options[f"{name}_column"] for name in ("topic", "id", "text")):
         raise QamError("Columns belong to a table of documents. Add -o DIR, for the tables of results.")
     if not (options["topic"] or "").strip():
         raise QamError('Give the question under debate, such as: --topic "Should we ban cars in city centres?"')
     if html and html.resolve() in {path.resolve() for path in files}:
         raise QamError(f"{html} is the input, and the page would replace it. Choose another name.")
-    texts = _texts(files)
+    texts = _read(files)
     extractor = qam.Extractor.load(options["model"], backbone=options["backbone"], device=options["device"])
-    found = extractor.extract_many(texts.values(), topic=options["topic"], threshold=options["threshold"])
-    extractions = dict(zip(texts, found, strict=True))
+    documents = (prose_document(name, options["topic"], prose) for name, prose in texts.items())
+    extractions = dict(zip(texts, extractor.extract_many(documents, threshold=options["threshold"]), strict=True))
     if html:
         qam.write_extraction_page(html, extractions)
+    # Offsets into a formatted file would mean nothing, so its prose comes with them.
+    results = {name: e.to_json() | ({"text": e.text} if texts[name].blocks else {}) for name, e in extractions.items()}
     if len(files) > 1:
-        results = [{"file": name, **extraction.to_json()} for name, extraction in extractions.items()]
-        show(results, as_json, "\n\n".join(f"{name}\n{extraction_text(e)}" for name, e in extractions.items()))
+        shown = "\n\n".join(f"{name}\n{extraction_text(extraction)}" for name, extraction in extractions.items())
+        show([{"file": name, **result} for name, result in results.items()], as_json, shown)
     else:
-        (extraction,) = extractions.values()
-        show(extraction.to_json(), as_json, extraction_text(extraction))
+        (name,) = extractions
+        show(results[name], as_json, extraction_text(extractions[name]))
 
 
 COMMANDS = (extract,)

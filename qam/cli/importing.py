@@ -44,7 +44,7 @@ def _summary_text(summary: "ImportSummary", output: Path) -> str:
 @click.option("--text-column", metavar="C", help="Default: text.")
 @click.option("--metadata", type=PATH, metavar="TABLE", help="Gives files their topic and metadata, by id.")
 @click.option("--sentences", type=click.Choice(["auto", "lines"]), default="auto", help="lines: a line is a sentence.")
-@click.option("--replace", is_flag=True, help="Read a known document anew, unless it is annotated.")
+@click.option("--replace", is_flag=True, help="Read a changed document anew, unless it is annotated.")
 @click.option("--id-prefix", metavar="TEXT", default="", help="Goes before each id, where two sources share ids.")
 @click.option("--claim-labels", metavar="A,B", help="brat's labels of claims. Default: Claim,MajorClaim.")
 @click.option("--link-labels", metavar="C", help="brat's labels of links from evidence to a claim. Default: Support.")

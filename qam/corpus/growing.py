@@ -37,6 +37,7 @@ class GrowingCorpus:
                 f"{folder} is a corpus of windows ({windows[0]}). Import into another folder, or first make documents "
                 "of it with `qam export --format documents`."
             )
+        self._scheme = scheme_for(folder)
         self._unsplit = folder / DOCUMENTS_FILE
         self._lines: dict[Path, list[bytes]] = {self._unsplit: []}
         self._changed: set[Path] = set()
@@ -51,7 +52,6 @@ class GrowingCorpus:
         return len(self._lines) > 1
 
     def _read(self, file: Path) -> None:
-        scheme = scheme_for(file)
         self._lines[file] = read_bytes(file).splitlines(keepends=True)
         for number, line in enumerate(self._lines[file]):
             if not line.strip():
@@ -66,7 +66,7 @@ class GrowingCorpus:
                 ) from None
             if isinstance(entry, dict) and "sentences" in fold_keys(entry):  # They take long, and play no part here.
                 entry = {key: [] if key == "sentences" else value for key, value in entry.items()}
-            document = parse_document(entry, scheme, where, labelled=False)
+            document = parse_document(entry, self._scheme, where, labelled=False)
             self._note(document, file, number, fold_keys(entry).get("claims") is not None)
 
     def _note(self, document: Document, file: Path, line: int, is_annotated: bool) -> None:
@@ -74,13 +74,17 @@ class GrowingCorpus:
         self.stored[document.key] = Stored(file, line, digest, is_annotated, dict(document.metadata))
         self._first_ids.setdefault(digest, document.id)
 
+    def document(self, stored: Stored) -> Document:
+        entry = json.loads(self._lines[stored.file][stored.line])
+        return parse_document(entry, self._scheme, f"{stored.file}, line {stored.line + 1}")
+
     def twin_of(self, document: Document) -> str | None:
         """Another id under which the corpus has this document's text."""
         first = self._first_ids.get(text_hash(document.text))
         return None if first == document.id else first
 
-    def put(self, document: Document) -> bool:
-        """Add the document, or replace the one with its key where that stands. Returns whether anything changed."""
+    def put(self, document: Document) -> None:
+        """Add the document, or replace the one with its key where that stands."""
         line, old = document_line(document), self.stored.get(document.key)
         file = old.file if old else self._unsplit
         lines = self._lines[file]
@@ -88,14 +92,11 @@ class GrowingCorpus:
             if lines and not lines[-1].endswith(b"\n"):
                 lines[-1] += b"\n"
             lines.append(line)
-        elif lines[old.line].strip() == line.strip():
-            return False
         else:
             lines[old.line] = line
             self._first_ids.pop(old.text_hash, None)
         self._changed.add(file)
         self._note(document, file, old.line if old else len(lines) - 1, document.argument is not None)
-        return True
 
     def save(self) -> None:
         for file in self._changed:

@@ -64,7 +64,7 @@ def import_documents(
     """Add text, Markdown, HTML, Word, PDF, brat or the rows of tables to the corpus `output`, and return a summary.
 
     `metadata` is a table that gives files their topic and metadata. With `sentences="lines"`, a line is a sentence.
-    `replace` reads a known document anew, unless it is annotated. A document that cannot be read stops no other, and
+    `replace` reads a changed document anew, unless it is annotated. A document that cannot be read stops no other, and
     is listed under "failures"; if none can be, this raises `QamError`.
 
     >>> summary = qam.import_documents("essays", "essay-corpus", topic="Should we ban cars in city centres?")
@@ -82,10 +82,7 @@ def import_documents(
         run = _Import(GrowingCorpus(folder), scheme or scheme_for(folder), labels, sentences == "lines", replace)
         listed = run.listed(paths, folder, topic, columns, None if metadata is None else Path(metadata))
         labels.require_claims(filter(None, map(_brat_text, listed)))
-        with progress("Documents", len(listed)) as advance:
-            for source in listed:
-                run.take(source, id_prefix)
-                advance()
+        run.take(listed, id_prefix)
         summary = run.summary(paths)
         if scheme and not (folder / SCHEME_FILE).exists():
             write_json(folder / SCHEME_FILE, scheme_to_json(scheme))
@@ -195,15 +192,19 @@ class _Import:
         names_it = isinstance(source.content, Path) and str(source.content.with_suffix("")) in cause
         self._failures.append({"id": source.id, "error": cause if names_it else f"{place}: {cause}"})
 
-    def take(self, source: Source, id_prefix: str) -> None:
-        try:
-            self._take(source, id_prefix)
-        except QamError as error:
-            self._fail(source, str(error))
-        except UnicodeEncodeError:
-            self._fail(source, "Its name or its topic is not valid Unicode. Rename it.")
+    def take(self, sources: Sequence[Source], id_prefix: str) -> None:
+        splits_anew = self._lines and len(sources) == 1
+        with progress("Documents", len(sources)) as advance:
+            for source in sources:
+                try:
+                    self._take(source, id_prefix, splits_anew)
+                except QamError as error:
+                    self._fail(source, str(error))
+                except UnicodeEncodeError:
+                    self._fail(source, "Its name or its topic is not valid Unicode. Rename it.")
+                advance()
 
-    def _take(self, source: Source, id_prefix: str) -> None:
+    def _take(self, source: Source, id_prefix: str, splits_anew: bool) -> None:
         if not source.id.strip():
             raise QamError("The id is empty. Fill it in.")
         prose, document = source.read(), None
@@ -222,6 +223,9 @@ class _Import:
         if old and not is_open:
             self._skip(source, key, old, document.text if document else prose.text, document)
             return
+        if old and not document and old.text_hash == text_hash(prose.text) and not splits_anew:
+            # Mending one file of a folder must not move the sentences of the others.
+            document = dataclasses.replace(self.corpus.document(old), metadata=source.columns)
         document = document or source.document(prose, lines=self._lines)
         if not document.sentences:
             raise QamError("It has no sentence, only markup, code or punctuation. Check the text.")
@@ -247,12 +251,12 @@ class _Import:
         self._seen.add(key)
 
     def _put(self, document: Document, old: Stored | None, left_out: Counter[str]) -> None:
-        twin = self.corpus.twin_of(document)
-        is_changed = self.corpus.put(document)
         self._seen.add(document.key)
-        if not is_changed:
+        if old and document == self.corpus.document(old):
             self._counts["skipped"] += 1
             return
+        twin = self.corpus.twin_of(document)
+        self.corpus.put(document)
         self._counts.update(documents=1, sentences=len(document.sentences), replaced=old is not None)
         self._left_out += left_out
         if twin is not None:

@@ -11,15 +11,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qam.corpus.source_tables import Columns
+from qam.corpus.source_tables import Columns, as_text
 from qam.corpus.sources import Source, list_sources
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import exclusive, remove_drafts
 from qam.files.csv_output import csv_writer
+from qam.files.prose.blocks import Prose, report_left_out
 from qam.files.tables import column_key
 from qam.files.text import PathLike, as_paths
 from qam.progress import progress
-from qam.schema import Extraction
+from qam.schema import Document, Extraction
 
 if TYPE_CHECKING:
     from qam.models.extract import Extractor
@@ -84,26 +85,27 @@ class _Study:
         self._keys: dict[int, str] = {}
         self._errors: dict[int, str] = {}
         self.resumed = 0
+        self.left_out: Counter[str] = Counter()
 
     def read(self, documents: Sequence[Source]) -> None:
-        waiting: dict[int, tuple[str, str]] = {}
+        waiting: dict[int, Document] = {}
         size = 0
         with progress("Documents", len(documents)) as advance:
-            for number, document in enumerate(documents):
+            for number, source in enumerate(documents):
                 try:
-                    text = document.read().text
+                    prose = source.read()
                 except QamError as error:
                     self._errors[number] = str(error)
                     advance()
                     continue
-                key = hashlib.sha256(json.dumps([*self._settings, document.topic, text]).encode()).hexdigest()
-                self._keys[number] = key
+                self._keys[number] = self._key(source, prose)
+                self.left_out += prose.left_out
                 if self._stored(number):
                     self.resumed += 1
                     advance()
                     continue
-                waiting[number] = text, document.topic
-                size += len(text)
+                waiting[number] = source.document(prose)
+                size += len(prose.text)
                 if size >= _CHARACTERS_AT_ONCE:
                     self._extract(waiting)
                     advance(len(waiting))
@@ -111,10 +113,14 @@ class _Study:
             if waiting:
                 self._extract(waiting)
 
-    def _extract(self, waiting: dict[int, tuple[str, str]]) -> None:
-        texts, topics = zip(*waiting.values(), strict=True)
+    def _key(self, source: Source, prose: Prose) -> str:
+        """One text has other sentences as Markdown, as a page's prose, or as a corpus stores it."""
+        split = source.content.sentences if isinstance(source.content, Document) else bool(prose.blocks)
+        return hashlib.sha256(json.dumps([*self._settings, source.topic, prose.text, split]).encode()).hexdigest()
+
+    def _extract(self, waiting: dict[int, Document]) -> None:
         try:
-            found = list(self._extractor.extract_many(texts, topic=topics, threshold=self._threshold))
+            found = list(self._extractor.extract_many(list(waiting.values()), threshold=self._threshold))
         except Exception as error:  # Whatever a library makes of one document, it must not stop the others.
             for number, document in waiting.items():
                 if len(waiting) > 1:
@@ -141,7 +147,7 @@ class _Study:
                 for name, columns in _COLUMNS.items()
             )
             for number, document in enumerate(documents):
-                first, last = [document.id, document.topic], [document.columns.get(name, "") for name in theirs]
+                first, last = [document.id, document.topic], [as_text(document.columns.get(name)) for name in theirs]
                 if number in self._errors:
                     write_document([*first, "error", self._errors[number], "", "", "", *last])
                     counts["error"] += 1
@@ -172,7 +178,12 @@ def extract_documents(
     threshold: float | None = None,
     device: str | None = None,
 ) -> dict[str, int]:
-    """Read folders, tables or files, and write documents.csv, claims.csv and quadruplets.csv. Returns counts."""
+    """Read what `import_documents` reads, and write documents.csv, claims.csv and quadruplets.csv. Returns counts.
+
+    >>> counts = qam.extract_documents("essays", "found", topic="Should we ban cars in city centres?")
+    >>> counts["documents"], counts["error"]
+    (1, 0)
+    """
     folder = Path(output)
     paths = as_paths(sources)
     documents = list_sources(paths, folder, topic, Columns(topic_column, id_column, text_column))
@@ -195,6 +206,7 @@ def extract_documents(
         study = _Study(extractor, threshold, store)
         study.read(documents)
         counts = study.write(documents, folder)
+    report_left_out(study.left_out)
     if counts["error"]:
         log.warning("%d documents could not be read. %s says why.", counts["error"], tables[0])
     outcomes = {key: counts[key] for key in ("ok", "none_found", "error", "claims", "quadruplets")}

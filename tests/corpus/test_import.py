@@ -145,9 +145,12 @@ def test_a_split_corpus_keeps_its_splits():
 
 
 def test_a_bad_split_is_mended_with_a_sentence_on_each_line():
-    write({"essays/a.txt": "# Cars\r\nStop. Look. Listen.\r\n  it ends\r\n\r\n1. So it is.\r\n- An item. Or two.\r\n"})
+    write({"essays/c.txt": "One here. Two there."})
     cli_json("import", "essays", *INTO)
-    cli_json("import", "essays", *INTO, "--sentences", "lines", "--replace")
+    write({"essays/a.txt": "# Cars\r\nStop. Look. Listen.\r\n  it ends\r\n\r\n1. So it is.\r\n- An item. Or two.\r\n"})
+    assert cli_json("import", "essays", *INTO, "--sentences", "lines", "--replace")["replaced"] == 1
+    assert cli_json("import", "essays", *INTO, "--replace")["replaced"] == 0
+    assert len(stored()["c.txt"].sentences) == 2
     found = stored()["a.txt"]
     assert [s.text for s in found.sentences] == [
         "Cars",

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,9 @@ from click.testing import CliRunner
 
 import qam
 from qam.cli import main
+from qam.corpus import sentences
+from qam.corpus.texts import split_document
+from tests.files.typesetting import HERE as ESSAY
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, read_csv, refused, write_csv
 
 TOPIC = "Should we ban cars in city centres?"
@@ -115,13 +119,13 @@ def test_a_table_keeps_its_columns_and_survives_a_crash_and_a_kill(tmp_path, tin
     command = ("extract", tmp_path / "documents.csv", "-o", tmp_path / "out", *columns, *tiny)
     extract_many, killed = qam.Extractor.extract_many, []
 
-    def unreliable(self, texts, **options):
-        if any("crash" in text for text in texts):
+    def unreliable(self, documents, **options):
+        if any("crash" in document.text for document in documents):
             raise RuntimeError("out of luck")
-        if "The last one here." in texts and not killed:
+        if documents[-1].text == "The last one here." and not killed:
             killed.append(True)
             raise KeyboardInterrupt
-        return extract_many(self, [text[:200] for text in texts], **options)
+        return extract_many(self, [split_document(d.id, d.topic, d.text[:200]) for d in documents], **options)
 
     monkeypatch.setattr(qam.Extractor, "extract_many", unreliable)
     assert cli(*command).exit_code != 0
@@ -134,3 +138,46 @@ def test_a_table_keeps_its_columns_and_survives_a_crash_and_a_kill(tmp_path, tin
     assert texts[0][int(first["claim_start"]) : int(first["claim_end"])] == "Café owners gain from a\r\nban."
     assert "Did you mean 'Speech'" in refused(*command, "--text-column", "speach")
     assert "replace the input" in refused(*command, "-o", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["essay.html", "writer.docx", "latex-two-columns.pdf"])
+def test_a_formatted_file_is_read_as_its_prose(tiny, name):
+    plain, result = (cli_json("extract", ESSAY / file, "--topic", TOPIC, *tiny) for file in ("essay.md", name))
+    assert [result["text"][s["start"] : s["end"]] for s in result["sentences"]] == [
+        s["text"] for s in plain["sentences"]
+    ]
+    assert "text" not in plain and "document.title" not in result["text"]
+    command = ["extract", "--topic", TOPIC, "--json", *map(str, tiny)]
+    assert json.loads(CliRunner().invoke(main, command, (ESSAY / name).read_bytes()).stdout) == result
+
+
+def test_a_text_over_the_limit_is_refused_before_the_model_loads(tmp_path, monkeypatch):
+    monkeypatch.setattr(sentences, "MOST_CHARACTERS", 100)
+    message = refused("extract", ESSAY / "essay.md", "--topic", TOPIC, "--model", tmp_path / "absent")
+    assert "essay.md: The text has more than 100 characters" in message
+
+
+def test_the_advice_on_a_page_can_be_followed(tmp_path):
+    page, tables = ("--topic", TOPIC, "--html", tmp_path / "a.html"), ("-o", tmp_path / "out")
+    for options in (page, (*page, *tables)):
+        assert "Give -o DIR, and leave out --html" in refused("extract", ESSAY, *options)
+    assert "either -o or --html" in refused("extract", ESSAY / "essay.md", *page, *tables)
+
+
+def test_a_corpus_brings_its_topics_metadata_and_sentences(tmp_path, tiny):
+    write_csv(tmp_path / "t.csv", [{"id": "a", "text": "Cars are loud. So we act.\nA survey says so.", "year": 2024}])
+    qam.import_documents(tmp_path / "t.csv", tmp_path / "corpus", topic=TOPIC, sentences="lines")
+    cli_json("extract", tmp_path / "t.csv", "-o", tmp_path / "out", "--topic", TOPIC, *tiny)
+    for resumed, source in enumerate((tmp_path / "corpus", tmp_path / "corpus" / "documents.jsonl")):
+        assert cli_json("extract", source, "-o", tmp_path / "out", *tiny)["resumed"] == resumed
+        (row,) = read_csv(tmp_path / "out" / "documents.csv")
+        assert (row["id"], row["topic"], row["sentences"], row["year"]) == ("a", TOPIC, "2", "2024")
+
+
+def test_another_backbone_or_another_qam_reads_anew(tmp_path, tiny, tiny_encoder, monkeypatch):
+    (tmp_path / "a.txt").write_text("Cars are loud. A survey says so.")
+    command = ("extract", tmp_path / "a.txt", "-o", tmp_path / "out", "--topic", TOPIC, *tiny)
+    assert [cli_json(*command)["resumed"] for _ in range(2)] == [0, 1]
+    assert cli_json(*command, "--backbone", shutil.copytree(tiny_encoder, tmp_path / "copy"))["resumed"] == 0
+    monkeypatch.setattr("qam.models.extract.__version__", "99")
+    assert cli_json(*command)["resumed"] == 0

@@ -1,9 +1,12 @@
 """What each reader gives: paragraphs, and an account of what it left out."""
 
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+log = logging.getLogger(__name__)
 
 HEADING, LIST_ITEM = "heading", "list_item"
 # Flattened, "10⁶" would be 106.
@@ -35,6 +38,11 @@ class Prose:
         """A blank line stands between paragraphs."""
         tidied = tuple(Block(text, block.kind) for block in blocks if (text := tidy(block.text)))
         return cls("\n\n".join(block.text for block in tidied), tidied, +left_out)
+
+
+def report_left_out(left_out: Counter[str]) -> None:
+    if left_out:
+        log.info("Not read: %s.", "; ".join(f"{count:,} {what}" for what, count in left_out.most_common()))
 
 
 def tidy(text: str) -> str:
