@@ -20,11 +20,12 @@ template_option = click.option(
 @template_option
 @scheme_option
 @seed_option
+@click.option("--html", type=PATH, help="Also write the errors as a self-contained page.")
 @json_option
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Score predictions, by window and by article.
+    """Score predictions, by document, or by window and by article.
 
-    Example: qam evaluate data/qam/test.json predictions.json
+    Example: qam evaluate data/qam/test.json predictions.json --html errors.html
     """
     report = qam.evaluate(**options)
     show(report, as_json, evaluation_text(report))
@@ -37,6 +38,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
 @template_option
 @scheme_option
 @seed_option
+@click.option("--html", type=PATH, help="Also write where they differ as a self-contained page.")
 @json_option
 def compare(as_json: bool, **options: Any) -> None:
     """Say whether two systems differ by more than noise.

@@ -1,21 +1,44 @@
 """Score predictions, and show where they fail."""
 
+from pathlib import Path
+
+from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.metrics.evaluate import comparison, evaluation
 from qam.metrics.results import Comparison, Evaluation
 from qam.metrics.trials import read_trial
+from qam.reports.error_page import write_error_page
+
+
+def _check_page_name(html: PathLike | None) -> None:
+    """The page replaces a file of its name, so that must not be able to be a corpus."""
+    if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
+        raise QamError(f"{html} is not a name for a web page. End it in .html.")
 
 
 def evaluate(
-    gold: PathLike, predictions: PathLike, *, template: str = "default", scheme: PathLike | None = None, seed: int = 0
+    gold: PathLike,
+    predictions: PathLike,
+    *,
+    template: str = "default",
+    scheme: PathLike | None = None,
+    seed: int = 0,
+    html: PathLike | None = None,
 ) -> Evaluation:
     """What `qam evaluate --json` prints. `template` says how to read generated strings.
+
+    `html` also writes a page of the errors.
 
     >>> import qam
     >>> qam.evaluate("sample/qam/test.json", "sample/qam/test.json")["window"]["quadruplet"]["f1"]
     1.0
     """
-    return evaluation(read_trial(gold, [predictions], template, scheme), seed)
+    _check_page_name(html)
+    trial = read_trial(gold, [predictions], template, scheme)
+    report = evaluation(trial, seed)
+    if html is not None:
+        write_error_page(Path(html), trial, report, [str(gold), str(predictions)], seed)
+    return report
 
 
 def compare(
@@ -26,8 +49,11 @@ def compare(
     template: str = "default",
     scheme: PathLike | None = None,
     seed: int = 0,
+    html: PathLike | None = None,
 ) -> Comparison:
     """F1 of A minus F1 of B, by paired bootstrap: first in the fullest view that the gold has, then in every view.
+
+    `html` also writes a page of where the two differ.
 
     >>> import qam
     >>> gold = "sample/qam/test.json"
@@ -35,4 +61,9 @@ def compare(
     >>> report["view"], report["difference"], report["within_noise"]
     ('quadruplet', 0.0, True)
     """
-    return comparison(read_trial(gold, [predictions_a, predictions_b], template, scheme), seed)
+    _check_page_name(html)
+    trial = read_trial(gold, [predictions_a, predictions_b], template, scheme)
+    report = comparison(trial, seed)
+    if html is not None:
+        write_error_page(Path(html), trial, report, [str(gold), str(predictions_a), str(predictions_b)], seed)
+    return report
