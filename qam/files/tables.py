@@ -69,7 +69,8 @@ def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
     padded = [row if len(row.cells) == width else Row(row.number, (row.cells + [""] * width)[:width]) for row in body]
     # A header recurs where files were pasted together, unless its names are values too, as annotators A and B may be.
     others = [row for row in padded if row.cells != header]
-    if len(others) < len(padded) and not set(header) <= {cell for row in others for cell in row.cells}:
+    is_distinctive = width > 1 or column_key(header[0]) in expected
+    if is_distinctive and len(others) < len(padded) and not set(header) <= {c for row in others for c in row.cells}:
         padded = others
     # An unnamed, empty column is a margin.
     header = [trim(name) for name in header]

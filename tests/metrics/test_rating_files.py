@@ -113,6 +113,13 @@ HABITS = {
     "a file each, beside an old label": (each({"id": NUMBERS, "label": "xyxyxyxyxy"}, "my label"), "--label-column"),
     "a file each, with labels alone": (each({}, "label"), "joined in order"),
     "a file each, where a text recurs": (each({"text": ["Same.", "Same.", *TEXTS[2:]]}, "label"), "--item-column"),
+    "a file each, beside the text's type": (each({"id": NUMBERS, "type": "aabbaabbaa"}, "stance"), "--label-column"),
+    "a file each, where numbers restart": (each({"essay": "aaaaabbbbb", "line no": "1234512345"}, "tag"), "'essay'"),
+    "a file each, with a column of one's own name": (
+        {f"{who}.csv": {"id": NUMBERS, "source": "aabbaabbaa", who: x} for who, x in (("ann", ANN), ("bo", BO))},
+        "",
+    ),
+    "a second column for each": ({"r.csv": {"ann": ANN, "ann else": BO, "bo": BO, "bo else": ANN}}, "--raters"),
     "a folder each": ({f"{who}/r.csv": {"id": NUMBERS, "label": x} for who, x in (("a", ANN), ("b", BO))}, ""),
     "ids of each one's own": (
         {f"{n}.csv": {"id": range(n, n + 10), "text": TEXTS, "label": x} for n, x in ((0, ANN), (50, BO))},
@@ -173,6 +180,7 @@ def test_two_readings_are_refused_with_the_option_that_settles_it(tmp_path, doub
     [
         ({"r.csv": {"ann": ANN * 3, "bo": BO * 3, "Ergebnis": (ANN[:5] + BO[5:]) * 3}}, "'Ergebnis' is never alone"),
         ({"r.csv": {"ann": ANN, "bo": BO, "guess": "zzzxxyyzxy"}}, "'guess' match the others' hardly more"),
+        ({f"{who}_{n}.csv": {"id": [n, -n], "label": "xy"} for who in "ab" for n in (1, 2)}, "one person's batches"),
         (
             {f"{n}.csv": {"id": NUMBERS, "text": TEXTS[::n], "label": x[::n]} for n, x in ((1, ANN), (-1, BO))},
             "10 item(s) have another text",
@@ -187,14 +195,21 @@ def test_a_figure_that_may_rest_on_a_misreading_has_a_warning(tmp_path, files, w
     ("files", "message"),
     [
         ({"a.csv": {"label": ANN}, "b.csv": {"label": BO[1:]}}, "do not line up"),
+        ({"a.csv": {"x": ANN}, "b.csv": {"x": BO}}, "the header seems to be missing"),
+        ({"r.csv": {"": "xy", "x": "91", "y": "27"}}, "confusion matrix"),
         (
             {f"{n}.csv": {"": range(10), "id": range(n, n + 10), "label": x} for n, x in ((0, ANN), (50, BO))},
             "no item in common",
         ),
     ],
 )
-def test_rows_are_not_joined_by_a_position_that_may_be_wrong(tmp_path, files, message):
+def test_a_table_that_would_give_a_false_figure_is_refused(tmp_path, files, message):
     assert message in refused("iaa", *saved(tmp_path, files))
+
+
+@pytest.mark.parametrize(("ann", "bo", "kappa"), [("010101", "101010", -1), ("123", "122", 0.5), ("ABBA", "ABAA", 0.5)])
+def test_labels_that_look_like_counts_row_numbers_or_names_are_labels(tmp_path, ann, bo, kappa):
+    assert measured(*saved(tmp_path, {"r.csv": {"item": range(len(ann)), "A": ann, "B": bo}}))[0] == kappa
 
 
 def test_other_tabs_are_named_and_left_out(tmp_path):

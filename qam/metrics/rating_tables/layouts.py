@@ -1,9 +1,12 @@
 """Who gave which label: a table is long, wide, one annotator's own, or has a row for each annotator."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
+from itertools import islice
 
 from qam.errors import QamError
 from qam.metrics.labels import label_key
@@ -14,6 +17,9 @@ from qam.schema import fold
 
 log = logging.getLogger(__name__)
 
+_SHORT = 10
+# Enough to see where people differ, so that time does not grow with the pairs of files.
+_TABLES_COMPARED = 3
 _SHAPES = "A long table has the columns item, annotator and label; a wide one has item, then one for each annotator."
 
 
@@ -58,12 +64,15 @@ class Tables:
 
     def overlapping(self, source: Source) -> Iterator[Source]:
         ours = self._item[source].values
-        return (other for other in self._sources if other is not source and ours & self._item[other].values)
+        return (
+            other for other in self._sources if other is not source and not ours.isdisjoint(self._item[other].values)
+        )
 
     def layout(self, source: Source) -> Layout:
         options = self._options
-        if options.raters and not options.label_column and all(map(source.find, options.raters)):
-            return Layout(source, Shape.WIDE, list(dict.fromkeys(map(source.named, options.raters))))
+        raters = list(dict.fromkeys(filter(None, map(source.find, options.raters))))
+        if raters and not options.label_column:
+            return Layout(source, Shape.WIDE, raters)
         if source.find("qam_format") and not source.tasks and not options.label_column:
             return _our_sheet(source)
         candidates = self._candidates(source)
@@ -83,12 +92,16 @@ class Tables:
         """The columns that may hold labels."""
         options = self._options
         taken = [source.find(name) for name in (*options.item_columns, options.adjudicator) if name]
+        found = [column for column in source.columns if column.role in (Role.LABEL, Role.UNKNOWN)]
+        # In a short table, labels may run 1, 2, 3 by chance.
+        could_count = (
+            found if len(source.row_numbers) > _SHORT else [] if source.first(Role.ITEM) else source.columns[:1]
+        )
+        found = [c for c in found if c not in taken and not (c in could_count and counts_rows(c))]
         # A column without a name is the index that pandas writes, or else an annotator's who would go unnoticed.
         for column in source.columns[1:]:
             if not column.name and len(sharing_labels([column, *source.having(Role.UNKNOWN)[-1:]])) == 1:
                 log.warning("%s: a column without a name is left out. If it is an annotator's, name it.", source)
-        found = [c for c in source.having(Role.LABEL, Role.UNKNOWN) if c not in taken and not counts_rows(c)]
-        found.sort(key=source.columns.index)
         # Mechanical Turk marks what the workers entered.
         answers = [column for column in found if column.name.startswith("Answer.")]
         return [column for column in answers or found if any(column.cells) or column.role is Role.LABEL]
@@ -100,7 +113,8 @@ class Tables:
             return named
         # A `reviewer` or a `user` may as well be one annotator's labels, or the author of the text.
         people = [column for column in candidates if names_a_person(column.name)]
-        if len(people) != 1 or not any(c.repeats for c in (self._item[source], *source.having(Role.OTHER_ID))):
+        items_recur = any(column.repeats for column in (self._item[source], *source.having(Role.OTHER_ID)))
+        if len(people) != 1 or not items_recur or any(self.overlapping(source)):
             return None
         # People may be numbered as labels are, so it shows nothing that their column shares numbers with another.
         is_numbered = all(map(str.isdecimal, people[0].values))
@@ -132,40 +146,38 @@ class Tables:
         own = [column for column in candidates if column.repeats and column not in everywhere]
         return any(self._differs(source, column) for column in repeating) or bool(repeating and not (is_wide or own))
 
-    def _differs(self, source: Source, column: Column) -> bool:
-        """Whether an item ever has two values in this column. An answer does; what describes the item does not."""
-        seen: dict[str, str] = {}
-        for table in (source, *self.overlapping(source)):
-            twin = next((other for other in table.columns if other.key == column.key), None)
-            if twin is self._item[table] and twin and twin.repeats and len(table.columns) == 1:
+    def _differs(self, source: Source, column: Column, *, within: bool = False) -> bool:
+        """Whether two tables, or two rows `within` one, differ here on an item. Only an answer does."""
+        seen: dict[str, set[str]] = {}
+        for table in (source, *islice(self.overlapping(source), _TABLES_COMPARED)):
+            values = defaultdict(set)
+            twin = next((other.labels for other in table.columns if other.key == column.key), ())
+            for item, label in zip(self._item[table].labels, twin, strict=False):
+                if label:
+                    values[item].add(label)
+            if any(seen.setdefault(item, x) != x or (within and len(x) > 1) for item, x in values.items()):
                 return True
-            for item, label in zip(self._item[table].labels, twin.labels if twin else (), strict=False):
-                if label and seen.setdefault(item, label) != label:
-                    return True
         return False
 
     def _with_one_label(self, source: Source, candidates: list[Column], annotator: Column | None) -> Layout:
         repeating = [column for column in candidates if column.repeats] or candidates
         # A topic or a claim usually describes the item, but it may be what people were asked for.
         unlikely = [column for column in source.having(Role.CONTEXT, Role.TEXT, Role.FINAL) if column.repeats]
-        answers = (
-            [column for column in repeating if self._differs(source, column)]
-            or [column for column in unlikely if self._differs(source, column)]
-            or repeating
-        )
+        differs = partial(self._differs, source, within=annotator is not None)
+        answers = list(filter(differs, repeating)) or list(filter(differs, unlikely)) or repeating
         called_so = [column for column in answers if names_a_label(column.name)]
         label = source.first(Role.LABEL)
-        if label is None or (label not in answers and len(called_so) == 1):
-            rivals = [label] if label else []
+        rivals = [label] if label and label not in answers else []
+        # A `label` on which nobody differs may be perfect agreement. A `type` or an `answer` rather describes the item.
+        if label is None or (rivals and answers and (called_so or label.key not in ("label", "rating"))):
             label = next((found[0] for found in (called_so, answers) if len(found) == 1), None)
-            answers = answers + rivals
         if label is None and not answers:
             raise self._no_labels(source)
         if label is None:
             option = "--control" if source.tasks else "--label-column"
             otherwise = "" if source.tasks else " If they are annotators, name them with --raters a,b."
             raise QamError(f"{source}: the labels could be in {listed(answers)}. Choose with {option}.{otherwise}")
-        rivals = [column for column in answers if column is not label]
+        rivals = [column for column in answers + rivals if column is not label]
         return Layout(source, Shape.LONG if annotator else Shape.OWN, [label], annotator, rivals)
 
     def _wide(self, source: Source, candidates: list[Column]) -> Layout:
@@ -185,9 +197,11 @@ class Tables:
             return self._with_one_label(source, candidates, None)
         if len(people) > 1 and people[0] is source.columns[0] and not people[0].repeats:
             people = people[1:]  # The items' names.
+        # What the other annotators' tables have too describes the items.
+        others = list(self.overlapping(source))
+        people = [column for column in people if not any(other.find(column.name) for other in others)] or people
         people = [column for column in people if column.repeats] or people
-        # Two people who each used one label share none, though both are annotators.
-        if len(people) == 1 or (len(people) == 2 and all(len(column.values) == 1 for column in people)):
+        if len(people) == 1 or (len(people) == 2 and _could_be_a_pair(*people)):
             return Layout(source, Shape.WIDE, people)
         if not people:
             raise self._no_labels(source)
@@ -201,6 +215,11 @@ class Tables:
             f"{source}: none of {listed(source.columns)} seems to hold labels. Name the columns with --label-column "
             f"or --raters. {_SHAPES}"
         )
+
+
+def _could_be_a_pair(one: Column, other: Column) -> bool:
+    """In a few rows, two annotators may share hardly a label."""
+    return bool(one.values & other.values) or len(one.values) == len(other.values) == 1
 
 
 def _our_sheet(source: Source) -> Layout:

@@ -2,15 +2,18 @@
 
 import logging
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import combinations, pairwise
 
 from qam.errors import QamError
+from qam.metrics.labels import label_key
 from qam.metrics.rating_tables.names import Role, names_a_rater, words
 from qam.metrics.rating_tables.sources import Column, Source, listed
 
 log = logging.getLogger(__name__)
 
 _REMEDY = "Name the annotators' columns with --raters a,b."
+_NOT_COUNTS = "qam needs to know who gave which label to each item. If the columns are annotators, use --raters."
 # With fewer rows, equal sums and a column that is never outvoted are too often chance.
 _ROWS_FOR_COUNTS = 5
 _OUTVOTED_OFTEN = 8
@@ -50,7 +53,11 @@ def rater_columns(source: Source, candidates: list[Column]) -> list[Column]:
         return []
     by_name = [column for column in groups[0] if names_a_rater(column.name)]
     raters = by_name if len(by_name) > 1 else groups[0]
-    if _is_a_grid(raters):
+    # Beside `ann`, a column `ann_sure` is something else of hers, though `ann2` may be another person.
+    names = {words(column.name) for column in raters}
+    main = [c for c in raters if words(c.name)[:-1] not in names or c.name[-1:].isdecimal()]
+    raters = main if len(main) > 1 else raters
+    if is_a_grid(column.name for column in raters):
         raise QamError(f"{source} seems to have several columns for each annotator: {listed(raters)}. {_REMEDY}")
     if len({column.key for column in raters}) < len(raters):
         raise QamError(f"{source}: each annotator's column needs a name of its own in the header.")
@@ -65,20 +72,25 @@ def rater_columns(source: Source, candidates: list[Column]) -> list[Column]:
 
 def _refuse_counts(source: Source, columns: list[Column]) -> None:
     numeric = [column for column in columns if all(value.isdecimal() and len(value) < 9 for value in column.values)]
-    if len(numeric) < 2 or len(source.row_numbers) < _ROWS_FOR_COUNTS:
+    if len(numeric) < 2 or all(names_a_rater(column.name) for column in numeric):
         return
+    if sum(label_key(column.name) in source.columns[0].values for column in numeric) == len(source.row_numbers) > 1:
+        raise QamError(f"{source} has the same names across and down, like a confusion matrix. {_NOT_COUNTS}")
     totals = {sum(int(label or 0) for label in row) for row in zip(*(c.labels for c in numeric), strict=True)}
-    if len(totals) == 1 and len({label for column in numeric for label in column.labels}) > 1:
+    cells = {label or "0" for column in numeric for label in column.labels}
+    # Two annotators who always differ on 0 and 1 have equal sums too.
+    could_be_counts = "0" in cells and len(cells) > (2 if len(numeric) == 2 else 1)
+    if could_be_counts and len(totals) == 1 and len(source.row_numbers) >= _ROWS_FOR_COUNTS:
         raise QamError(
             f"{source}: {listed(numeric)} add up to {totals.pop()} in every row, so they seem to be counts for each "
-            f"label. Cohen's kappa needs to know who gave which label. If they are annotators, say so with --raters."
+            f"label. {_NOT_COUNTS}"
         )
 
 
-def _is_a_grid(columns: list[Column]) -> bool:
+def is_a_grid(names: Iterable[str]) -> bool:
     """As in `ann_stance`, `bo_stance`, `ann_type`, `bo_type`: two beginnings have the same two endings."""
     endings = defaultdict(set)
-    for name in (words(column.name) for column in columns):
+    for name in map(words, names):
         for cut in range(1, len(name)):
             endings[name[:cut]].add(name[cut:])
     several = [found for found in endings.values() if len(found) > 1]

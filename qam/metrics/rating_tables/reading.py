@@ -10,6 +10,7 @@ from qam.metrics.labels import label_key
 from qam.metrics.rating_tables.items import Items, find_items
 from qam.metrics.rating_tables.layouts import Layout, Shape, Tables
 from qam.metrics.rating_tables.names import Role, words
+from qam.metrics.rating_tables.raters import is_a_grid
 from qam.metrics.rating_tables.sources import Column, Options, Source, listed
 from qam.metrics.ratings import Rating, Reading
 
@@ -63,6 +64,12 @@ def _name_owners(layouts: list[Layout], tables: Tables) -> None:
                 log.warning("%s is read as an annotator of that name. Choose tabs with --tab.", source)
         else:
             layout.owner = str(source.path.with_suffix("")) if one_name else source.path.stem
+    if is_a_grid(owners := sorted({layout.owner for layout in own})):
+        log.warning(
+            "Reading each of %s as an annotator. If some are one person's batches, give those the same file name, in a "
+            "folder for each batch.",
+            ", ".join(owners),
+        )
 
 
 def _note_column(layout: Layout, label: Column) -> Column | None:
