@@ -1,6 +1,12 @@
 -- A workspace. Rows are only ever added: where several speak of one thing, the last one holds.
 CREATE TABLE campaign (id TEXT NOT NULL, settings TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
-CREATE TABLE schemes (version INTEGER PRIMARY KEY, content TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+CREATE TABLE schemes (
+    version INTEGER PRIMARY KEY,
+    content TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP,
+    -- A JSON object: the guidelines on claims and on evidence, where the campaign asks for those.
+    guidelines TEXT NOT NULL DEFAULT '{}'
+);
 -- A copy of each corpus that was added, so that finalizing needs no other file.
 -- Here and in items, format_version is the workspace's when the row was added.
 CREATE TABLE corpora (
@@ -9,6 +15,7 @@ CREATE TABLE corpora (
     at TEXT DEFAULT CURRENT_TIMESTAMP,
     format_version INTEGER NOT NULL DEFAULT 1
 );
+-- A row is a page, and kind is its question. A page of several sentences has an item for each, derived from its content.
 CREATE TABLE items (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -25,6 +32,7 @@ CREATE TABLE people (
     active INTEGER NOT NULL,
     at TEXT DEFAULT CURRENT_TIMESTAMP
 );
+-- Here, item is the id of a page.
 CREATE TABLE assignments (
     seq INTEGER PRIMARY KEY,
     item TEXT NOT NULL,
@@ -52,7 +60,9 @@ CREATE TABLE answers (
     -- The seq of the first row that was stored together with this one. NULL in rows from format 1.
     batch INTEGER,
     -- For a ruling, a JSON list: the seq of each answer that it weighed. NULL in rows from format 1.
-    weighed TEXT
+    weighed TEXT,
+    -- How long the person spent on the whole page, where Label Studio says.
+    seconds REAL NOT NULL DEFAULT 0
 );
 CREATE TABLE projects (
     seq INTEGER PRIMARY KEY,

@@ -1,9 +1,11 @@
 # The public API. `__all__` is made from this list.
-from .annotation.adjudication import finalize as finalize, refer as refer, rule as rule
+from .annotation.adjudication import refer as refer, rule as rule
 from .annotation.exchange import pull as pull, push as push
-from .annotation.planning import grow_campaign as grow_campaign, init_campaign as init_campaign, reassign as reassign
+from .annotation.finishing import finalize as finalize
+from .annotation.planning import grow_campaign as grow_campaign, init_campaign as init_campaign
 from .annotation.status import campaign_status as campaign_status, item_history as item_history
 from .annotation.studio.server import serve as serve
+from .annotation.team import reassign as reassign
 from .corpus.build import build_from_iam as build_from_iam
 from .corpus.documents import read_documents as read_documents, write_documents as write_documents
 from .corpus.export import export as export

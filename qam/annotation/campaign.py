@@ -1,20 +1,25 @@
 """The present state of a campaign, derived from the workspace's rows."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from itertools import count
+from functools import cached_property
+from itertools import chain, count
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from qam.annotation.corpora import stored_documents
+from qam.annotation.dealing import next_pairs
 from qam.annotation.history import Answer as Answer, Entry, History, shown_text
 from qam.annotation.items import Item
-from qam.annotation.workspace import DATABASE_FILE, Workspace, open_workspace
+from qam.annotation.pages import Page, evidence_page
+from qam.annotation.questions import CLAIMS, EVIDENCE, NO, Question, argument_questions, typing_question
+from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, open_workspace
 from qam.corpus.schemes import parse_scheme
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.schema import fold
+from qam.schema import Document, fold
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"
 PILOT, MAIN = "pilot", "main"
@@ -43,38 +48,125 @@ class Campaign:
         self.workspace = workspace
         with workspace.transaction():
             self.id, settings = workspace.rows("campaign", "id", "settings")[0]
-            self.scheme_version, scheme = workspace.rows("schemes", "version", "content")[-1]
-            items = workspace.rows("items", "id", "round", "content")
-            people = workspace.rows("people", "name", "role", "active")
-            assignments = workspace.rows("assignments", "item", "person", "active")
+            self.settings = json.loads(settings)
+            # How far from a claim evidence is sought. None in a campaign that only types given evidence.
+            self.reach: int | None = self.settings.get("reach")
+            self._read_scheme()
+            self._read_people()
+            self._read_pages()
+            self._read_answers()
             self.referred: set[str] = {item for (item,) in workspace.rows("referrals", "item")}
-            answers = workspace.rows("answers", "seq", "batch", "weighed", *Answer._fields)
             self.projects = {p: (url, n) for p, url, n in workspace.rows("projects", "person", "url", "project_id")}
-        self.settings = json.loads(settings)
-        self.scheme = parse_scheme(json.loads(scheme), workspace.folder / DATABASE_FILE)
-        self.items: dict[str, Item] = {item: Item(**json.loads(content)) for item, _, content in items}
-        self.rounds: dict[str, str] = {item: name for item, name, _ in items}
+        self._verdicts: dict[str, tuple[State, str | None]] = {}
+        self._open_evidence(self.page_of)
+
+    def _read_scheme(self) -> None:
+        self.scheme_version, scheme, guidelines = self.workspace.rows("schemes", "version", "content", "guidelines")[-1]
+        self.scheme = parse_scheme(json.loads(scheme), self.workspace.folder / DATABASE_FILE)
+        self.guidelines: dict[str, str] = json.loads(guidelines)
+        self.questions = (
+            typing_question(self.scheme) if self.reach is None else argument_questions(self.scheme, self.guidelines)
+        )
+
+    def _read_people(self) -> None:
+        people = self.workspace.rows("people", "name", "role", "active")
         self.roles: dict[str, str] = {name: role for name, role, _ in people}
         self.active: list[str] = [name for name, on in {name: on for name, _, on in people}.items() if on]
         self.adjudicator = next(name for name in self.active if self.roles[name] == ADJUDICATOR)
         self.annotators = [name for name in self.active if self.roles[name] == ANNOTATOR]
         self._adjudicators = {name for name, role in self.roles.items() if role == ADJUDICATOR}
-        self._assignments: dict[tuple[str, str], bool] = {(item, person): on for item, person, on in assignments}
-        self.raters: dict[str, list[str]] = {item: [] for item in self.items}
-        for (item, person), on in self._assignments.items():
+
+    def _read_pages(self) -> None:
+        # By page.
+        self.pages: dict[str, Page] = {}
+        self.rounds: dict[str, str] = {}
+        self.raters: dict[str, list[str]] = {}
+        # By item. Only the items of a typing campaign have a text of their own.
+        self.page_of: dict[str, Page] = {}
+        self.histories: dict[str, History] = {}
+        self.items: dict[str, Item] = {}
+        for question, round_name, content in self.workspace.each_row("items", "kind", "round", "content"):
+            self._add_page(Page.stored(question, content), round_name)
+        assignments = self.workspace.each_row("assignments", "item", "person", "active")
+        self._assignments: dict[tuple[str, str], bool] = {(page, person): on for page, person, on in assignments}
+        for (page, person), on in self._assignments.items():
             if on:
-                self.raters[item].append(person)
-        self.histories = {item: History(raters) for item, raters in self.raters.items()}
+                self.raters[page].append(person)
+
+    def _add_page(self, page: Page, round_name: str) -> None:
+        self.pages[page.id], self.rounds[page.id], self.raters[page.id] = page, round_name, []
+        for item in page.items:
+            self.page_of[item], self.histories[item] = page, History(self.raters[page.id])
+        if page.item:
+            self.items[page.id] = page.item
+
+    def _read_answers(self) -> None:
         self.last_row = 0
-        for row, batch, weighed, *fields in answers:
-            answer = Answer._make(fields)
+        # Most of an answer's texts recur in thousands of others, and are kept once.
+        known: dict[object, Any] = {}
+        for row, batch, weighed, *fields in self.workspace.each_row(
+            "answers", "seq", "batch", "weighed", *Answer._fields
+        ):
+            answer = Answer._make(map(known.setdefault, fields, fields))
             # Format 1 recorded neither, so they are worked out from the rows before.
             rows = self._weighs(answer) if weighed is None else tuple(json.loads(weighed))
-            self._add(Entry(row, answer, batch or row, rows))
+            self.histories[answer.item].entries.append(Entry(row, answer, batch or row, rows))
+            self.last_row = row
 
-    def _add(self, entry: Entry) -> None:
-        self.histories[entry.answer.item].entries.append(entry)
-        self.last_row = entry.row
+    @cached_property
+    def documents(self) -> dict[tuple[str, str], Document]:
+        return {d.key: d for d in chain(*stored_documents(self.workspace, self.scheme).values())}
+
+    def assign(self, dealt: Sequence[tuple[Page, Sequence[str]]], round_name: str) -> None:
+        """Add pages, each with its annotators. A command that only reads keeps them in memory."""
+        shared = {"round": round_name, "format_version": FORMAT_VERSION}
+        if self.workspace.writing and dealt:
+            with self.workspace.transaction():
+                pages = (
+                    {"id": page.id, "kind": page.question, "content": page.content(), **shared} for page, _ in dealt
+                )
+                self.workspace.append("items", pages)
+                given = ({"item": page.id, "person": name, "active": True} for page, names in dealt for name in names)
+                self.workspace.append("assignments", given)
+        for page, names in dealt:
+            self._add_page(page, round_name)
+            self.raters[page.id] += names
+            self._assignments |= {(page.id, name): True for name in names}
+
+    def _open_evidence(self, items: Iterable[str]) -> None:
+        """Ask for the evidence of each of these items that is newly settled as a claim.
+
+        It follows from the stored rows alone, so whatever a killed command left undone, the next one does alike.
+        """
+        if self.reach is None:
+            return
+        new: dict[str, list[Page]] = {PILOT: [], MAIN: []}
+        for item in dict.fromkeys(items):
+            found_on = self.page_of[item]
+            if found_on.question == CLAIMS and self.is_claim(item):
+                page = evidence_page(found_on, found_on.number_of(item), self.reach)
+                if page.id not in self.pages:
+                    new[self.rounds[found_on.id]].append(page)
+        self.assign([(page, self.annotators) for page in new[PILOT]], PILOT)
+        if new[MAIN]:
+            self.assign(list(zip(new[MAIN], self.next_pairs(EVIDENCE, len(new[MAIN])), strict=True)), MAIN)
+
+    def next_pairs(self, question: str, count: int) -> list[tuple[str, str]]:
+        dealt = sum(page.question == question and self.rounds[page.id] == MAIN for page in self.pages.values())
+        return next_pairs(self.annotators, f"{question} {self.settings['seed']}", dealt, count)
+
+    def is_claim(self, item: str) -> bool:
+        return self.verdict(item)[1] not in (None, NO)
+
+    def counts(self, page: Page) -> bool:
+        """While a claim is withdrawn or in dispute, the answers on its evidence are kept, and do not count."""
+        return page.claim_item is None or self.is_claim(page.claim_item)
+
+    def counted_pages(self, question: str | None = None) -> list[Page]:
+        return [page for page in self.pages.values() if question in (None, page.question) and self.counts(page)]
+
+    def question(self, item: str) -> Question:
+        return self.questions[self.page_of[item].question]
 
     def _weighs(self, answer: Answer) -> tuple[int, ...] | None:
         is_ruling = answer.label and answer.person in self._adjudicators
@@ -86,15 +178,16 @@ class Campaign:
             raise QamError(f"{typed!r} is not in this campaign. {suggest(typed, self.roles)}")
         return name
 
-    def item(self, typed: str) -> Item:
-        if fold(typed) not in self.items:
+    def item(self, typed: str) -> str:
+        if fold(typed) not in self.page_of:
             raise QamError(
-                f"There is no item {typed!r}. Ids look like {next(iter(self.items))}; sheets and tasks show them."
+                f"There is no item {typed!r}. Ids look like {next(iter(self.page_of))}; sheets and tasks show them."
             )
-        return self.items[fold(typed)]
+        return fold(typed)
 
     def may_answer(self, item: str, person: str) -> bool:
-        return item in self.items and (self.roles[person] == ADJUDICATOR or (item, person) in self._assignments)
+        page = self.page_of.get(item)
+        return page is not None and (self.roles[person] == ADJUDICATOR or (page.id, person) in self._assignments)
 
     def history(self, item: str, person: str | None = None) -> list[Answer]:
         return [entry.answer for entry in self.histories[item].entries if person in (None, entry.answer.person)]
@@ -132,11 +225,16 @@ class Campaign:
         Only the last ruling counts, and it holds while the answers that it weighed do. When one changes the dispute
         is open again, unless the annotators now all agree with the ruling.
         """
+        if item not in self._verdicts:
+            self._verdicts[item] = self._verdict(item)
+        return self._verdicts[item]
+
+    def _verdict(self, item: str) -> tuple[State, str | None]:
         history, labels = self.histories[item], self.labels(item)
         rulings = history.rulings(self._adjudicators)
         if rulings and history.labels_weighed(rulings[-1]).items() <= labels.items():
             return State.ADJUDICATED, rulings[-1].answer.label
-        if len(labels) < len(self.raters[item]):
+        if len(labels) < len(history.raters):
             return State.WAITING, None
         label, *others = set(labels.values())
         unopposed = rulings[-1].answer.label == label if rulings else item not in self.referred
@@ -145,13 +243,27 @@ class Campaign:
     def task(self, item: str, person: str) -> Task:
         if self.roles[person] == ANNOTATOR:
             return Task(self.items[item])
-        return Task(self.items[item], self.shown(item), "\n".join(sorted(self.notes(item).values())))
+        return Task(self.items[item], self.shown(item), self.their_notes(item))
+
+    def their_notes(self, item: str) -> str:
+        """As the adjudicator gets them. Sorted, so that their order does not tell who wrote which."""
+        return "\n".join(sorted(self.notes(item).values()))
+
+    def asked_on(self, page: Page, person: str) -> list[str]:
+        """The page's items that the person still has to answer, if the page counts."""
+        if self.roles[person] == ADJUDICATOR:
+            disputed = (item for item in page.items if self.verdict(item)[0] == State.DISPUTED)
+            return list(disputed) if person == self.adjudicator else []
+        if person not in self.raters[page.id]:
+            return []
+        return [item for item in page.items if not self.histories[item].is_answered_by(person)]
+
+    def open_pages(self, person: str) -> list[Page]:
+        return [page for page in self.counted_pages() if self.asked_on(page, person)]
 
     def open_items(self, person: str) -> list[str]:
         """What the person still has to answer, in reading order."""
-        if self.roles[person] == ANNOTATOR:
-            return [item for item, raters in self.raters.items() if person in raters and not self.answer(item, person)]
-        return [item for item in self.items if person == self.adjudicator and self.verdict(item)[0] == State.DISPUTED]
+        return [item for page in self.counted_pages() for item in self.asked_on(page, person)]
 
     def is_new(self, answer: Answer) -> bool:
         """Whether it differs from what the same source said last.
@@ -179,7 +291,7 @@ class Campaign:
                 "seq": row,
                 "batch": batch,
                 "weighed": None if weighed is None else json.dumps(weighed),
-                "round": self.rounds[answer.item],
+                "round": self.rounds[self.page_of[answer.item].id],
                 "scheme_version": self.scheme_version,
             }
             for row, answer, _, weighed in entries
@@ -187,7 +299,10 @@ class Campaign:
         with self.workspace.transaction():
             self.workspace.append("answers", rows)
         for entry in entries:
-            self._add(entry)
+            self.histories[entry.answer.item].entries.append(entry)
+            self._verdicts.pop(entry.answer.item, None)
+            self.last_row = entry.row
+        self._open_evidence(answer.item for answer in answers)
 
 
 @contextmanager

@@ -1,12 +1,32 @@
-"""The corpus that a workspace holds, and the item that asks about each of its evidence sentences."""
+"""The corpus that a workspace holds: QAM's windows, or documents."""
 
 import json
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from qam.annotation.campaign import Campaign
-from qam.annotation.items import Evidence, evidence_in, item_id
-from qam.corpus.splits import Corpus, parse_window
+from qam.annotation.items import Evidence, Item, evidence_in, item_id
+from qam.annotation.workspace import Workspace
+from qam.corpus.documents import parse_document
+from qam.corpus.splits import Corpus, are_documents, parse_window
+from qam.corpus.windows import cut
+from qam.schema import Document, Scheme
+
+
+def stored_documents(store: Workspace, scheme: Scheme) -> dict[str, list[Document]]:
+    """By split, and empty for a campaign on windows. Where two corpora hold a document, the later one's stands."""
+    found: dict[tuple[str, str], tuple[str, Document]] = {}
+    for (content,) in store.rows("corpora", "content"):
+        for split, entries in json.loads(content).items():
+            if not are_documents(entries):
+                return {}
+            for entry in entries:
+                document = parse_document(entry, scheme, str(store.folder))
+                found[document.key] = split, document
+    splits: dict[str, list[Document]] = {}
+    for split, document in found.values():
+        splits.setdefault(split, []).append(document)
+    return splits
 
 
 class StoredCorpus(NamedTuple):
@@ -15,19 +35,21 @@ class StoredCorpus(NamedTuple):
     item_ids: dict[Evidence, str]
 
 
-def stored_corpus(campaign: Campaign) -> StoredCorpus:
-    """Every corpus that was added. Where two hold the same document, the later one's windows stand.
+def stored_corpus(store: Workspace, scheme: Scheme, items: Iterable[Item]) -> StoredCorpus:
+    """What a typing campaign asks about, as windows. Where two hold the same document, the later one's windows stand.
 
     A document is its id and its topic. Format 1 knew it by its id alone, and what it stored keeps that meaning: one
     of its items answers for the sentence under each topic that the document had then.
     """
-    store = campaign.workspace
+    own_ids = {item.subject(): item.id for item in items}
+    if documents := stored_documents(store, scheme):
+        return StoredCorpus({split: cut(its, whole=True)[0] for split, its in documents.items()}, own_ids)
     early_items = {item for item, version in store.rows("items", "id", "format_version") if version == 1}
     corpus: Corpus = {}
     item_ids: dict[Evidence, str] = {}
     for content, version in store.rows("corpora", "content", "format_version"):
         added = {
-            split: [parse_window(entry, campaign.scheme, str(store.folder)) for entry in entries]
+            split: [parse_window(entry, scheme, str(store.folder)) for entry in entries]
             for split, entries in json.loads(content).items()
         }
         documents = {(window.doc_id, window.topic) for window in chain(*added.values())}
@@ -40,4 +62,4 @@ def stored_corpus(campaign: Campaign) -> StoredCorpus:
         corpus = {split: [w for w in kept if (w.doc_id, w.topic) not in documents] for split, kept in corpus.items()}
         for split, windows in added.items():
             corpus.setdefault(split, []).extend(windows)
-    return StoredCorpus(corpus, item_ids | {item.subject(): item.id for item in campaign.items.values()})
+    return StoredCorpus(corpus, item_ids | own_ids)

@@ -23,6 +23,8 @@ class Answer(NamedTuple):
     shown: str = ""
     place: str = ""
     changed_at: str = ""
+    # How long the person spent on the item's whole page, if that is known.
+    seconds: float = 0
 
 
 class Entry(NamedTuple):
@@ -47,7 +49,7 @@ def split_shown(shown: str) -> tuple[str, str]:
     return (shown[: found.start()], found[1]) if found else (shown, "")
 
 
-@dataclass
+@dataclass(slots=True)
 class History:
     """`raters` are the annotators to whom the item is assigned now. `entries` are oldest first."""
 
@@ -80,6 +82,9 @@ class History:
         same = (last.person, last.source, last.shown, last.label)
         answers = (entry.answer for entry in reversed(self.entries))
         return next(a for a in answers if (a.person, a.source, a.shown, a.label) == same)
+
+    def is_answered_by(self, person: str) -> bool:
+        return any(entry.answer.label and entry.answer.person == person for entry in self.entries)
 
     def labels(self) -> dict[str, str]:
         return _labels(self.decisions(self.raters))

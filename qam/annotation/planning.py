@@ -1,92 +1,91 @@
-"""Who labels what: start a campaign, grow it, and move work between people."""
+"""Start a campaign, and grow it."""
 
 import hashlib
 import json
+import logging
 import random
-import re
 import secrets
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, combinations
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, MAIN, PILOT, Campaign, open_campaign
 from qam.annotation.corpora import stored_corpus
-from qam.annotation.items import EVIDENCE_TYPE, Item, items_of
+from qam.annotation.dealing import by_document, rotating_pairs
+from qam.annotation.intake import addition, read_intake
+from qam.annotation.items import items_of
+from qam.annotation.pages import Page, claim_pages
+from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock
-from qam.corpus.build import with_types
 from qam.corpus.schemes import read_scheme, scheme_for, scheme_to_json
-from qam.corpus.splits import SPLITS, Corpus, read_corpus, window_to_json
 from qam.errors import QamError
-from qam.files.text import PathLike
-from qam.schema import fold
+from qam.files.text import PathLike, read_text
+from qam.resources import resource
+from qam.schema import Scheme
 
-# A name becomes a file name, on any system.
-_NAME = re.compile(r"\w[\w .@+'-]{0,99}")
+log = logging.getLogger(__name__)
 
-
-def _checked_names(names: Sequence[str]) -> list[str]:
-    names = [name.strip() for name in names]
-    for name in names:
-        if not _NAME.fullmatch(name):
-            raise QamError(f"{name!r} cannot name a person. Use letters, digits and . _ - + @, or an e-mail address.")
-        if list(map(fold, names)).count(fold(name)) > 1:
-            raise QamError(f"{name!r} is named twice. Annotators and the adjudicator must all be different people.")
-    return names
+# It covers 99% of the links in QAM dev.
+DEFAULT_REACH = 10
+MOST_REACH = 30
+_ONLY_FOR_ARGUMENTS = (
+    "--reach, --claim-guidelines and --evidence-guidelines are for documents that are not annotated. This campaign "
+    "only types given evidence, so leave them out."
+)
 
 
-def rotating_pairs(annotators: Sequence[str], generator: random.Random) -> Iterator[tuple[str, str]]:
-    """Without end, the least loaded two; among those, the two who have worked together least."""
-    pairs = list(combinations(annotators, 2))
-    generator.shuffle(pairs)
-    loads: Counter[str] = Counter()
-    met: Counter[tuple[str, str]] = Counter()
-    while True:
-        pair = min(pairs, key=lambda p: (loads[p[0]] + loads[p[1]], met[p]))
-        loads.update(pair)
-        met[pair] += 1
-        yield pair
+def _unasked(campaign: Campaign) -> list[Page]:
+    """The pages of the first question that are not yet in the campaign, in reading order."""
+    if campaign.reach is None:
+        splits, item_ids = stored_corpus(campaign.workspace, campaign.scheme, campaign.items.values())
+        return list(map(Page.of_item, items_of(chain(*splits.values()), item_ids)))
+    unannotated = (document for document in campaign.documents.values() if document.argument is None)
+    return [page for document in unannotated for page in claim_pages(document) if page.id not in campaign.pages]
 
 
-def _read_untyped(corpus: PathLike) -> Corpus:
-    """A lone file with a name of its own becomes the train split."""
-    splits = read_corpus(corpus)
-    if not any(window.labels for windows in splits.values() for window in windows):
-        raise QamError(f"{corpus} has no evidence sentences, so there is nothing to annotate. Check the corpus.")
+def _size(pages: Sequence[Page]) -> int:
+    return sum(len(page.items) for page in pages)
+
+
+def _deal(campaign: Campaign, pages: list[Page], wanted: int | None, round_name: str, generator: random.Random) -> int:
+    """Assign a random `wanted` of the pages' items, rounded up to whole pages. Returns how many were assigned."""
+    annotators = sorted(campaign.annotators)
+    wanted = _size(pages) if wanted is None else min(wanted, _size(pages))
+    if wanted and len(annotators) < 2:
+        raise QamError("Fewer than two annotators are left. Bring one in with `qam annotate reassign`.")
+    if campaign.reach is None:
+        chosen = (
+            pages if wanted == len(pages) else [pages[n] for n in sorted(generator.sample(range(len(pages)), wanted))]
+        )
+        pairs = list(islice(rotating_pairs(annotators, generator), len(chosen)))
+    else:
+        shuffled = by_document(pages, generator)
+        before = accumulate((len(page.items) for page in shuffled), initial=0)
+        chosen = [page for page, taken in zip(shuffled, before, strict=False) if taken < wanted]
+        # Sorted, so that each pair gets a run of pages, and so reads most of its documents whole.
+        pairs = sorted(campaign.next_pairs(CLAIMS, len(chosen)))
+    pair_of = {page.id: pair for page, pair in zip(chosen, pairs, strict=True)}
+    dealt = [(page, annotators if round_name == PILOT else pair_of[page.id]) for page in pages if page.id in pair_of]
+    campaign.assign(dealt, round_name)
+    return _size(chosen)
+
+
+def _guidelines(claims: PathLike | None, evidence: PathLike | None) -> dict[str, str]:
     return {
-        name if name in SPLITS else "train": [with_types(w, {}) for w in windows] for name, windows in splits.items()
+        question: read_text(Path(path)).strip() for question, path in ((CLAIMS, claims), (EVIDENCE, evidence)) if path
     }
 
 
-def _corpus_json(corpus: Corpus) -> str:
-    return json.dumps({split: [window_to_json(window) for window in windows] for split, windows in corpus.items()})
+def _store_scheme(workspace: Workspace, scheme: Scheme, guidelines: Mapping[str, str]) -> None:
+    workspace.append("schemes", [{"content": json.dumps(scheme_to_json(scheme)), "guidelines": json.dumps(guidelines)}])
 
 
-def _sample(items: list[Item], count: int | None, generator: random.Random) -> list[Item]:
-    """A random `count` of the items, still in reading order."""
-    if count is None or count >= len(items):
-        return items
-    return [items[n] for n in sorted(generator.sample(range(len(items)), count))]
-
-
-def _add_items(
-    workspace: Workspace, items: list[Item], annotators: Sequence[str], round_name: str, generator: random.Random
-) -> None:
-    pairs = rotating_pairs(annotators, generator)
-    shared = {"kind": EVIDENCE_TYPE, "round": round_name, "format_version": FORMAT_VERSION}
-    workspace.append(
-        "items",
-        ({"id": item.id, "content": json.dumps(vars(item)), **shared} for item in items),
-    )
-    workspace.append(
-        "assignments",
-        (
-            {"item": item.id, "person": person, "active": True}
-            for item in items
-            for person in (annotators if round_name == PILOT else next(pairs))
-        ),
-    )
+def _pages_of_each(campaign: Campaign) -> dict[str, int]:
+    return {
+        name: sum(name in campaign.raters[page.id] for page in campaign.counted_pages()) for name in campaign.annotators
+    }
 
 
 def init_campaign(
@@ -98,19 +97,38 @@ def init_campaign(
     scheme: PathLike | None = None,
     seed: int = 0,
     pilot: int | None = None,
+    reach: int | None = None,
+    claim_guidelines: PathLike | None = None,
+    evidence_guidelines: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Give each evidence sentence to two annotators. Repeated with the same arguments, it changes nothing.
+    """Give each page to two annotators. Repeated with the same arguments, it changes nothing.
 
-    With `pilot`, start with only that many sentences, each labelled by everyone; `grow_campaign` adds the rest.
+    Documents that are not annotated get two questions: their claims, and then the evidence within `reach` sentences
+    of each (default 10). A corpus that has its links gets one: the type of each evidence sentence. With `pilot`, start
+    with only that many sentences, each labelled by everyone; `grow_campaign` adds the rest. The guidelines are
+    Markdown files, in place of qam's own.
+
+    >>> started = qam.init_campaign("data/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> started["pages"]["ana"] == started["items"]
+    True
     """
-    *annotators, adjudicator = _checked_names([*annotators, adjudicator])
+    *annotators, adjudicator = checked_names([*annotators, adjudicator])
     if len(annotators) < 2:
         raise QamError("Each sentence needs two annotators. Name at least two, as in --annotators ana,ben.")
-    folder, splits, label_scheme = Path(workspace), _read_untyped(corpus), scheme_for(corpus, scheme)
-    items = items_of(chain(*splits.values()), {})
-    if pilot is not None and not 1 <= pilot <= len(items):
-        raise QamError(f"The corpus has {len(items)} evidence sentences, so the pilot must have 1 to {len(items)}.")
-    content = _corpus_json(splits)
+    folder, intake, label_scheme = Path(workspace), read_intake(corpus), scheme_for(corpus, scheme)
+    guidelines = _guidelines(claim_guidelines, evidence_guidelines)
+    if intake.needs_arguments:
+        reach = DEFAULT_REACH if reach is None else reach
+        if not 0 <= reach <= MOST_REACH:
+            raise QamError(f"The reach is {reach}. Give 0 to {MOST_REACH} sentences.")
+        guidelines = (
+            _guidelines(resource("guidelines", "claims.md"), resource("guidelines", "evidence.md")) | guidelines
+        )
+        if done := sum(document.argument is not None for document in chain(*intake.documents.values())):
+            log.warning("%d document(s) are annotated already. Nobody is asked about them, and they are kept.", done)
+    elif guidelines or reach is not None:
+        raise QamError(_ONLY_FOR_ARGUMENTS)
+    content = intake.content()
     settings = {
         "corpus": hashlib.sha256(content.encode()).hexdigest(),
         "annotators": sorted(annotators),
@@ -118,112 +136,74 @@ def init_campaign(
         "scheme": list(label_scheme.names),
         "seed": seed,
         "pilot": pilot,
+        "reach": reach,
     }
     with writing_lock(folder):
         created = not (folder / DATABASE_FILE).exists()
         if created:
             with create_workspace(folder) as new:
                 new.append("campaign", [{"id": secrets.token_hex(8), "settings": json.dumps(settings)}])
-                new.append("schemes", [{"content": json.dumps(scheme_to_json(label_scheme))}])
+                _store_scheme(new, label_scheme, guidelines)
                 new.append("corpora", [{"content": content, "format_version": FORMAT_VERSION}])
                 roles = {**dict.fromkeys(annotators, ANNOTATOR), adjudicator: ADJUDICATOR}
                 new.append("people", ({"name": name, "role": role, "active": True} for name, role in roles.items()))
-                generator = random.Random(seed)
-                _add_items(
-                    new, _sample(items, pilot, generator), sorted(annotators), PILOT if pilot else MAIN, generator
-                )
+                campaign = Campaign(new)
+                pages = _unasked(campaign)
+                if pilot is not None and not 1 <= pilot <= _size(pages):
+                    size = _size(pages)
+                    raise QamError(f"The corpus has {size} sentences to label, so the pilot must have 1 to {size}.")
+                _deal(campaign, pages, pilot, PILOT if pilot else MAIN, random.Random(seed))
         with open_campaign(folder) as campaign:
-            if differing := [key for key in settings if settings[key] != campaign.settings[key]]:
+            if differing := [key for key in settings if settings[key] != campaign.settings.get(key)]:
                 raise QamError(
                     f"{folder} already holds a campaign with another {' and '.join(differing)} setting. Add sentences "
                     "with `qam annotate grow`, change people with `qam annotate reassign`, or choose another -w."
                 )
-            return {"created": created, "items": len(campaign.items)}
+            return {
+                "created": created,
+                "items": _size(campaign.counted_pages()),
+                "questions": list(campaign.questions),
+                "pages": _pages_of_each(campaign),
+            }
 
 
 def grow_campaign(
-    workspace: PathLike, corpus: PathLike | None = None, *, up_to: int | None = None, scheme: PathLike | None = None
+    workspace: PathLike,
+    corpus: PathLike | None = None,
+    *,
+    up_to: int | None = None,
+    scheme: PathLike | None = None,
+    claim_guidelines: PathLike | None = None,
+    evidence_guidelines: PathLike | None = None,
 ) -> dict[str, Any]:
     """Assign the sentences that are not yet in the campaign, those of a further `corpus` included.
 
-    `up_to` caps the campaign's total size. `scheme` brings revised guidelines or added labels.
+    `up_to` caps the number of sentences in the campaign's first question. `scheme` brings added labels, and it or the
+    two other files bring revised guidelines.
+
+    >>> _ = qam.init_campaign("data/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva", pilot=5)
+    >>> qam.grow_campaign("campaign", up_to=8)["added"]
+    3
     """
-    with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
-        store = campaign.workspace
-        revised = read_scheme(scheme) if scheme else campaign.scheme
-        if lost := [name for name in campaign.scheme.names if name not in revised.names]:
+    with open_campaign(workspace, writing=True) as before, before.workspace.transaction():
+        store = before.workspace
+        revised = read_scheme(scheme) if scheme else before.scheme
+        guidelines = before.guidelines | _guidelines(claim_guidelines, evidence_guidelines)
+        if guidelines and before.reach is None:
+            raise QamError(_ONLY_FOR_ARGUMENTS)
+        if lost := [name for name in before.scheme.names if name not in revised.names]:
             raise QamError(
                 f"{scheme} lacks {', '.join(lost)}, which answers may use. Keep it, or start a new workspace."
             )
-        if revised != campaign.scheme:
-            store.append("schemes", [{"content": json.dumps(scheme_to_json(revised))}])
+        if (revised, guidelines) != (before.scheme, before.guidelines):
+            _store_scheme(store, revised, guidelines)
         if corpus is not None:
-            content = _corpus_json(_read_untyped(corpus))
-            if content != store.rows("corpora", "content")[-1][0]:
+            content = addition(before, corpus).content()
+            if content not in ("{}", store.rows("corpora", "content")[-1][0]):
                 store.append("corpora", [{"content": content, "format_version": FORMAT_VERSION}])
-        splits, item_ids = stored_corpus(campaign)
-        unassigned = items_of(chain(*splits.values()), item_ids)
-        generator = random.Random(f"{campaign.settings['seed']} {len(campaign.items)}")
-        added = _sample(unassigned, None if up_to is None else max(0, up_to - len(campaign.items)), generator)
-        if added and len(campaign.annotators) < 2:
-            raise QamError("Fewer than two annotators are left. Bring one in with `qam annotate reassign`.")
-        _add_items(store, added, sorted(campaign.annotators), MAIN, generator)
-        return {
-            "added": len(added),
-            "items": len(campaign.items) + len(added),
-            "unassigned": len(unassigned) - len(added),
-        }
-
-
-def _successor(campaign: Campaign, item: str, leaver: str, target: str, loads: Counter[str]) -> str | None:
-    """Who takes over an item. Never someone who has it already: their two labels would not be independent."""
-    raters = campaign.raters[item]
-    if target not in raters:
-        return target
-    if len(raters) > 2:  # A pilot item keeps enough labels without the leaver's.
-        return None
-    others = [name for name in campaign.annotators if name not in raters]
-    if not others:
-        raise QamError(
-            f"{target} already has {leaver}'s open items, and nobody else is free. Name a new person with --to."
-        )
-    return min(others, key=loads.__getitem__)
-
-
-def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None = None) -> dict[str, int]:
-    """Move `source`'s open work to `target`, who may be new. Returns how many items each person gained.
-
-    Without `limit`, `source` leaves the campaign and their answers stay. With it, `source` stays, and hands over
-    only so much that `target` has at most that many open items.
-    """
-    (target,) = _checked_names([target])
-    with open_campaign(workspace, writing=True) as campaign:
-        source = campaign.person(source)
-        target = next((name for name in campaign.roles if fold(name) == fold(target)), target)
-        role = campaign.roles[source]
-        if source == target or campaign.roles.get(target, role) != role:
-            raise QamError(f"{target} cannot take over from {source}. Name another {role}, or a new person.")
-        if role == ADJUDICATOR and (limit is not None or campaign.adjudicator not in (source, target)):
-            raise QamError(f"There is one adjudicator at a time, now {campaign.adjudicator}. Move all of their work.")
-        open_items = campaign.open_items(source)
-        loads = Counter({name: len(campaign.open_items(name)) for name in campaign.annotators})
-        if limit is not None:
-            # From the end, since the source is likely at work on the first ones.
-            movable = [item for item in reversed(open_items) if target not in campaign.raters[item]]
-            open_items = movable[: max(0, limit - loads[target])]
-        gained: Counter[str] = Counter({target: len(open_items) if role == ADJUDICATOR else 0})
-        changes = []
-        for item in open_items if role == ANNOTATOR else ():
-            changes.append({"item": item, "person": source, "active": False})
-            if successor := _successor(campaign, item, source, target, loads):
-                changes.append({"item": item, "person": successor, "active": True})
-                gained[successor] += 1
-                loads[successor] += 1
-        stays = {target: True} if limit is not None else {source: False, target: True}
-        with campaign.workspace.transaction():
-            campaign.workspace.append("assignments", changes)
-            campaign.workspace.append(
-                "people",
-                ({"name": n, "role": role, "active": on} for n, on in stays.items() if (n in campaign.active) != on),
-            )
-        return dict(gained)
+        campaign = Campaign(store)
+        unassigned = _unasked(campaign)
+        asked = _size(campaign.counted_pages(next(iter(campaign.questions))))
+        generator = random.Random(f"{campaign.settings['seed']} {asked}")
+        added = _deal(campaign, unassigned, None if up_to is None else max(0, up_to - asked), MAIN, generator)
+        return {"added": added, "items": _size(campaign.counted_pages()), "unassigned": _size(unassigned) - added}

@@ -53,7 +53,9 @@ def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]
                 *(person, len(problems), problems[0].place, problems[0].problem),
             )
         late = [
-            a for a in new if a.label and campaign.roles[person] == ANNOTATOR and person not in campaign.raters[a.item]
+            a
+            for a in new
+            if a.label and campaign.roles[person] == ANNOTATOR and person not in campaign.histories[a.item].raters
         ]
         if late:
             log.warning(

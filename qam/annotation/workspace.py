@@ -16,7 +16,7 @@ from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DATABASE_FILE = "workspace.sqlite"
 
 # What turns the version before into each version. No stored row changes.
@@ -26,6 +26,10 @@ _MIGRATIONS = {
         ALTER TABLE items ADD COLUMN format_version INTEGER NOT NULL DEFAULT 1;
         ALTER TABLE answers ADD COLUMN batch INTEGER;
         ALTER TABLE answers ADD COLUMN weighed TEXT;
+    """,
+    3: """
+        ALTER TABLE schemes ADD COLUMN guidelines TEXT NOT NULL DEFAULT '{}';
+        ALTER TABLE answers ADD COLUMN seconds REAL NOT NULL DEFAULT 0;
     """,
 }
 _RESTORE = "Restore it from a copy."
@@ -42,13 +46,17 @@ _OTHER_REMEDY = "Nothing stored was lost. Check the free space, and run the comm
 
 
 class Workspace:
-    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+    def __init__(self, folder: Path, connection: sqlite3.Connection, *, writing: bool = True) -> None:
         self.folder = folder
+        self.writing = writing
         self._connection = connection
 
     def rows(self, table: str, *columns: str) -> list[Any]:
         """Oldest first. Table and column names come from qam's code, never from users."""
-        return self._connection.execute(f"SELECT {', '.join(columns)} FROM {table} ORDER BY rowid").fetchall()
+        return list(self.each_row(table, *columns))
+
+    def each_row(self, table: str, *columns: str) -> Iterator[Any]:
+        return self._connection.execute(f"SELECT {', '.join(columns)} FROM {table} ORDER BY rowid")
 
     def append(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
         if rows := list(rows):
@@ -58,7 +66,10 @@ class Workspace:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All of the block's rows are stored, or none; and all of its reads see one state."""
+        """All of the block's rows are stored, or none; and all of its reads see one state. Blocks may nest."""
+        if self._connection.in_transaction:
+            yield
+            return
         with self._connection:
             self._connection.execute("BEGIN")
             yield
@@ -145,4 +156,4 @@ def open_workspace(path: PathLike, *, writing: bool) -> Iterator[Workspace]:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version < FORMAT_VERSION:
             _migrate(connection, version)
-        yield Workspace(folder, connection)
+        yield Workspace(folder, connection, writing=writing)

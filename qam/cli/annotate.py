@@ -19,11 +19,15 @@ workspace_option = click.option(
 )
 url_option = click.option("--url", help="Label Studio's address (default: LABEL_STUDIO_URL, or the one `serve` runs).")
 sheets_option = click.option("--sheets", type=PATH, help="Use a folder of sheets instead of Label Studio.")
+claim_guidelines_option = click.option(
+    "--claim-guidelines", type=PATH, help="Your own guidelines on claims, in Markdown."
+)
+evidence_guidelines_option = click.option("--evidence-guidelines", type=PATH, help="Your own on evidence.")
 
 
 @click.group()
 def annotate() -> None:
-    """Have two people type each evidence sentence, and a third settle disputes.
+    """Have two people mark claims and their evidence, and a third settle disputes.
 
     After init, repeat push, label, pull until nothing is open; then finalize.
 
@@ -36,6 +40,9 @@ def annotate() -> None:
 @click.option("--annotators", required=True, help="Names or e-mail addresses, separated by commas.")
 @click.option("--adjudicator", required=True, help="Who settles disagreements.")
 @click.option("--pilot", type=int, metavar="N", help="Start with N sentences that everyone labels.")
+@click.option("--reach", type=int, metavar="N", help="Seek evidence within N sentences of a claim (default 10).")
+@claim_guidelines_option
+@evidence_guidelines_option
 @scheme_option
 @seed_option
 @workspace_option
@@ -43,17 +50,25 @@ def annotate() -> None:
 def init(annotators: str, as_json: bool, **options: Any) -> None:
     """Start a campaign.
 
+    On imported documents it asks for their claims, and then for each claim's evidence. On a corpus that has its links,
+    it asks for the type of each evidence sentence.
+
     Example: qam annotate init corpus --annotators ana,ben,cho,dev --adjudicator eva --pilot 50
     """
     result = qam.init_campaign(annotators=[name for name in annotators.split(",") if name.strip()], **options)
     verb = "Started" if result["created"] else "Already started:"
-    show(result, as_json, f"{verb} {options['workspace']} with {result['items']} items. Next: qam annotate push")
+    pages = table(("annotator", "pages"), result["pages"].items())
+    later = "\n\nEach claim that is settled adds a page on its evidence." if len(result["questions"]) > 1 else ""
+    started = f"{verb} {options['workspace']} with {result['items']} items."
+    show(result, as_json, f"{started}\n\n{pages}{later}\n\nNext: qam annotate push")
 
 
 @annotate.command()
 @click.argument("corpus", type=PATH, required=False)
-@click.option("--up-to", type=click.IntRange(0), metavar="N", help="Stop when the campaign has N items.")
+@click.option("--up-to", type=click.IntRange(0), metavar="N", help="Stop when the campaign has N sentences.")
 @click.option("--scheme", type=PATH, help="The scheme again, with revised guidelines or added labels.")
+@claim_guidelines_option
+@evidence_guidelines_option
 @workspace_option
 @json_option
 def grow(as_json: bool, **options: Any) -> None:
@@ -194,17 +209,19 @@ def rule(**options: Any) -> None:
 
 @annotate.command()
 @output_option("The corpus folder to write.")
-@click.option("--partial", is_flag=True, help="Allow open items; their type stays null.")
+@click.option("--partial", is_flag=True, help="Allow open items: a type stays null, a document unannotated.")
 @force_option
 @workspace_option
 @json_option
 def finalize(as_json: bool, **options: Any) -> None:
-    """Write the typed corpus.
+    """Write the annotated corpus.
 
     Example: qam annotate finalize -o typed
     """
     manifest = qam.finalize(**options)
     summary = "{agreed} agreed and {adjudicated} adjudicated, of {items} items".format(**manifest)
+    left = manifest.get("open_documents")
+    summary += f". {left} of {manifest['documents']} documents are still open, and stay unannotated" if left else ""
     show(manifest, as_json, f"Wrote {options['output']}: {summary}.")
 
 

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.adjudication import finalize
 from qam.annotation.exchange import pull, push
+from qam.annotation.finishing import finalize
 from qam.annotation.items import item_id
 from qam.annotation.planning import init_campaign
 from qam.annotation.status import campaign_status

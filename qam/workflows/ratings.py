@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from qam.annotation.campaign import MAIN, PILOT, open_campaign
-from qam.annotation.status import campaign_ratings
+from qam.annotation.ratings import campaign_ratings
 from qam.annotation.studio.export_ratings import (
     flat_export_source,
     full_export_sources,

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import qam
 from qam.annotation.campaign import MAIN, open_campaign
-from qam.annotation.status import campaign_ratings
+from qam.annotation.ratings import campaign_ratings
 from qam.reports.agreement_page import methods_paragraph
 from tests.helpers import read_csv, window, write_csv, write_json
 

@@ -8,7 +8,7 @@ import pytest
 
 import qam
 from qam.annotation.campaign import MAIN, Answer, open_campaign
-from qam.annotation.status import campaign_ratings
+from qam.annotation.ratings import campaign_ratings
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, window, write_json
 
 STATES = ("agreed", "disputed", "adjudicated", "waiting")
