@@ -41,7 +41,13 @@ CREATE TABLE assignments (
     at TEXT DEFAULT CURRENT_TIMESTAMP
 );
 -- Items that the adjudicator is to see even if their annotators agree.
-CREATE TABLE referrals (seq INTEGER PRIMARY KEY, item TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP);
+CREATE TABLE referrals (
+    seq INTEGER PRIMARY KEY,
+    item TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP,
+    -- 1 if `qam audit` chose it.
+    by_audit INTEGER NOT NULL DEFAULT 0
+);
 -- label is NULL where what came back is no answer; problem then says why.
 CREATE TABLE answers (
     seq INTEGER PRIMARY KEY,

@@ -55,7 +55,9 @@ class Campaign:
             self._read_people()
             self._read_pages()
             self._read_answers()
-            self.referred: set[str] = {item for (item,) in workspace.rows("referrals", "item")}
+            referrals = workspace.rows("referrals", "item", "by_audit")
+            self.referred: set[str] = {item for item, _ in referrals}
+            self.referred_by_audit: set[str] = {item for item, by_audit in referrals if by_audit}
             self.projects = {p: (url, n) for p, url, n in workspace.rows("projects", "person", "url", "project_id")}
         self._verdicts: dict[str, tuple[State, str | None]] = {}
         self._open_evidence(self.page_of)

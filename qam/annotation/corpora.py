@@ -42,8 +42,8 @@ def stored_corpus(store: Workspace, scheme: Scheme, items: Iterable[Item]) -> St
     of its items answers for the sentence under each topic that the document had then.
     """
     own_ids = {item.subject(): item.id for item in items}
-    if documents := stored_documents(store, scheme):
-        return StoredCorpus({split: cut(its, whole=True)[0] for split, its in documents.items()}, own_ids)
+    if splits := stored_documents(store, scheme):
+        return StoredCorpus({split: cut(its, whole=True)[0] for split, its in splits.items()}, own_ids)
     early_items = {item for item, version in store.rows("items", "id", "format_version") if version == 1}
     corpus: Corpus = {}
     item_ids: dict[Evidence, str] = {}

@@ -55,7 +55,8 @@ def test_loads_are_balanced_and_pairs_rotate(tmp_path, corpus, team):
 def test_init_can_be_repeated_but_not_with_other_settings(workspace, corpus):
     before = raters(workspace)
     init = ("annotate", "init", corpus, "-w", workspace, "--adjudicator", "eva", "--annotators")
-    assert cli_json(*init, "ben, ana,cho,dev") == {"created": False, "items": 50}
+    repeated = cli_json(*init, "ben, ana,cho,dev")
+    assert (repeated["created"], repeated["items"], repeated["pages"]) == (False, 50, dict.fromkeys(PEOPLE, 25))
     assert "another annotators setting" in refused(*init, "ana,ben")
     assert raters(workspace) == before
 

@@ -18,6 +18,9 @@ def released(request):
 
 def broken_calls(before, now):
     """What a call that suited the parameters `before` would trip over now."""
+    # A parameter that was required may gain a default.
+    was_required = {name for name, _, default in before if default is None}
+    now = [[name, kind, None if name in was_required else default] for name, kind, default in now]
     positional_before, positional_now = ([p for p in listed if p[1] in BY_POSITION] for listed in (before, now))
     moved = [] if positional_now[: len(positional_before)] == positional_before else ["the order changed"]
     changed = [f"{p[0]} is gone or changed" for p in before if p not in now]
@@ -43,6 +46,8 @@ def broken_uses(before, now):
     ("now", "breaks"),
     [
         (lambda a, b=1, new=2, *, c=3, newer=4: None, False),
+        (lambda a=0, b=1, *, c=3: None, False),
+        (lambda a, b, *, c=3: None, True),
         (lambda a, new=2, b=1, *, c=3: None, True),
         (lambda a, b=2, *, c=3: None, True),
         (lambda a, b=1, *, renamed=3: None, True),
