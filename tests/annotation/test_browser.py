@@ -145,11 +145,9 @@ def test_notes_and_corrections_are_kept_as_the_page_says(pair, sdk, studio, brow
         page.fill("textarea[name=note]", text)
         expect(page.locator(".qam-hint")).to_have_css("background-color", "rgb(255, 229, 143)")
 
-    def choose(key):
-        # The editor shows an answer a moment before it begins to save changes to it.
-        page.wait_for_function("() => Boolean(Htx.annotationStore.selected.autosave)")
+    def choose(label):
         with saving(page, "/drafts"):
-            page.keyboard.press(key)
+            page.locator(f".qam-answering input[name={label}]").click()
 
     tasks = tasks_of(sdk, pair, "ana")
     page = signed_in(browser, studio.access.url, studio.access.email, studio.access.password)
@@ -169,10 +167,10 @@ def test_notes_and_corrections_are_kept_as_the_page_says(pair, sdk, studio, brow
 
     sdk.annotations.create(tasks[5]["id"], result=result("Case"))
     page.goto(f"{task_list}?task={tasks[5]['id']}")
-    expect(page.locator("input[type=radio]:checked")).to_have_count(1)
-    choose("2")
+    expect(page.locator(".qam-answering input[name=Case]")).to_be_checked()
+    choose("Expert")
     assert [entry["item"] for entry in ana()["held_back"]] == [tasks[5]["data"]["item"]]
-    choose("1")
+    choose("Case")
     assert ana()["held_back"] == []
     write_note("On an answered task.")
     with saving(page, "/drafts"):
