@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from qam.schema import Scheme, fold
 
@@ -12,23 +13,27 @@ log = logging.getLogger(__name__)
 MOST_LABELS = 200
 
 # "None" is absent on purpose: it is a label in many schemes.
-_WRITTEN_BY_PROGRAMS = frozenset({"", "na", "#n/a", "<na>", "nan", "null", "\\n"})
-_WRITTEN_BY_PEOPLE = frozenset({"n/a", "-", "skip", "skipped"})
+_MISSING = frozenset({"", "na", "#n/a", "<na>", "nan", "null", "\\n"})
+_DOUBTFUL = frozenset({"n/a", "-", "skip", "skipped", "#div/0!", "#ref!", "#value!"})
 _MINUS = str.maketrans(dict.fromkeys("\u2013\u2014\u2212", "-"))
 _WHOLE_NUMBER = re.compile(r"^(?:\+|(-))?(\d+)(?:[.,]0+)?$")
+# As numpy.savetxt writes every number.
+_WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e[+-]\d+")
 _TRUTH = {"true": "1", "false": "0"}
 
 
+@lru_cache(maxsize=2**16)
 def _plain(label: str) -> str:
     """pandas writes 1 as 1.0 in a column with gaps, and spreadsheets write +1 as 1 and may write TRUE as 1."""
-    key = _WHOLE_NUMBER.sub(r"\1\2", fold(label).translate(_MINUS).removesuffix("."))
+    key = fold(label).translate(_MINUS).removesuffix(".")
+    key = _WHOLE_NUMBER.sub(r"\1\2", str(float(key)) if _WITH_EXPONENT.fullmatch(key) else key)
     return _TRUTH.get(key, key)
 
 
 def label_key(label: str) -> str:
     """Empty for a missing label."""
     key = _plain(label)
-    return "" if key in _WRITTEN_BY_PROGRAMS or key in _WRITTEN_BY_PEOPLE else key
+    return "" if key in _MISSING or key in _DOUBTFUL else key
 
 
 def label_order(label: str) -> tuple[bool, float, str]:
@@ -68,7 +73,7 @@ def resolve_labels(counts: Mapping[str, int], scheme: Scheme | None) -> dict[str
     # Beside +, a minus is a label too.
     signs = {"-"} if "+" in keys.values() else set()
     kept = {written: count for written, count in counts.items() if label_key(written) or keys[written] in signs}
-    if doubtful := sorted(written for written in counts if written not in kept and keys[written] in _WRITTEN_BY_PEOPLE):
+    if doubtful := sorted(written for written in counts if written not in kept and keys[written] in _DOUBTFUL):
         marks = " and ".join(map(repr, doubtful))
         log.warning("Reading %s as no label. If it is a label, list it with the others in a --scheme file.", marks)
     sets = _label_sets({keys[written] for written in kept})

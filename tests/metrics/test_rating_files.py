@@ -132,6 +132,11 @@ HABITS = {
     "numbered raters": ({"r.csv": {"S No": NUMBERS, "post": TEXTS, "label_A": ANN, "label_B": BO}}, ""),
     "numbered raters and a model": ({"r.csv": {"coder1": ANN, "coder2": BO, "model": BO}}, "--raters"),
     "a category first": ({"r.csv": {"genre": "aaaaabbbbb", "ann": ANN, "bo": BO}}, "--raters"),
+    "a row of totals": ({"r.csv": {"id": [*NUMBERS, "Total"], "ann": [*ANN, 10], "bo": [*BO, 10]}}, "row 12 sums up"),
+    "numbers as numpy writes them": (
+        {"r.csv": {"ann": [f"{'xyz'.index(x):.6e}" for x in ANN], "bo": map("xyz".index, BO)}},
+        "as one label",
+    ),
     "a dash": ({"r.csv": {"id": range(11), "ann": ANN + "-", "bo": BO + "x"}}, "--scheme"),
     "Mechanical Turk": (long("HITId", "WorkerId", "Answer.kind", LifetimeApprovalRate="8" * 10 + "9" * 10), ""),
     "an id for each rating": (long("tweet_id", "user_id", "stance", id=range(20)), "'id' joins no items"),

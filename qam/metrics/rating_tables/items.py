@@ -37,15 +37,16 @@ def find_items(layouts: list[Layout], options: Options) -> dict[Layout, Items]:
     first = _first_choice(choices)
     if first is None:
         return _by_order(layouts)
-    naming = first
+    naming, repeats = first, _repeats(first)
     for choice in sorted((choice for choice in choices if choice is not first), key=_is_unknown):
-        if _tells_apart(naming, choice):
+        if _tells_apart(naming, repeats, choice):
             naming = {layout: choice[layout] + naming[layout] for layout in layouts}
+            repeats = _repeats(naming)
             if _is_unknown(choice):
                 columns = listed(naming[layouts[0]])
                 log.warning("%s: reading an item as named by %s. --item-column overrules that.", _all(layouts), columns)
     names = _names(naming)
-    if not _has_role(first, Role.ITEM, Role.OTHER_ID):
+    if repeats and not _has_role(first, Role.ITEM, Role.OTHER_ID):
         names = {layout: _numbered(layout, naming[layout], names[layout]) for layout in layouts}
     return {layout: Items(naming[layout], names[layout]) for layout in layouts}
 
@@ -179,13 +180,12 @@ def _repeats(naming: _Naming) -> int:
     return sum(count > 1 for layout, names in _names(naming).items() for count in _occurrences(layout, names))
 
 
-def _tells_apart(naming: _Naming, choice: _Naming) -> bool:
+def _tells_apart(naming: _Naming, repeats: int, choice: _Naming) -> bool:
     """Whether a further column is needed to name an item, as a document is where sentence numbers restart."""
     longer = {layout: naming[layout] + choice[layout] for layout in naming}
     if _has_role(choice, Role.ARTICLE) and all(all(columns[0].cells) for columns in choice.values()):
         before, after = ({name for names in _names(each).values() for name in names} for each in (naming, longer))
         return len(after) > len(before) and _joined(longer) > 0
-    repeats = _repeats(naming)
     if not repeats or _repeats(longer) == repeats:
         return False
     return _joined(longer) > (_STAYS_JOINED * _joined(naming) if _is_unknown(choice) else 0)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,6 +20,7 @@ from qam.schema import fold
 log = logging.getLogger(__name__)
 
 _KNOWN = (*(name for names in NAMES.values() for name in names), "note", "notes", "comment", "comments")
+_SUMMARIES = ("total", "totals", "sum", "mean", "average", "agreement", "kappa")
 
 
 @dataclass(frozen=True)
@@ -111,11 +113,25 @@ def listed(columns: Iterable[Column]) -> str:
 def _source(table: Table, tab: str = "") -> Source:
     if not table.rows:
         raise QamError(f"{table.path} has a header but no ratings. Check that it was saved whole.")
+    rows = list(table.rows)
+    while len(rows) > 1 and _is_a_summary(rows[-1], rows):
+        log.warning("%s, row %d sums up the rows above, so it is left out.", table.path, rows.pop().number)
     columns = []
     for n, name in enumerate(table.header):
-        cells = (row.cells[n] for row in table.rows)
+        cells = (row.cells[n] for row in rows)
         columns.append(Column(name, [unprotect(cell) if cell[:1] == "'" else cell for cell in cells]))
-    return Source(table.path, columns, [row.number for row in table.rows], tab)
+    return Source(table.path, columns, [row.number for row in rows], tab)
+
+
+def _is_a_summary(last: Row, rows: list[Row]) -> bool:
+    """A word such as Total that stands in no other row of its column, and then only numbers."""
+    position, word = next(((n, cell) for n, cell in enumerate(last.cells) if cell), (0, ""))
+    return (
+        name_key(word) in _SUMMARIES
+        and all(re.fullmatch(r"[-\d.,% ]*", cell) for cell in last.cells[position + 1 :])
+        and any(last.cells[position + 1 :])
+        and sum(row.cells[position] == word for row in rows) == 1
+    )
 
 
 def file_sources(path: Path, options: Options) -> list[Source]:
