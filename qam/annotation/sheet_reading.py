@@ -95,9 +95,10 @@ class SheetReader:
         return sheet
 
     def _read_stamps(self, sheet: Sheet, person: str, rows: dict[str, dict[str, str]]) -> None:
+        # Only the first row's, since a row of totals sums this column too.
+        check_version(next(iter(rows.values()), {}).get("qam_format", ""), sheet.path)
         editions = []
         for place, row in rows.items():
-            check_version(row.get("qam_format", ""), sheet.path)
             head, dash, number = row.get("edition", "").rpartition("-")
             written_for = self._prefixes.get(head + dash)
             named = row.get("person", "")

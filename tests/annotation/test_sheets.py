@@ -52,6 +52,12 @@ def test_a_sheet_may_come_back_sorted_cut_and_saved_another_way(workspace, sheet
     assert {row["id"] for row in read_csv(sheets / "ana.csv") if row["label"] == "Case"} == {row["id"] for row in rows}
 
 
+def test_a_row_of_totals_is_passed_over(workspace, sheets):
+    fill(sheets / "ana.csv", "Case")
+    write_csv(sheets / "ana.csv", [*read_csv(sheets / "ana.csv"), {"id": "Total", "qam_format": "50"}])
+    assert qam.pull(workspace, sheets=sheets)["ana"] == {"new": 25, "changed": 0, "problems": 0}
+
+
 def test_push_never_overwrites_answers_that_were_not_pulled(workspace, sheets):
     fill(sheets / "ana.csv", "Case")
     before = (sheets / "ana.csv").read_bytes()
