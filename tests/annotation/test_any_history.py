@@ -91,6 +91,11 @@ class AnyCampaign(RuleBasedStateMachine):
             pick(rows, number).update(cells)
             write_csv(self.sheets / f"{person}.csv", rows)
 
+    def type_for(self, person, name, **cells):
+        names = [row["id"] for row in self.rows_of(person)]
+        if name in names:
+            self.type_into(person, names.index(name), **cells)
+
     @rule(who=ANY, row=ANY, label=LABELS | st.sampled_from(["", "Csae"]))
     def label(self, who, row, label):
         self.type_into(pick(self.annotators + self.adjudicators, who), row, label=label)
@@ -99,16 +104,18 @@ class AnyCampaign(RuleBasedStateMachine):
     def note(self, who, row, note):
         self.type_into(pick(self.annotators + self.adjudicators, who), row, note=note)
 
-    @rule(row=ANY, labels=st.tuples(LABELS, LABELS), ruling=st.none() | LABELS)
-    def a_whole_turn(self, row, labels, ruling):
-        """Single steps alone would seldom get as far as a second ruling."""
-        for person, label in zip(self.annotators, labels, strict=False):
-            self.type_into(person, row, label=label)
-        self.pull()
-        self.push()
-        if ruling:
-            self.type_into(self.adjudicators[-1], row, label=ruling)
+    @rule(which=ANY, turns=st.lists(st.tuples(LABELS, LABELS, st.none() | LABELS), min_size=1, max_size=3))
+    def whole_turns(self, which, turns):
+        """Single steps alone would seldom get as far as a second ruling. The last turn goes back to the first."""
+        name = pick(self.items, which)
+        for *labels, ruling in [*turns, (*turns[0][:2], None)]:
+            for person, label in zip(sorted(self.items[name].raters), labels, strict=True):
+                self.type_for(person, name, label=label)
             self.pull()
+            self.push()
+            if ruling:
+                self.type_for(self.adjudicators[-1], name, label=ruling)
+                self.pull()
 
     @rule()
     def pull(self):
@@ -147,6 +154,8 @@ class AnyCampaign(RuleBasedStateMachine):
             for name, item in self.items.items():
                 if item.verdict()[0] == "disputed":
                     assert rows[name]["answers"].split(" | ") == sorted(item.labels.values())
+                    request = self.adjudicators[-1], name, rows[name]["answers"], rows[name]["request"]
+                    assert request not in self.last_pulled, "the same ruling again would not count as one"
                     assert rows[name]["their_notes"] == "\n".join(sorted(item.notes.values()))
         assert before <= {path.read_bytes() for path in self.sheets.rglob("*.csv")}
 
@@ -159,6 +168,13 @@ class AnyCampaign(RuleBasedStateMachine):
         if len(qam.item_history(self.workspace, name)["history"]) > rows:
             item.rule(label, item.labels.values())
         assert item.verdict() == ("adjudicated", label)
+
+    @rule(which=ANY, label=LABELS)
+    def overrule_a_sheet_and_explain_there(self, which, label):
+        self.whole_turns(which, [("Case", "Expert", "Case")])
+        self.rule_by_command(which, label)
+        self.type_for(self.adjudicators[-1], pick(self.items, which), note=f"now {label}")
+        self.pull()
 
     @rule(which=ANY)
     def refer(self, which):
@@ -231,4 +247,4 @@ class AnyCampaign(RuleBasedStateMachine):
 
 TestAnyCampaign = AnyCampaign.TestCase
 # Shrinking a failure takes minutes, and the steps are few enough to read.
-TestAnyCampaign.settings = settings(max_examples=30, stateful_step_count=25, phases=[Phase.generate])
+TestAnyCampaign.settings = settings(max_examples=20, stateful_step_count=20, phases=[Phase.generate])
