@@ -36,8 +36,8 @@ def types(workspace, output):
     return [window.labels[0].type for window in qam.read_split(output / "train.json")]
 
 
-def test_format_1_is_read_in_place_and_migrated_by_the_first_write(tmp_path):
-    old, new = (thawed(name, tmp_path) / "workspace" for name in ("campaign-v1", "campaign-v2"))
+def test_format_1_is_read_in_place_and_migrated_by_the_first_write(tmp_path, workspace):
+    old, new = thawed("campaign-v1", tmp_path) / "workspace", workspace
     stored, answers = (old / "workspace.sqlite").read_bytes(), query(old, "SELECT * FROM answers")
     status = qam.campaign_status(old)
     assert (status["agreed"], status["disputed"], status["changed_after_ruling"]) == (1, 1, 1)
@@ -46,7 +46,7 @@ def test_format_1_is_read_in_place_and_migrated_by_the_first_write(tmp_path):
 
     assert qam.grow_campaign(old)["added"] == 0
     assert qam.campaign_status(old) == status
-    assert [row[:-2] for row in query(old, "SELECT * FROM answers")] == answers
+    assert [row[: len(answers[0])] for row in query(old, "SELECT * FROM answers")] == answers
     layout = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, 2"
     for sql in ("PRAGMA user_version", layout):
         assert query(old, sql) == query(new, sql)
