@@ -105,7 +105,10 @@ def _best_reading(raw: bytes) -> tuple[str | None, str]:
     head = raw[:2000]
     encodings = _WIDE_ENCODINGS if head.count(0) > len(head) / 4 else _NARROW_ENCODINGS
     # No threshold, and not `best()`: the library scores prose, and takes a sound UTF-8 table with emoji for mojibake.
-    readings = from_bytes(raw, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    # Since its score goes unused, it is given little to score.
+    readings = from_bytes(
+        raw, steps=1, chunk_size=16, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
+    )
     best = max(readings, key=lambda one: (one.encoding != "cp1252", _ascii_count(str(one)[:2000])), default=None)
     return (None, "") if best is None else (best.encoding, str(best))
 
