@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import (
     are_documents,
@@ -18,7 +20,7 @@ from qam.corpus.splits import (
 )
 from qam.corpus.windows import join
 from qam.errors import QamError, check_format_version
-from qam.files.atomic import json_bytes, refuse_existing, replacing
+from qam.files.atomic import refuse_existing, replacing
 from qam.files.text import PathLike
 from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance
 
@@ -65,7 +67,8 @@ def _parse_argument(entry: dict[str, Any], count: int, scheme: Scheme, where: st
 
 
 def _without_line_breaks(text: str) -> str:
-    return " ".join(text.split())
+    # The space is the only printable white space. Most sentences have no other, and this test is the quicker.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def _parse_sentences(entry: dict[str, Any], text: str, where: str) -> Iterator[tuple[Sentence, int, str | None]]:
@@ -171,7 +174,13 @@ def document_to_json(document: Document) -> dict[str, Any]:
 
 
 def document_line(document: Document) -> bytes:
-    return json_bytes(document_to_json(document), indent=None)
+    """pydantic writes JSON several times as fast as the standard library. NaN in the metadata becomes null."""
+    try:
+        return to_json(document_to_json(document), inf_nan_mode="null") + b"\n"
+    except PydanticSerializationError as error:
+        raise QamError(
+            f"The document {document.id!a} cannot be written as JSON ({error}). Check its id and its metadata."
+        ) from None
 
 
 def write_documents(path: PathLike, documents: Iterable[Document], *, force: bool = False) -> None:

@@ -79,8 +79,8 @@ class GrowingCorpus:
         return parse_document(entry, self._scheme, f"{stored.file}, line {stored.line + 1}")
 
     def twin_of(self, document: Document) -> str | None:
-        """Another id under which the corpus has this document's text."""
-        first = self._first_ids.get(text_hash(document.text))
+        """Another id under which the corpus has the text of this one of its documents."""
+        first = self._first_ids.get(self.stored[document.key].text_hash)
         return None if first == document.id else first
 
     def put(self, document: Document) -> None:
@@ -94,7 +94,8 @@ class GrowingCorpus:
             lines.append(line)
         else:
             lines[old.line] = line
-            self._first_ids.pop(old.text_hash, None)
+            if self._first_ids.get(old.text_hash) == document.id:
+                del self._first_ids[old.text_hash]
         self._changed.add(file)
         self._note(document, file, old.line if old else len(lines) - 1, document.argument is not None)
 

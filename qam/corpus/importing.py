@@ -81,7 +81,6 @@ def import_documents(
     with _locked(folder):
         run = _Import(GrowingCorpus(folder), scheme or scheme_for(folder), labels, sentences == "lines", replace)
         listed = run.listed(paths, folder, topic, columns, None if metadata is None else Path(metadata))
-        labels.require_claims(filter(None, map(_brat_text, listed)))
         run.take(listed, id_prefix)
         summary = run.summary(paths)
         if scheme and not (folder / SCHEME_FILE).exists():
@@ -194,24 +193,24 @@ class _Import:
 
     def take(self, sources: Sequence[Source], id_prefix: str) -> None:
         splits_anew = self._lines and len(sources) == 1
+        brat_texts = list(map(_brat_text, sources))
+        self._labels.require_claims(filter(None, brat_texts))
         with progress("Documents", len(sources)) as advance:
-            for source in sources:
+            for source, brat_text in zip(sources, brat_texts, strict=True):
                 try:
-                    self._take(source, id_prefix, splits_anew)
+                    self._take(source, brat_text, id_prefix, splits_anew)
                 except QamError as error:
                     self._fail(source, str(error))
-                except UnicodeEncodeError:
-                    self._fail(source, "Its name or its topic is not valid Unicode. Rename it.")
                 advance()
 
-    def _take(self, source: Source, id_prefix: str, splits_anew: bool) -> None:
+    def _take(self, source: Source, brat_text: Path | None, id_prefix: str, splits_anew: bool) -> None:
         if not source.id.strip():
             raise QamError("The id is empty. Fill it in.")
         prose, document = source.read(), None
         left_out = prose.left_out
-        if text_file := _brat_text(source):
+        if brat_text:
             document, left_out = read_brat(
-                text_file, source.id, source.topic, self._scheme, self._labels, lines=self._lines
+                brat_text, source.id, source.topic, self._scheme, self._labels, lines=self._lines
             )
             # An export's own values keep their types. Its table has them as text.
             document = dataclasses.replace(document, metadata={**source.columns, **document.metadata})
@@ -255,11 +254,12 @@ class _Import:
         if old and document == self.corpus.document(old):
             self._counts["skipped"] += 1
             return
-        twin = self.corpus.twin_of(document)
         self.corpus.put(document)
-        self._counts.update(documents=1, sentences=len(document.sentences), replaced=old is not None)
-        self._left_out += left_out
-        if twin is not None:
+        self._counts["documents"] += 1
+        self._counts["sentences"] += len(document.sentences)
+        self._counts["replaced"] += old is not None
+        self._left_out.update(left_out)
+        if (twin := self.corpus.twin_of(document)) is not None:
             self._duplicates.append({"id": document.id, "same_as": twin})
         if not old and self._replace and (namesake := self._ids_by_file_name.get(Path(document.id).name)):
             advice = "Added, and replaced nothing. To replace a document, give its source and its topic as before"

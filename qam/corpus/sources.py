@@ -65,16 +65,16 @@ class Source:
 
 def _read_file(path: Path) -> Prose:
     suffix = path.suffix.lower()
-    if path.is_dir():
-        raise QamError(f"{path} is a link to a folder, or cannot be opened. Check its permissions, or name it itself.")
+    if not path.is_file() and path.exists():
+        if path.is_dir():
+            raise QamError(f"{path} is a link to a folder, or is locked. Name it itself, or check its permissions.")
+        raise QamError(f"{path} is a pipe or a device. Save its text to a file.")
     if suffix in TABLE_SUFFIXES:
         raise QamError(f"{path} is a table inside a folder. To read its rows, name it itself.")
     if suffix == ".ann":
         raise QamError(f"{path} holds brat's annotations. Name the .txt file of the same name, or their folder.")
     if suffix not in SUFFIXES:
         raise QamError(f"{path} is not text, Markdown, HTML, Word or PDF. Save it as .txt, .md, .html, .docx or .pdf.")
-    if path.exists() and not path.is_file():
-        raise QamError(f"{path} is a pipe or a device. Save its text to a file.")
     return read_prose(path)
 
 
