@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class QamError(Exception):
-    """Bad input or an unusable environment. The message names the place, the cause and the remedy."""
+    """Bad input or an unusable environment. The message names the place, the cause and the remedy.
+
+    >>> import qam
+    >>> try:
+    ...     qam.corpus_stats("nowhere")
+    ... except qam.QamError as error:
+    ...     print(error)
+    nowhere: no such file or folder. Check the path.
+    """
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

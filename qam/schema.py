@@ -215,6 +215,7 @@ class Extraction:
     quadruplets: tuple[ScoredQuadruplet, ...]
 
     def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
+        """The quadruplets of each claim that has evidence, by the index of its sentence."""
         return {claim: list(found) for claim, found in groupby(self.quadruplets, key=lambda q: q.claim)}
 
     def to_json(self) -> dict[str, Any]:

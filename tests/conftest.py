@@ -1,6 +1,8 @@
 import logging
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -77,6 +79,28 @@ def tiny_extractor(tmp_path_factory, tiny_encoder):
     options = {"train": SAMPLE / "qam" / "dev.json", "backbone": tiny_encoder, "recipe": folder / "recipe.toml"}
     qam.train("extractor", folder / "run", **options)
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def studio(tmp_path_factory):
+    """A real Label Studio, shared by the tests. Each campaign has projects of its own."""
+    with qam.serve(tmp_path_factory.mktemp("studio"), port=0) as server:
+        yield server
+
+
+@pytest.fixture
+def own_server(studio):
+    """Give a workspace a copy of the shared server's database, which saves a first start's minute of migrations."""
+
+    def prepare(workspace):
+        source, target = studio.access_file.parent, workspace / "label-studio"
+        target.mkdir(parents=True)
+        shutil.copy(studio.access_file, target)
+        name = "label_studio.sqlite3"
+        with closing(sqlite3.connect(source / name)) as original, closing(sqlite3.connect(target / name)) as copy:
+            original.backup(copy)
+
+    return prepare
 
 
 @pytest.fixture

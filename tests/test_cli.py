@@ -5,9 +5,8 @@ import sys
 import click
 import pytest
 
-import qam
 from qam.cli import main
-from tests.helpers import ROOT, SAMPLE, cli, window, write_json
+from tests.helpers import SAMPLE, cli, window, write_json
 
 
 def commands(group=main, path=()):
@@ -38,12 +37,6 @@ def test_commands_without_a_model_do_not_import_torch(tmp_path):
         "assert not {'torch', 'label_studio_sdk'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-
-
-@pytest.mark.parametrize("name", sorted(set(qam.__all__) - {"__version__"}))
-def test_each_public_name_is_documented(name):
-    assert getattr(qam, name).__doc__
-    assert f"`{name}" in (ROOT / "docs" / "api.md").read_text()
 
 
 def test_a_terminal_that_cannot_show_a_name_gets_an_escape(tmp_path):

@@ -128,7 +128,12 @@ def parse_documents(entries: Sequence[Any], scheme: Scheme, path: Path, *, label
 
 
 def read_documents(corpus_or_file: PathLike) -> list[Document]:
-    """The documents of a file, or of all the splits of a corpus. QAM's windows are joined into articles."""
+    """The documents of a file, or of all the splits of a corpus. QAM's windows are joined into articles.
+
+    >>> documents = qam.read_documents("sample/qam/test.json")
+    >>> len(documents), documents[0].argument is not None
+    (4, True)
+    """
     scheme, documents = scheme_for(corpus_or_file), []
     for path in split_files(corpus_or_file).values():
         entries = read_entries(path)
@@ -184,7 +189,13 @@ def document_line(document: Document) -> bytes:
 
 
 def write_documents(path: PathLike, documents: Iterable[Document], *, force: bool = False) -> None:
-    """Write a document file. One that exists is replaced only with `force`."""
+    """Write a document file. One that exists is replaced only with `force`.
+
+    >>> documents = qam.read_documents("sample/qam")[:2]
+    >>> qam.write_documents("two.documents.jsonl", documents)
+    >>> qam.read_documents("two.documents.jsonl") == documents
+    True
+    """
     refuse_existing(Path(path), force)
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         file.writelines(map(document_line, documents))

@@ -103,5 +103,9 @@ def fetch_data(
     """Put IAM in `output/iam` and QAM in `output/qam`, from GitHub or from the folder `source`.
 
     Returns each file's outcome: downloaded, copied, present (already), or missing (from `source`).
+
+    >>> qam.fetch_data("data")  # doctest: +SKIP
+    >>> qam.fetch_data("offline", source="downloads")["qam/dev.json"]
+    'copied'
     """
     return fetch_files(FILES, Path(output), Path(source) if source else None, mirror or GITHUB, force)

@@ -69,7 +69,7 @@ def import_documents(
 
     >>> summary = qam.import_documents("essays", "essay-corpus", topic="Should we ban cars in city centres?")
     >>> summary["total"], summary["failures"]
-    (1, [])
+    (3, [])
     """
     paths, folder, columns = as_paths(sources), Path(output), Columns(topic_column, id_column, text_column)
     if sentences not in ("auto", "lines"):

@@ -56,7 +56,13 @@ def _annotate(workspace: Path, reference: dict[str, str]) -> None:
 def run_demo(
     data: PathLike | None = None, output: PathLike | None = None, *, device: str | None = None
 ) -> dict[str, Any]:
-    """Walk the path on the embedded sample, or on a folder that `qam data fetch` wrote. Called again, it resumes."""
+    """Walk the path on the embedded sample, or on a folder that `qam data fetch` wrote. Called again, it resumes.
+
+    It takes some minutes, since it starts Label Studio and trains a model.
+
+    >>> result = qam.run_demo(output="demo")  # doctest: +SKIP
+    >>> kappa = result["agreement"]["cohen_kappa"]["value"]  # doctest: +SKIP
+    """
     started = time.monotonic()
     source = Path(data) if data else resource("sample")
     folder = Path(output or Path("qam-demo", "real" if data else "sample"))

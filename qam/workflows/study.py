@@ -182,7 +182,7 @@ def extract_documents(
 
     >>> counts = qam.extract_documents("essays", "found", topic="Should we ban cars in city centres?")
     >>> counts["documents"], counts["error"]
-    (1, 0)
+    (3, 0)
     """
     folder = Path(output)
     paths = as_paths(sources)

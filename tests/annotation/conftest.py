@@ -1,19 +1,8 @@
-import shutil
-import sqlite3
-from contextlib import closing
-
 import pytest
 from label_studio_sdk import LabelStudio
 
 import qam
 from tests.helpers import window, write_json
-
-
-@pytest.fixture(scope="session")
-def studio(tmp_path_factory):
-    """A real Label Studio, shared by the tests. Each campaign has projects of its own."""
-    with qam.serve(tmp_path_factory.mktemp("studio"), port=0) as server:
-        yield server
 
 
 @pytest.fixture
@@ -37,18 +26,3 @@ def pair(unsent_pair, sdk):
     """The same, pushed."""
     qam.push(unsent_pair)
     return unsent_pair
-
-
-@pytest.fixture
-def own_server(studio):
-    """Give a workspace a copy of the shared server's database, which saves a first start's minute of migrations."""
-
-    def prepare(workspace):
-        source, target = studio.access_file.parent, workspace / "label-studio"
-        target.mkdir(parents=True)
-        shutil.copy(studio.access_file, target)
-        name = "label_studio.sqlite3"
-        with closing(sqlite3.connect(source / name)) as original, closing(sqlite3.connect(target / name)) as copy:
-            original.backup(copy)
-
-    return prepare

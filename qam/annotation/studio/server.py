@@ -127,6 +127,10 @@ def serve(workspace: PathLike, *, port: int = 8080, public_url: str | None = Non
     """Run Label Studio on loopback during the block, with its data in the workspace. Port 0 picks a free one.
 
     `public_url` is where a proxy or tunnel makes it reachable. Sign-up then needs the invitation link.
+
+    >>> with qam.serve("campaign", port=0) as server:
+    ...     print(server.sign_up_url)
+    http://127.0.0.1:.../user/signup/
     """
     folder = Path(workspace) / _FOLDER
     public_url = server_address(public_url) if public_url else None
