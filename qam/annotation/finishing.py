@@ -118,5 +118,6 @@ def finalize(workspace: PathLike, output: PathLike, *, partial: bool = False, fo
         **{state.value: states[state] for state in State},
         "unassigned": unassigned,
         **details,
+        **campaign.settings.get("credit", {}),
     }
     return write_corpus_files(output, files, campaign.scheme, origin, force=force)

@@ -19,6 +19,7 @@ from qam.annotation.pages import Page, claim_pages
 from qam.annotation.questions import CLAIMS, EVIDENCE
 from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock
+from qam.corpus.origins import credit_of
 from qam.corpus.schemes import read_scheme, scheme_for, scheme_to_json
 from qam.errors import QamError
 from qam.files.text import PathLike, read_text
@@ -142,7 +143,8 @@ def init_campaign(
         created = not (folder / DATABASE_FILE).exists()
         if created:
             with create_workspace(folder) as new:
-                new.append("campaign", [{"id": secrets.token_hex(8), "settings": json.dumps(settings)}])
+                stored = json.dumps(settings | {"credit": credit_of(corpus)})
+                new.append("campaign", [{"id": secrets.token_hex(8), "settings": stored}])
                 _store_scheme(new, label_scheme, guidelines)
                 new.append("corpora", [{"content": content, "format_version": FORMAT_VERSION}])
                 roles = {**dict.fromkeys(annotators, ANNOTATOR), adjudicator: ADJUDICATOR}

@@ -26,7 +26,7 @@ def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
         file.writelines(lines)
 
 
-def _windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]:
+def flat_windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]:
     for split, windows in splits.items():
         for number, window in enumerate(windows):
             yield _names(split, window.doc_id) | {
@@ -39,14 +39,14 @@ def _windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]
 
 def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], *, as_csv: bool) -> None:
     if not as_csv:
-        _write_lines(path, (json_bytes(window, indent=None) for window in _windows(splits)))
+        _write_lines(path, (json_bytes(window, indent=None) for window in flat_windows(splits)))
         return
     rows = (
         [
             *map((window | label).get, _WINDOW_COLUMNS),
             *(window["sentences"][label[part]] for part in ("claim", "evidence")),
         ]
-        for window in _windows(splits)
+        for window in flat_windows(splits)
         for label in window["quadruplets"]
     )
     write_csv(path, (*_WINDOW_COLUMNS, "claim_text", "evidence_text"), rows)
@@ -109,13 +109,17 @@ def _lines_for_datasets(entries: Iterable[dict[str, Any]]) -> list[bytes]:
     return moved + lines
 
 
-def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], *, as_csv: bool) -> None:
+def flat_documents(splits: Mapping[str, Sequence[Document]]) -> Iterator[dict[str, Any]]:
     placed = [(split, document) for split, part in splits.items() for document in part]
+    metadata = _uniform_metadata([document for _, document in placed])
+    return (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True))
+
+
+def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], *, as_csv: bool) -> None:
     if not as_csv:
-        metadata = _uniform_metadata([document for _, document in placed])
-        entries = (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True))
-        _write_lines(path, _lines_for_datasets(entries))
+        _write_lines(path, _lines_for_datasets(flat_documents(splits)))
         return
+    placed = [(split, document) for split, part in splits.items() for document in part]
     extra = metadata_columns((document.metadata for _, document in placed), _DOCUMENT_COLUMNS)
     rows = (
         [

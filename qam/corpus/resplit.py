@@ -10,6 +10,7 @@ from typing import Literal, cast
 from qam.corpus.content import Content, read_contents
 from qam.corpus.dealing import Groups, apportion, deal, deal_together
 from qam.corpus.documents import document_line
+from qam.corpus.origins import credit_of
 from qam.corpus.overlap import recurring_sentences, without_overlap
 from qam.corpus.results import SplitManifest, SplitSize
 from qam.corpus.schemes import scheme_for
@@ -161,5 +162,6 @@ def split_corpus(
         "seed": seed,
         "splits": sizes,
         "sentences_not_kept_together": broken,
+        **credit_of(corpus),
     }
     return cast(SplitManifest, write_corpus_files(output, files, scheme_for(corpus), origin, force=force))

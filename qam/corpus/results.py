@@ -42,3 +42,4 @@ class SplitManifest(TypedDict):
     seed: int
     splits: dict[str, SplitSize]
     sentences_not_kept_together: int
+    derived_from: NotRequired[list[str]]

@@ -21,6 +21,7 @@ DOCUMENTS_FILE = "documents.jsonl"
 CORPUS_FILES = (DOCUMENTS_FILE, *(f"{split}.{kind}" for split in SPLITS for kind in ("json", DOCUMENTS_FILE)))
 MANIFEST_FILE = "manifest.json"
 MANIFEST_VERSION = 1
+RELEASE_FILE = "release.json"
 
 Corpus = dict[str, list[Window]]
 
@@ -176,6 +177,8 @@ def split_files(corpus_or_file: PathLike) -> dict[str, Path]:
         return {path.stem.removesuffix(".documents"): path}
     of_windows = {split: file for split in SPLITS if (file := path / f"{split}.json").exists()}
     of_documents = {split: file for split in (*SPLITS, UNSPLIT) if (file := path / document_file(split)).exists()}
+    if not (of_windows or of_documents) and (path / RELEASE_FILE).exists():
+        raise QamError(f"{path} is a release without its text. Make a corpus of it with `qam restore`.")
     if not (of_windows or of_documents):
         raise QamError(
             f"{path} has no {DOCUMENTS_FILE}, and no train.json, dev.json or test.json. "

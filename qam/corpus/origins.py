@@ -1,0 +1,45 @@
+"""Which published corpora a corpus derives from, so that their credit travels with it."""
+
+from pathlib import Path
+from typing import Any
+
+from qam.corpus.splits import MANIFEST_FILE, RELEASE_FILE, split_files
+from qam.errors import QamError
+from qam.files.text import PathLike, read_bytes, read_json
+
+IAM, QAM = "IAM", "QAM"
+
+
+def manifest_of(corpus_or_file: PathLike) -> dict[str, Any]:
+    """Empty if there is none. Another program's file of that name is no reason to stop."""
+    path = Path(corpus_or_file)
+    for name in (RELEASE_FILE, MANIFEST_FILE):
+        try:
+            manifest = read_json((path if path.is_dir() else path.parent) / name)
+        except QamError:
+            continue
+        if isinstance(manifest, dict) and "qam_version" in manifest:
+            return manifest
+    return {}
+
+
+def _has_a_published_file(corpus_or_file: PathLike) -> bool:
+    """QAM as it is downloaded has no manifest."""
+    from qam.corpus.fetch import FILES, blob_id
+
+    published = {file.blob_id for file in FILES}
+    files = (path for path in split_files(corpus_or_file).values() if path.suffix == ".json")
+    return any(blob_id(read_bytes(path)) in published for path in files)
+
+
+def credit_of(corpus_or_file: PathLike) -> dict[str, list[str]]:
+    """What the manifest of a corpus that is made from this one should hold. Empty if it owes no credit."""
+    manifest = manifest_of(corpus_or_file)
+    if manifest.get("made_by") == "build-from-iam":
+        has_their_types = any(entry["file"].endswith(".json") for entry in manifest.get("inputs", ()))
+        names = [IAM, QAM] if has_their_types else [IAM]
+    elif _has_a_published_file(corpus_or_file):
+        names = [IAM, QAM]
+    else:
+        names = [name for name in (IAM, QAM) if name in (manifest.get("derived_from") or ())]
+    return {"derived_from": names} if names else {}
