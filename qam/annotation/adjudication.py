@@ -1,9 +1,10 @@
 """The adjudicator's say beyond ordinary disputes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from qam.annotation.campaign import State, open_campaign
 from qam.annotation.history import COMMAND, Answer
+from qam.annotation.settled import is_ruled
 from qam.errors import QamError
 from qam.files.text import PathLike
 
@@ -12,6 +13,14 @@ def refer(workspace: PathLike, items: Sequence[str] = (), *, noted: bool = False
     """Have the next push send these items to the adjudicator even if agreed. Returns how many were added.
 
     `noted` adds every item on which an annotator left a note.
+
+    >>> import csv
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> _ = qam.push("campaign", sheets="sheets", format="csv")
+    >>> with open("sheets/ana.csv", encoding="utf-8") as sheet:
+    ...     item = next(csv.DictReader(sheet))["id"]
+    >>> qam.refer("campaign", [item]), qam.refer("campaign", [item])
+    (1, 0)
     """
     if not items and not noted:
         raise QamError("Name the items to refer, or use --noted.")
@@ -23,8 +32,29 @@ def refer(workspace: PathLike, items: Sequence[str] = (), *, noted: bool = False
         return len(chosen - campaign.referred)
 
 
+def refer_suspects(workspace: PathLike, items: Iterable[str]) -> int:
+    """Refer the items that an audit chose, and return how many were added. Only their ids are stored.
+
+    A referral cannot reopen an item that has been ruled on, so that is passed over.
+    """
+    with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
+        added = sorted({item for item in items if not is_ruled(campaign, item)} - campaign.referred)
+        campaign.workspace.append("referrals", ({"item": item, "by_audit": 1} for item in added))
+        return len(added)
+
+
 def rule(workspace: PathLike, item: str, label: str, *, note: str = "") -> None:
-    """Record the adjudicator's ruling on any item, whatever its state."""
+    """Record the adjudicator's ruling on any item, whatever its state.
+
+    >>> import csv
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> _ = qam.push("campaign", sheets="sheets", format="csv")
+    >>> with open("sheets/ana.csv", encoding="utf-8") as sheet:
+    ...     item = next(csv.DictReader(sheet))["id"]
+    >>> qam.rule("campaign", item, "Research", note="It cites a survey.")
+    >>> qam.campaign_status("campaign")["adjudicated"]
+    1
+    """
     with open_campaign(workspace, writing=True) as campaign:
         item = campaign.item(item)
         scheme = campaign.question(item).scheme
