@@ -68,7 +68,9 @@ CREATE TABLE answers (
     -- For a ruling, a JSON list: the seq of each answer that it weighed. NULL in rows from format 1.
     weighed TEXT,
     -- How long the person spent on the whole page, where Label Studio says.
-    seconds REAL NOT NULL DEFAULT 0
+    seconds REAL NOT NULL DEFAULT 0,
+    -- What was typed as a label and does not count yet, as on a page that is not finished.
+    draft TEXT NOT NULL DEFAULT ''
 );
 CREATE TABLE projects (
     seq INTEGER PRIMARY KEY,

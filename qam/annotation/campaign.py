@@ -23,6 +23,7 @@ from qam.schema import Document, fold
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"
 PILOT, MAIN = "pilot", "main"
+_CONTENT = attrgetter("label", "problem", "note", "draft")
 
 
 class State(StrEnum):
@@ -138,7 +139,8 @@ class Campaign:
     def _open_evidence(self, items: Iterable[str]) -> None:
         """Ask for the evidence of each of these items that is newly settled as a claim.
 
-        It follows from the stored rows alone, so whatever a killed command left undone, the next one does alike.
+        It follows from the stored rows alone, so the next command opens what a killed one did not. The pages may then
+        go to other pairs, with loads as even.
         """
         if self.reach is None:
             return
@@ -274,7 +276,7 @@ class Campaign:
         """
         for known in reversed(self.history(answer.item, answer.person)):
             if (known.source, known.shown) == (answer.source, answer.shown):
-                return (known.label, known.problem, known.note) != (answer.label, answer.problem, answer.note)
+                return _CONTENT(known) != _CONTENT(answer)
         return True
 
     def stands(self, answer: Answer) -> bool:

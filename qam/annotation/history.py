@@ -25,6 +25,8 @@ class Answer(NamedTuple):
     changed_at: str = ""
     # How long the person spent on the item's whole page, if that is known.
     seconds: float = 0
+    # What was typed as its label and does not count yet, so that the next sheet can have it again.
+    draft: str = ""
 
 
 class Entry(NamedTuple):

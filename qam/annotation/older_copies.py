@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from qam.annotation.campaign import Campaign
 from qam.annotation.history import Answer, Entry
-from qam.annotation.sheet_reading import CLEARED, Sheet, pulled_before
+from qam.annotation.sheet_answers import CLEARED, Key, Sheet, pulled_before
 
 OLDER = "an older copy of the sheet"
 
@@ -71,7 +71,7 @@ def _held_back(answer: Answer, entries: list[Entry]) -> Answer:
     return answer._replace(label=None, problem=problem, note=answer.note if is_first_note else "")
 
 
-def hold_back_if_older(campaign: Campaign, sheet: Sheet) -> dict[tuple[str, str], Answer]:
+def hold_back_if_older(campaign: Campaign, sheet: Sheet) -> dict[Key, Answer]:
     """The sheet's answers. If it is an older copy, those that would change a pulled one become problems."""
     entries = {key: pulled_before(campaign, answer) for key, answer in sheet.answers.items()}
     cells = {key: _cells(answer, entries[key]) for key, answer in sheet.answers.items()}

@@ -1,48 +1,41 @@
 """What one person's sheet says."""
 
 import hashlib
-from dataclasses import dataclass, field
+import re
+from functools import cached_property
 from pathlib import Path
 
 from qam.annotation.campaign import ADJUDICATOR, Campaign
-from qam.annotation.history import Answer, Entry, shown_text, split_shown
+from qam.annotation.history import Answer, shown_text, split_shown
+from qam.annotation.questions import Question
+from qam.annotation.sheet_answers import (
+    CLEARED,
+    NOTE_ALONE,
+    SOURCE,
+    Key,
+    Sheet,
+    answers_of_pages,
+    last_note,
+    pulled_before,
+    says_nothing,
+    was_answered,
+)
 from qam.annotation.sheet_files import check_version, is_written_as, likeness_key, saved_at
+from qam.annotation.sheet_rows import ADJUDICATOR_COLUMNS, ITEM_COLUMNS, PAGE_COLUMNS, STAMP_COLUMNS, Cells
+from qam.annotation.sheet_writing import MANUAL_TAB, manual_of
 from qam.errors import QamError
 from qam.files.csv_output import unprotect
 from qam.files.tables import column_key, table_of
-from qam.files.tabs import Tab, read_tabs
+from qam.files.tabs import Tab, read_tabs, trim
 from qam.schema import fold
 
-SOURCE = "sheet"
-CLEARED = "the label was cleared"
-
-TASK_COLUMNS = ("id", "topic", "claim", "evidence", "context", "label", "note")
-ADJUDICATOR_COLUMNS = ("answers", "their_notes", "request")
-STAMP_COLUMNS = ("person", "edition", "qam_format")
-_KNOWN = {*TASK_COLUMNS, *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS}
-_OPTIONAL = ("note", "evidence", *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS)
+_KNOWN = {*ITEM_COLUMNS, *PAGE_COLUMNS, *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS}
 _ROWS_SEARCHED = 50
 # A few stray rows are slips. More mean that the file is somebody else's sheet.
 _MOST_STRAYS = 0.1
-
-
-@dataclass
-class Sheet:
-    """Tasks and answers go by (item, `Task.shown`)."""
-
-    path: Path
-    columns: set[str] = field(default_factory=set)
-    # The workspace's last answer row when the sheet was written. 0 if it does not say.
-    edition: int = 0
-    # When a workbook says that it was saved.
-    saved: str = ""
-    is_signed: bool = False
-    # Each task that has a row, answered or not, with its cell of `their_notes`.
-    tasks: dict[tuple[str, str], str | None] = field(default_factory=dict)
-    answers: dict[tuple[str, str], Answer] = field(default_factory=dict)
-    strays: list[str] = field(default_factory=list)
-    # The tab and row of each label that another tab has and the sheet's own tab lacks.
-    elsewhere: list[str] = field(default_factory=list)
+_ID_START = re.compile(r"[a-z]{2}-[0-9a-f]{12}")
+# An unticked box is saved as FALSE, and a script may write an empty cell as nan.
+_NOT_DONE = {"", "false", "no", "0", "0.0", "nan"}
 
 
 def edition_prefix(campaign: Campaign, person: str) -> str:
@@ -50,29 +43,28 @@ def edition_prefix(campaign: Campaign, person: str) -> str:
     return f"qam-{hashlib.sha256(f'{campaign.id} {person}'.encode()).hexdigest()[:8]}-"
 
 
-def pulled_before(campaign: Campaign, answer: Answer) -> list[Entry]:
-    """What the same row of the person's sheet said at earlier pulls."""
-    row = answer.person, SOURCE, answer.shown
-    entries = campaign.histories[answer.item].entries
-    return [entry for entry in entries if (entry.answer.person, entry.answer.source, entry.answer.shown) == row]
-
-
-def last_note(entries: list[Entry]) -> str:
-    return next((entry.answer.note for entry in reversed(entries) if entry.answer.note), "")
-
-
-def _columns_known(tab: Tab) -> tuple[bool, int]:
+def _columns_known(tab: Tab) -> tuple[bool, bool]:
     """The first tab that has these columns is the sheet's own, whichever others it gained or lost."""
     headers = [_KNOWN.intersection(map(column_key, row.cells)) for row in tab.rows[:_ROWS_SEARCHED]]
     header = max(headers, key=len, default=set())
-    return {"id", "label"} <= header, len(header & {"id", "label", "evidence"})
+    return {"id", "label"} <= header, bool(header & {"evidence", "sentence"})
+
+
+def _whole_number(cell: str) -> int | None:
+    """pandas saves a column that has blanks as 2.0."""
+    found = re.fullmatch(r"([0-9]{1,8})(?:[.,]0+)?", cell)
+    return int(found[1]) if found else None
 
 
 class SheetReader:
-    def __init__(self, campaign: Campaign) -> None:
+    """Reads the sheets of one question."""
+
+    def __init__(self, campaign: Campaign, question: Question) -> None:
         self._campaign = campaign
-        self._sentences = {item.id: likeness_key(item.evidence) for item in campaign.items.values()}
-        self._any_sentence = set(self._sentences.values())
+        self._question = question
+        self._sentence_column = "sentence" if question.unmarked else "evidence"
+        on_pages = ("page", "number", "done") if question.unmarked else ()
+        self._optional = ("note", self._sentence_column, *on_pages, *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS)
         self._names = {fold(name): name for name in campaign.roles}
         self._prefixes = {edition_prefix(campaign, name): name for name in campaign.roles}
 
@@ -81,20 +73,20 @@ class SheetReader:
         own_tab = max(tabs, key=_columns_known, default=Tab("", []))
         table = table_of(path, own_tab, _KNOWN)
         columns = {name: table.required(name) for name in ("id", "label")}
-        columns |= {name: position for name in _OPTIONAL if (position := table.column(name)) is not None}
+        columns |= {name: position for name in self._optional if (position := table.column(name)) is not None}
         rows = {
             f"{path}, row {number}": {name: unprotect(cells[position]) for name, position in columns.items()}
             for number, cells in table.rows
         }
         sheet = Sheet(path, set(map(column_key, table.header)), saved=saved_at(path))
         self._read_stamps(sheet, person, rows)
-        self._read_rows(sheet, person, rows)
+        self._read_answers(sheet, self._read_rows(sheet, person, rows))
         for tab in tabs:
             if tab is not own_tab:
                 self._read_other_tab(sheet, person, tab)
         return sheet
 
-    def _read_stamps(self, sheet: Sheet, person: str, rows: dict[str, dict[str, str]]) -> None:
+    def _read_stamps(self, sheet: Sheet, person: str, rows: dict[str, Cells]) -> None:
         # Only the first row's, since a row of totals sums this column too.
         check_version(next(iter(rows.values()), {}).get("qam_format", ""), sheet.path)
         editions = []
@@ -114,68 +106,130 @@ class SheetReader:
                 editions.append(int(number))
         sheet.edition = min(editions, default=0)
 
-    def _read_rows(self, sheet: Sheet, person: str, rows: dict[str, dict[str, str]]) -> None:
-        foreign = []
-        for place, row in rows.items():
-            item = fold(row["id"])
-            if not self._campaign.may_answer(item, person):
-                complaint = f"{place}: {row['id']!r} is not one of {person}'s items."
-                foreign += [complaint] if item.startswith("ev-") else []
-                if row["label"] or row.get("note"):
-                    sheet.strays.append(f"{complaint} Restore its id, or remove the row.")
-                continue
-            sentence = likeness_key(row.get("evidence", ""))
-            if sentence and sentence != self._sentences[item] and sentence in self._any_sentence:
-                raise QamError(f"{place}: the sentence is not that id's. Were some columns sorted alone? Undo that.")
-            answer = self._answer(item, person, row, place)._replace(changed_at=sheet.saved)
-            key = item, answer.shown
-            sheet.tasks[key] = row.get("their_notes")
-            if answer.label or answer.problem:
-                sheet.answers[key] = _merged(sheet.answers.get(key), answer)
-        if len(foreign) > max(1, _MOST_STRAYS * len(rows)):
-            raise QamError(
-                f"{foreign[0]} Nor are {len(foreign) - 1} more. Is this somebody else's sheet? Check its name."
-            )
-        for key, answer in sheet.answers.items():
-            known = last_note(pulled_before(self._campaign, answer))
-            if answer.note and is_written_as(known, answer.note):
-                sheet.answers[key] = answer._replace(note=known)
+    def _is_theirs(self, item: str, person: str) -> bool:
+        return self._campaign.may_answer(item, person) and self._campaign.question(item) is self._question
 
-    def _answer(self, item: str, person: str, row: dict[str, str], place: str) -> Answer:
+    def _read_rows(self, sheet: Sheet, person: str, rows: dict[str, Cells]) -> list[Answer]:
+        """Each row that asks something, blank or not, as it reads on its own."""
+        found: dict[Key, Answer] = {}
+        foreign, without_id = [], {}
+        for place, row in rows.items():
+            item, page = fold(row["id"]), fold(row.get("page", ""))
+            if self._is_theirs(item, person):
+                self._check_sentence(item, row, place)
+                answer = self._answer(item, person, row, place)._replace(changed_at=sheet.saved)
+                key, page = (item, answer.shown), self._campaign.page_of[item].id
+                sheet.tasks[key], found[key] = row.get("their_notes"), _merged(found.get(key), answer)
+            elif not item and self._question.unmarked:
+                without_id[place] = row
+            else:
+                foreign += [(place, item)] if _ID_START.match(item) else []
+                if row["label"] or row.get("note"):
+                    sheet.strays.append(_stray(place, row, person))
+                continue
+            if fold(row.get("done", "")) not in _NOT_DONE:
+                sheet.done[page] = row["done"]
+        if len(foreign) > max(1, _MOST_STRAYS * (len(rows) - len(without_id))):
+            raise self._misnamed(*foreign[0], len(foreign), person)
+        for place, row in without_id.items():
+            self._read_row_without_id(sheet, person, row, place)
+        return list(found.values())
+
+    def _misnamed(self, place: str, item: str, count: int, person: str) -> QamError:
+        campaign = self._campaign
+        if campaign.may_answer(item, person):
+            asked = campaign.question(item).name
+            return QamError(f"{place} asks about {asked}, not {self._question.name}. Check the name of the file.")
+        return QamError(
+            f"{place}: {item!r} is not one of {person}'s items. Nor are {count - 1} more. "
+            "Is this somebody else's sheet? Check its name."
+        )
+
+    def _read_row_without_id(self, sheet: Sheet, person: str, row: Cells, place: str) -> None:
+        """It is context or a page's title, unless its id was erased."""
+        question, campaign = self._question, self._campaign
+        is_marked = row["label"] and question.scheme.find(row["label"]) != question.unmarked
+        if not is_marked and not row.get("note"):
+            return
+        page, number = campaign.pages.get(fold(row.get("page", ""))), _whole_number(row.get("number", ""))
+        if page and number in page.numbers and campaign.roles[person] != ADJUDICATOR:
+            item = page.items[page.numbers.index(number)]
+            if item in campaign.asked_on(page, person) and (item, "") not in sheet.tasks:
+                sheet.strays.append(f"{place} has lost its id. Restore it, as {item}, or remove the row.")
+                return
+        sheet.unasked.append(place)
+
+    def _sentence(self, item: str) -> str:
+        page = self._campaign.page_of[item]
+        if page.item:
+            return page.item.evidence
+        return self._campaign.documents[page.key].sentences[page.number_of(item)].plain
+
+    @cached_property
+    def _any_sentence(self) -> set[str]:
+        return set(map(likeness_key, set(map(self._sentence, self._campaign.page_of))))
+
+    def _check_sentence(self, item: str, row: Cells, place: str) -> None:
+        cell, own = row.get(self._sentence_column, ""), self._sentence(item)
+        is_another = cell and cell != own and likeness_key(cell) != likeness_key(own)
+        if is_another and likeness_key(cell) in self._any_sentence:
+            raise QamError(f"{place}: the sentence is not that id's. Were some columns sorted alone? Undo that.")
+
+    def _answer(self, item: str, person: str, row: Cells, place: str) -> Answer:
         """A row on which nothing was ever typed has neither a label nor a problem."""
-        campaign, typed, note = self._campaign, row["label"], row.get("note", "")
-        answer = Answer(item, person, SOURCE, campaign.scheme.find(typed), note=note, place=place)
-        if campaign.roles[person] == ADJUDICATOR:
+        scheme, typed, note = self._question.scheme, row["label"], row.get("note", "")
+        answer = Answer(item, person, SOURCE, scheme.find(typed) if typed else None, note=note, place=place)
+        if self._campaign.roles[person] == ADJUDICATOR:
             answer = answer._replace(shown=self._shown(answer, row))
-        if answer.label and answer.shown and campaign.histories[item].rows_behind(answer.shown) is None:
-            return answer._replace(label=None, problem="its `answers` are not what the annotators gave")
         if answer.label:
             return answer
         if typed:
-            return answer._replace(problem=campaign.scheme.complaint(typed).rstrip("."))
-        if any(entry.answer.label for entry in pulled_before(campaign, answer)):
+            draft = typed if self._question.unmarked else ""
+            return answer._replace(problem=scheme.complaint(typed).rstrip("."), draft=draft)
+        if was_answered(self._campaign, answer):
             return answer._replace(problem=CLEARED)
-        return answer._replace(problem="a note without a label" if note else "")
+        return answer._replace(problem=NOTE_ALONE) if note else answer
 
-    def _shown(self, ruling: Answer, row: dict[str, str]) -> str:
+    def _shown(self, ruling: Answer, row: Cells) -> str:
         campaign = self._campaign
         labels, request = split_shown(row.get("answers", ""))
-        seen = [campaign.scheme.find(name) or "" for name in labels.split("|")]
+        seen = [self._question.scheme.find(name) or "" for name in labels.split("|")]
         if all(seen):
-            request = request or row.get("request", "")
-            return shown_text(seen, int(request) if request.isdecimal() and len(request) < 9 else 1)
+            return shown_text(seen, _whole_number(request or row.get("request", "")) or 1)
         # A row that the adjudicator added: it speaks of the labels as they were when it was first pulled.
         pulled = [a for a in campaign.history(ruling.item, ruling.person) if a.source == SOURCE and a.label]
         return pulled[-1].shown if pulled and ruling.label in (None, pulled[-1].label) else campaign.shown(ruling.item)
 
+    def _read_answers(self, sheet: Sheet, rows: list[Answer]) -> None:
+        campaign, unmarked = self._campaign, self._question.unmarked
+        if unmarked:
+            answers = answers_of_pages(campaign, rows, sheet.done, unmarked)
+        else:
+            answers = [row for row in rows if not says_nothing(row)]
+        for answer in answers:
+            mended = answer
+            if answer.label and answer.shown and campaign.histories[answer.item].rows_behind(answer.shown) is None:
+                mended = answer._replace(label=None, problem="its `answers` are not what the annotators gave")
+            if answer.note and is_written_as(known := last_note(pulled_before(campaign, answer)), answer.note):
+                mended = mended._replace(note=known)
+            sheet.answers[answer.item, answer.shown] = mended
+
+    @cached_property
+    def _manual(self) -> set[str]:
+        return {
+            likeness_key(trim(text)) for name, meaning, _ in manual_of(self._question)[1:] for text in (name, meaning)
+        }
+
     def _read_other_tab(self, sheet: Sheet, person: str, tab: Tab) -> None:
         """Such a tab may be a draft or a backup, so its labels are reported and never taken. It needs no header."""
-        campaign = self._campaign
-        own_labels = {(item, answer.label) for (item, _), answer in sheet.answers.items()}
+        if tab.name == MANUAL_TAB:
+            texts = {"", *(likeness_key(cell) for row in tab.rows for cell in row.cells)}
+            sheet.has_old_manual = not self._manual <= texts
+        own_labels = {(item, answer.label or answer.draft) for (item, _), answer in sheet.answers.items()}
         keys = {key[0]: key for key in sheet.tasks}
         for number, cells in tab.rows:
-            item = next((fold(cell) for cell in cells if campaign.may_answer(fold(cell), person)), None)
-            labels = list(filter(None, map(campaign.scheme.find, cells))) if item else []
+            item = next((fold(cell) for cell in cells if self._is_theirs(fold(cell), person)), None)
+            labels = list(filter(None, map(self._question.scheme.find, cells))) if item else []
             if item and labels and not any((item, label) in own_labels for label in labels):
                 where = f"tab {tab.name!r}, row {number}"
                 sheet.elsewhere.append(where)
@@ -185,13 +239,18 @@ class SheetReader:
                     sheet.answers[key] = Answer(item, person, SOURCE, None, problem, shown=key[1], place=place)
 
 
+def _stray(place: str, row: Cells, person: str) -> str:
+    return f"{place}: {row['id']!r} is not one of {person}'s items. Restore its id, or remove the row."
+
+
 def _merged(first: Answer | None, second: Answer) -> Answer:
     """Two rows for one task."""
-    if first is None or first.problem == CLEARED:
+    if first is None or says_nothing(first) or first.problem == CLEARED:
         return second
-    if second.problem == CLEARED:
+    if says_nothing(second) or second.problem == CLEARED:
         return first
     note = "\n".join(dict.fromkeys(filter(None, (first.note, second.note))))
     if first.label != second.label:
-        return second._replace(label=None, problem="two rows give different labels", note=note)
-    return first._replace(note=note)
+        return second._replace(label=None, problem="two rows give different labels", note=note, draft="")
+    # If one of them has a mistyped label, the row must not pass for blank.
+    return (second if second.draft else first)._replace(note=note)

@@ -21,7 +21,10 @@ class Source(Protocol):
 
 class Transport(Source, Protocol):
     def send(self, person: str) -> dict[str, Any]:
-        """Make the sheet or project hold the person's open work, once each. Returns `added`, `removed` and `where`."""
+        """Make the sheet or project hold the person's open work, once each.
+
+        Returns how many pages were `added` and `removed`, and `where`.
+        """
 
 
 def _for_everyone(campaign: Campaign, action: Callable[[str], dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -37,7 +40,7 @@ def _for_everyone(campaign: Campaign, action: Callable[[str], dict[str, Any]]) -
 
 
 def send_all(campaign: Campaign, transport: Transport) -> dict[str, dict[str, Any]]:
-    return _for_everyone(campaign, lambda person: {**transport.send(person), "open": len(campaign.open_items(person))})
+    return _for_everyone(campaign, lambda person: {**transport.send(person), "open": len(campaign.open_pages(person))})
 
 
 def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]:
@@ -46,11 +49,13 @@ def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]
         given = [answer for answer in new if answer.label and not campaign.stands(answer)]
         changed = sum(campaign.answer(answer.item, person) is not None for answer in given)
         campaign.store(new)
-        problems = [answer for answer in new if answer.problem]
+        # What is wrong with a whole page counts once.
+        problems = list(dict.fromkeys((answer.place, answer.problem) for answer in new if answer.problem))
         if problems:
+            place, problem = problems[0]
             log.warning(
-                "%s: %d held back or to redo, the first at %s: %s. `qam annotate status` lists them.",
-                *(person, len(problems), problems[0].place, problems[0].problem),
+                "%s: %d held back or to redo, the first at %s: %s `qam annotate status` lists them.",
+                *(person, len(problems), place, problem if problem.endswith(("?", ".")) else f"{problem}."),
             )
         late = [
             a

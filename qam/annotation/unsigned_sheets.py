@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign, State
 from qam.annotation.history import Answer
-from qam.annotation.sheet_reading import Sheet
+from qam.annotation.sheet_answers import Sheet
 from qam.errors import QamError
 
 log = logging.getLogger(__name__)

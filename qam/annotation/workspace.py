@@ -30,6 +30,7 @@ _MIGRATIONS = {
     3: """
         ALTER TABLE schemes ADD COLUMN guidelines TEXT NOT NULL DEFAULT '{}';
         ALTER TABLE answers ADD COLUMN seconds REAL NOT NULL DEFAULT 0;
+        ALTER TABLE answers ADD COLUMN draft TEXT NOT NULL DEFAULT '';
         ALTER TABLE referrals ADD COLUMN by_audit INTEGER NOT NULL DEFAULT 0;
     """,
 }

@@ -1,10 +1,23 @@
 """A small corpus of documents, and people who answer its pages without a transport."""
 
 import qam
+from qam import Argument, Stance
 from qam.annotation.campaign import Answer, open_campaign
 from qam.corpus.texts import split_document
 
 TOPIC = "Should we ban cars?"
+# By (document, claim or None, sentence), for a document "a" of 14 sentences.
+MARKS = {
+    ("a", None, 2): "Support",
+    ("a", None, 5): "Against",
+    ("a", None, 13): "Support",
+    ("a", 2, 2): "Expert",
+    ("a", 2, 3): "Case",
+    ("a", 5, 3): "Research",
+}
+ARGUMENT = Argument(
+    {2: Stance.SUPPORT, 5: Stance.AGAINST, 13: Stance.SUPPORT}, {(2, 2): "Expert", (2, 3): "Case", (5, 3): "Research"}
+)
 
 
 def document(name, length, topic=TOPIC):
@@ -43,3 +56,8 @@ def item_at(workspace, name, claim, number):
     with open_campaign(workspace) as campaign:
         pages = (page for page in campaign.pages.values() if (page.doc_id, page.claim) == (name, claim))
         return next(page.items[page.numbers.index(number)] for page in pages if number in page.numbers)
+
+
+def finalized(workspace, **options):
+    qam.finalize(workspace, workspace.with_name("final"), force=True, **options)
+    return {document.id: document for document in qam.read_documents(workspace.with_name("final"))}

@@ -7,6 +7,7 @@ import pytest
 
 import qam
 from qam.annotation.campaign import open_campaign
+from tests.annotation.question_helpers import document, started
 from tests.helpers import read_csv, window, write_csv, write_json
 
 
@@ -57,6 +58,67 @@ class Pair:
         for path in self.sheets.glob("*.csv"):
             later = ("person", "edition", "qam_format", "request")
             write_csv(path, [{name: row[name] for name in row if name not in later} for row in read_csv(path)])
+
+
+class Team:
+    """A campaign of two questions, with its sheets pushed. A sheet goes by its name, such as "ana.claims"."""
+
+    def __init__(self, folder, format="csv", documents=None, **options):
+        self.workspace = started(folder, documents or [document("a", 14)], **options)
+        self.sheets, self.format = folder / "sheets", format
+        self.options = ("--sheets", self.sheets, "-w", self.workspace)
+        self.push()
+
+    path, push, pull, problems = Pair.path, Pair.push, Pair.pull, Pair.problems
+
+    def rows(self, name):
+        if not self.path(name).exists():
+            return []
+        if self.format == "csv":
+            return read_csv(self.path(name))
+        header, *rows = openpyxl.load_workbook(self.path(name)).active.values
+        return [{column: cell or "" for column, cell in zip(header, row, strict=True)} for row in rows]
+
+    def save(self, name, rows):
+        if self.format == "csv":
+            write_csv(self.path(name), rows)
+        else:
+            with editing(self.path(name)) as book:
+                book.active.delete_rows(2, book.active.max_row)
+                for row in rows:
+                    book.active.append(list(row.values()))
+        return self.path(name).read_bytes()
+
+    def asked(self, name):
+        """The rows that ask something, by (document, claim or None, sentence)."""
+        return {place_of(row): row for row in self.rows(name) if row["id"]}
+
+    def type_in(self, name, cells, column="label"):
+        """`cells` go by (document, claim or None, sentence). Returns the file as saved."""
+        rows = self.rows(name)
+        for row in rows:
+            if row["id"] and place_of(row) in cells:
+                row[column] = cells[place_of(row)]
+        return self.save(name, rows) if rows else None
+
+    def finish(self, name, marks):
+        """Mark as a person does: the few rows that are something, and `done` once on each page."""
+        self.type_in(name, marks)
+        last_rows = {row["page"]: place for place, row in self.asked(name).items()}
+        return self.type_in(name, dict.fromkeys(last_rows.values(), "x"), "done")
+
+    def labels(self, person):
+        """The person's answers as they stand in the workspace."""
+        with open_campaign(self.workspace) as campaign:
+            return {
+                (page.doc_id, page.claim, page.number_of(item)): answer.label
+                for item, page in campaign.page_of.items()
+                if (answer := campaign.answer(item, person))
+            }
+
+
+def place_of(row):
+    return row["document"], int(row["claim_number"]) if "claim_number" in row else None, int(row["number"])
 
 
 @contextmanager

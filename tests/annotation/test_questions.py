@@ -11,31 +11,14 @@ from qam import Argument, Stance
 from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.pages import PAGE_SIZE, claim_pages
 from qam.annotation.views import view_of
-from tests.annotation.question_helpers import answer_open_pages, document, item_at, started
+from tests.annotation.question_helpers import ARGUMENT, MARKS, answer_open_pages, document, finalized, item_at, started
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, refused
-
-MARKS = {
-    ("a", None, 2): "Support",
-    ("a", None, 5): "Against",
-    ("a", None, 13): "Support",
-    ("a", 2, 2): "Expert",
-    ("a", 2, 3): "Case",
-    ("a", 5, 3): "Research",
-}
-ARGUMENT = Argument(
-    {2: Stance.SUPPORT, 5: Stance.AGAINST, 13: Stance.SUPPORT}, {(2, 2): "Expert", (2, 3): "Case", (5, 3): "Research"}
-)
 
 
 def everyone_answers(workspace, marks, people=("ana", "ben"), question=None):
     for _ in range(1 if question else 2):
         for person in people:
             answer_open_pages(workspace, person, marks, question)
-
-
-def finalized(workspace, **options):
-    qam.finalize(workspace, workspace.with_name("final"), force=True, **options)
-    return {document.id: document for document in qam.read_documents(workspace.with_name("final"))}
 
 
 @pytest.mark.parametrize("length", [0, 1, 12, 13, 25, 60])
@@ -113,7 +96,8 @@ def test_a_command_killed_before_it_opened_the_evidence_loses_nothing(tmp_path, 
     with monkeypatch.context() as patch:
         patch.setattr(Campaign, "_open_evidence", lambda *_: None)
         everyone_answers(killed, MARKS, PEOPLE, "claims")
-    assert qam.campaign_status(killed) == qam.campaign_status(whole)
+    after_kill, expected = (qam.campaign_status(workspace)["questions"]["evidence"] for workspace in (killed, whole))
+    assert (after_kill["pages"], after_kill["waiting"]) == (expected["pages"], expected["waiting"]) == (3, 38)
     everyone_answers(killed, MARKS, PEOPLE)
     assert finalized(killed)["a"].argument == ARGUMENT
 
@@ -132,7 +116,7 @@ def test_loads_are_even_pairs_rotate_and_most_documents_are_read_whole(tmp_path)
         assert len(readers) <= 30 + 5
 
 
-def test_a_pilot_is_read_by_everyone_and_grows_with_new_documents(tmp_path, caplog):
+def test_a_pilot_is_read_by_everyone_and_grows_with_new_documents(tmp_path):
     workspace = started(tmp_path, [document("a", 14), document("b", 14)], PEOPLE, pilot=10)
     everyone_answers(workspace, {(name, None, 2): "Support" for name in "ab"}, PEOPLE)
     status = qam.campaign_status(workspace)
@@ -142,8 +126,10 @@ def test_a_pilot_is_read_by_everyone_and_grows_with_new_documents(tmp_path, capl
 
     more = [document("a", 15), document("b", 14), document("a", 2, topic="Should we tax sugar?")]
     qam.write_documents(tmp_path / "corpus" / "documents.jsonl", more, force=True)
-    assert [qam.grow_campaign(workspace, tmp_path / "corpus")["added"] for _ in range(2)] == [9, 0]
-    assert "a has changed since it was assigned" in caplog.text
+    grown = cli("annotate", "grow", tmp_path / "corpus", "-w", workspace)
+    assert grown.stdout.startswith("Added 9 items")
+    assert "a has changed since it was assigned" in grown.stderr
+    assert qam.grow_campaign(workspace, tmp_path / "corpus")["added"] == 0
     everyone_answers(workspace, {}, PEOPLE)
     qam.finalize(workspace, tmp_path / "final")
     assert [len(d.sentences) for d in qam.read_documents(tmp_path / "final")] == [14, 14, 2]

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 import qam
-from qam.annotation.sheet_files import write_sheet
+from qam.annotation.questions import Question
+from qam.annotation.sheet_writing import write_sheet
 from qam.corpus.schemes import read_scheme
 from qam.files.csv_output import unprotect
 from qam.files.tables import read_table
@@ -13,7 +14,7 @@ from qam.schema import Label, Scheme
 from tests.annotation.sheet_helpers import Pair, saved_by_libreoffice
 from tests.helpers import read_csv, window
 
-SCHEME = Scheme("Two", (Label("Yes"), Label("No")))
+QUESTION = Question("two", "", Scheme("Two", (Label("Yes"), Label("No"))))
 PIECES = [
     *"=+-@'\",;|\t\n _<&\\",
     "x0041",
@@ -49,7 +50,7 @@ SENTENCES = [
 def test_what_is_written_is_read_back(tmp_path_factory, suffix, texts):
     path = tmp_path_factory.getbasetemp() / f"fuzzed.{suffix}"
     header = ["id", "evidence", "label", "note"]
-    write_sheet(path, header, [[f"ev-{n}", text, "Yes", note] for n, (text, note) in enumerate(texts)], SCHEME)
+    write_sheet(path, header, [[f"ev-{n}", text, "Yes", note] for n, (text, note) in enumerate(texts)], QUESTION)
     restore = unprotect if suffix == "csv" else str
     read = [(restore(cells[1]), restore(cells[3])) for _, cells in read_table(path, header).rows]
     assert [tuple(map(trim, row)) for row in read] == [tuple(map(trim, row)) for row in texts]
@@ -57,7 +58,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, suffix, texts):
 
 @pytest.mark.parametrize("text", ["😀" * 40_000, "_x1" * 20_000], ids=["emoji", "escapes"])
 def test_a_text_too_long_for_a_cell_goes_on_in_further_columns(tmp_path, text):
-    write_sheet(tmp_path / "a.xlsx", ["id", "evidence", "label"], [["ev-1", text, "Yes"]], SCHEME)
+    write_sheet(tmp_path / "a.xlsx", ["id", "evidence", "label"], [["ev-1", text, "Yes"]], QUESTION)
     table = read_table(tmp_path / "a.xlsx", ["id", "label"])
     pieces = [cell for name, cell in zip(table.header, table.rows[0].cells, strict=True) if "evidence" in name]
     assert "".join(pieces) == text
