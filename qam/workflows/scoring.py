@@ -2,18 +2,12 @@
 
 from pathlib import Path
 
-from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.metrics.evaluate import comparison, evaluation
 from qam.metrics.results import Comparison, Evaluation
 from qam.metrics.trials import read_trial
 from qam.reports.error_page import write_error_page
-
-
-def _check_page_name(html: PathLike | None) -> None:
-    """The page replaces a file of its name, so that must not be able to be a corpus."""
-    if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
-        raise QamError(f"{html} is not a name for a web page. End it in .html.")
+from qam.reports.pages import check_page_name
 
 
 def evaluate(
@@ -33,7 +27,7 @@ def evaluate(
     >>> qam.evaluate("sample/qam/test.json", "sample/qam/test.json")["window"]["quadruplet"]["f1"]
     1.0
     """
-    _check_page_name(html)
+    check_page_name(html)
     trial = read_trial(gold, [predictions], template, scheme)
     report = evaluation(trial, seed)
     if html is not None:
@@ -61,7 +55,7 @@ def compare(
     >>> report["view"], report["difference"], report["within_noise"]
     ('quadruplet', 0.0, True)
     """
-    _check_page_name(html)
+    check_page_name(html)
     trial = read_trial(gold, [predictions_a, predictions_b], template, scheme)
     report = comparison(trial, seed)
     if html is not None:
