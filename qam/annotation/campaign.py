@@ -19,10 +19,10 @@ from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, o
 from qam.corpus.schemes import parse_scheme
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
+from qam.metrics.ratings import MAIN as MAIN, PILOT as PILOT
 from qam.schema import Document, fold
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"
-PILOT, MAIN = "pilot", "main"
 _CONTENT = attrgetter("label", "problem", "note", "draft")
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from itertools import combinations
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -113,7 +114,17 @@ def _pair(a: str, b: str, confusion: Floats) -> dict[str, Any]:
         kappa, error = _kappa_with_error(confusion)
         interval = [max(-1.0, kappa - 1.959964 * error), min(1.0, kappa + 1.959964 * error)]
         figure = {"kappa": kappa, "standard_error": error, "interval": interval}
+    if a > b:
+        pair, confusion = pair | {"a": b, "b": a}, confusion.T
     return pair | figure | {"confusion": confusion.astype(int).tolist()}
+
+
+def clusters_of(ratings: Ratings) -> tuple[str, dict[str, str]]:
+    """What the bootstrap resamples, and the one of those that each item with two labels belongs to."""
+    articles = {item: ratings.articles.get(item, "") for item, given in ratings.items.items() if len(given) > 1}
+    if all(articles.values()) and len(set(articles.values())) > 1:
+        return "articles", articles
+    return "items", {item: item for item in articles}
 
 
 def pooled_kappa(ratings: Ratings) -> float | None:
@@ -123,21 +134,22 @@ def pooled_kappa(ratings: Ratings) -> float | None:
     return float(kappa) if np.isfinite(kappa) else None
 
 
-def measure_agreement(ratings: Ratings, seed: int = 0) -> dict[str, Any]:
-    """Every statistic with its 95% interval, as `qam iaa --json` prints them."""
+def measure_agreement(ratings: Ratings, seed: int = 0, if_empty: str = _NO_ITEMS) -> dict[str, Any]:
+    """Every statistic with its 95% interval, as `qam iaa --json` prints them. `if_empty` is a reason."""
     tally = Tally(ratings)
     labels, names = tally.labels, tally.annotators
     confusions = tally.confusions()
     # Pairs rotate and have no first rater, so each pair of answers counts from both sides.
     confusion = (confusions.sum(0) + confusions.sum(0).T).astype(int)
     mixed_up = [(int(confusion[i, j]), labels[i], labels[j]) for i, j in combinations(range(len(labels)), 2)]
+    pairs = [_pair(names[a], names[b], counts) for (a, b), counts in zip(tally.pairs, confusions, strict=True)]
     report: dict[str, Any] = {
         "items": len(tally.pattern_of),
         "items_with_one_label": len(ratings.items) - len(tally.pattern_of),
         "changed_after_ruling": ratings.changed_after_ruling,
-        "annotators": tally.annotators,
-        **{name: _figure("value", np.nan, np.empty(0), _NO_ITEMS) for name in ("observed_agreement", *COEFFICIENTS)},
-        "pairs": [_pair(names[a], names[b], counts) for (a, b), counts in zip(tally.pairs, confusions, strict=True)],
+        "annotators": sorted(names),
+        **{name: _figure("value", np.nan, np.empty(0), if_empty) for name in ("observed_agreement", *COEFFICIENTS)},
+        "pairs": sorted(pairs, key=itemgetter("a", "b")),
         "labels": {},
         "per_annotator": {},
         "confusion": {"labels": labels, "counts": confusion.tolist()},
@@ -147,11 +159,10 @@ def measure_agreement(ratings: Ratings, seed: int = 0) -> dict[str, Any]:
     if not tally.pattern_of:
         return report
 
-    articles = {item: ratings.articles.get(item, "") for item in tally.pattern_of}
-    by_article = all(articles.values()) and len(set(articles.values())) > 1
+    over, clusters = clusters_of(ratings)
     sums = tally.sums()
-    samples = _bootstrap(tally, sums, articles if by_article else {item: item for item in articles}, seed)
-    report["bootstrap"] = {"over": "articles" if by_article else "items", "resamples": RESAMPLES, "seed": seed}
+    samples = _bootstrap(tally, sums, clusters, seed)
+    report["bootstrap"] = {"over": over, "resamples": RESAMPLES, "seed": seed}
     estimates = _estimates(tally, sums)
     for name in ("observed_agreement", *COEFFICIENTS):
         report[name] = _figure("value", float(estimates[name]), samples[name])
@@ -164,7 +175,7 @@ def measure_agreement(ratings: Ratings, seed: int = 0) -> dict[str, Any]:
             "kappa", estimates["labels"][n], samples["labels"][:, n], _ONE_LABEL if used else "nobody used it"
         )
         report["labels"][label] = {**figure, "ratings": used, "items": int(items_with[n])}
-    for n, name in enumerate(tally.annotators):
+    for n, name in sorted(enumerate(names), key=itemgetter(1)):
         given = {label: int(votes[n, k]) for k, label in enumerate(labels)}
         figure = _figure("kappa", estimates["annotators"][n], samples["annotators"][:, n])
         report["per_annotator"][name] = {**figure, "items": sum(given.values()), "labels": given}

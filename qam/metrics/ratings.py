@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+PILOT, MAIN = "pilot", "main"
+
 
 class Rating(NamedTuple):
     """A label as it was written, and where."""
@@ -50,7 +52,7 @@ class Ratings:
 
     `claims` and `notes` (by annotator) explain a disputed item. `changed_after_ruling` counts a campaign's answers
     that were changed once their item had been ruled on: `items` has them as they were before. `read_as` says how each
-    file was read.
+    file was read. With `anonymous`, no digit of a figure depends on what the annotators are called.
     """
 
     labels: list[str]
@@ -61,6 +63,7 @@ class Ratings:
     notes: dict[str, dict[str, str]] = field(default_factory=dict)
     changed_after_ruling: int = 0
     read_as: list[Reading] = field(default_factory=list)
+    anonymous: bool = False
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each label that was given, with the columns item, annotator and label.

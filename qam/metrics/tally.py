@@ -1,6 +1,6 @@
 """Ratings reduced to sums over items, so that one matrix serves an estimate and its bootstrap."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -29,13 +29,22 @@ class Totals(NamedTuple):
     second: Floats
 
 
+def _ordered_by_work(items: dict[str, dict[str, str]]) -> list[str]:
+    """The annotators, in an order that pseudonyms keep. The bootstrap's draws follow it."""
+    work = defaultdict(list)
+    for item in sorted(items):
+        for name, label in items[item].items():
+            work[name] += item, label
+    return sorted(work, key=work.__getitem__)
+
+
 class Tally:
     """The items that have two or more labels. A pattern says who gave which label, and stands for all such items."""
 
     def __init__(self, ratings: Ratings) -> None:
         items = {item: given for item, given in ratings.items.items() if len(given) > 1}
         self.labels = ratings.labels
-        self.annotators = sorted({name for given in items.values() for name in given})
+        self.annotators = _ordered_by_work(items) if ratings.anonymous else sorted(set().union(*items.values()))
         who, what = ({name: n for n, name in enumerate(names)} for names in (self.annotators, self.labels))
         # An answer is one number: annotator * labels + label.
         patterns = {

@@ -4,55 +4,36 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qam.metrics.ratings import Ratings
-from qam.reports.agreement_text import changes_text, reading_text
+from qam.annotation.procedure import Procedure
+from qam.metrics.layers import Rated
+from qam.metrics.ratings import MAIN, PILOT
+from qam.reports.agreement_methods import round_paragraph
+from qam.reports.agreement_text import reading_text
 from qam.reports.pages import write_page
 from qam.reports.wording import STATISTICS, interval, latex, value
 
 
 class Round(NamedTuple):
+    """Only a workspace has a `procedure`."""
+
     report: Mapping[str, Any]
-    ratings: Ratings
-    is_pilot: bool
+    rated: Rated
+    name: str = MAIN
+    procedure: Procedure | None = None
+
+    @property
+    def is_pilot(self) -> bool:
+        return self.name == PILOT
 
 
 def methods_paragraph(round_: Round) -> str:
-    """It states only what the ratings show: how people worked is for the authors to add."""
-    report, ratings, is_pilot = round_
-    sizes = sorted({len(given) for given in ratings.items.values()} - {1})
-    each = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
-
-    def stated(name: str) -> str:
-        figure = report[name]
-        return f"{value(figure)} ({'95% CI ' if figure['interval'] else ''}{interval(figure)})"
-
-    pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
-    sentences = [
-        f"{'In a pilot round, ' if is_pilot else ''}{len(report['annotators'])} annotators labelled "
-        f"{report['items']:,} items with one of {len(report['labels'])} labels, and each item was labelled by {each} "
-        "of them.",
-        f"{'Before any adjudication, observed' if _precedes_rulings(ratings) else 'Observed'} agreement was "
-        f"{report['observed_agreement']['value']:.1%}.",
-        f"Cohen's kappa{pooled} was {stated('cohen_kappa')}, and Krippendorff's alpha was "
-        f"{stated('krippendorff_alpha')}.",
-        "Intervals are from a percentile bootstrap with {resamples:,} resamples of the {over}.".format(
-            **report["bootstrap"]
-        ),
-    ]
-    if report["changed_after_ruling"]:
-        sentences.append(changes_text(report))
-    return " ".join(sentences)
-
-
-def _precedes_rulings(ratings: Ratings) -> bool:
-    """A workspace has each answer's history. A file may have been corrected after the annotators met."""
-    return not ratings.read_as
+    return round_paragraph(*round_)
 
 
 def latex_table(round_: Round) -> str:
-    report, ratings, is_pilot = round_
+    report, is_pilot = round_.report, round_.is_pilot
     items = f"{report['items']:,} items{' of the pilot' if is_pilot else ''}"
-    when = ", before adjudication" if _precedes_rulings(ratings) else ""
+    when = ", before adjudication" if round_.procedure else ""
 
     def row(name: str, figure: Mapping[str, Any]) -> str:
         count = figure.get("items", report["items"])
@@ -87,7 +68,7 @@ def write_agreement_page(path: Path, rounds: Sequence[Round], rulings: Mapping[s
         "agreement.html",
         rounds=rounds,
         rulings=rulings,
-        readings=[reading_text(reading) for reading in rounds[0].ratings.read_as],
+        readings=[reading_text(reading) for reading in rounds[0].report["read_as"]],
         statistics=STATISTICS,
         value=value,
         interval=interval,

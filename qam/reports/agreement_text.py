@@ -39,8 +39,7 @@ def reading_text(reading: Report) -> str:
     return f"Read {reading['file']}{tab} as {'; '.join(parts)}."
 
 
-def changes_text(report: Report) -> str:
-    changed = report["changed_after_ruling"]
+def changes_text(changed: int) -> str:
     return (
         f"{changed:,} {'answer was' if changed == 1 else 'answers were'} changed after the item had been ruled on; "
         "the figures use the answers as they were at the ruling."
@@ -63,7 +62,7 @@ def _round_text(report: Report) -> str:
         summary.append(f"Items with one label, which do not count: {report['items_with_one_label']}.")
     summary.append(f"Bootstrap over {report['bootstrap']['over']}.")
     if report["changed_after_ruling"]:
-        summary.append(changes_text(report))
+        summary.append(changes_text(report["changed_after_ruling"]))
     return "\n\n".join(
         [
             " ".join(summary),

@@ -1,18 +1,20 @@
 """Measure agreement, and say where a figure suggests that the ratings were misread."""
 
 import logging
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from qam.errors import QamError
 from qam.files.text import PathLike
-from qam.metrics.agreement import measure_agreement
+from qam.metrics.layers import measure_round
 from qam.metrics.rating_tables.layouts import Shape
+from qam.metrics.rating_tables.sources import Options
 from qam.metrics.ratings import Ratings
-from qam.reports.agreement_page import Round, write_agreement_page
+from qam.reports.agreement_page import Round, methods_paragraph, write_agreement_page
 from qam.reports.agreement_text import reading_text
-from qam.workflows.ratings import Names, RatingSource, read_rounds, table_options
+from qam.workflows.ratings import Names, RatingSource, Rounds, read_rounds, table_options
 
 log = logging.getLogger(__name__)
 
@@ -45,19 +47,30 @@ def agreement(
     if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
         raise QamError(f"{html} is not a name for a web page. End it in .html.")
     options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
-    ratings, pilot, rulings = read_rounds(sources, options, control, scheme)
-    report = {"read_as": ratings.read_as, **measure_agreement(ratings, seed)}
-    if ratings.read_as and not report["items"]:
-        raise QamError(_why_nothing_joined(ratings))
-    if ratings.read_as and not options.raters:
+    read = read_rounds(sources, options, control, scheme)
+    rounds = _measured(read, seed)
+    report = {"read_as": read.read_as, **rounds[0].report, **{pilot.name: pilot.report for pilot in rounds[1:]}}
+    if read.read_as and not any(map(methods_paragraph, rounds)):
+        raise QamError(_why_nothing_joined(replace(rounds[-1].rated.overall, read_as=read.read_as)))
+    if read.read_as and not options.raters:
         _warn_of_chance(report)
-    rounds = [Round(report, ratings, is_pilot=False)]
-    if pilot:
-        report["pilot"] = measure_agreement(pilot, seed)
-        rounds.append(Round(report["pilot"], pilot, is_pilot=True))
     if html is not None:
-        write_agreement_page(Path(html), rounds, rulings)
+        write_agreement_page(Path(html), [rounds[0]._replace(report=report), *rounds[1:]], read.rulings)
     return report
+
+
+def campaign_methods(workspace: PathLike, *, seed: int = 0) -> str:
+    """How the campaign went and how far people agreed, as a paragraph for the pilot and one for the main round.
+
+    It names nobody. A round in which no item has two labels has no paragraph.
+    """
+    rounds = _measured(read_rounds([workspace], Options(), None, None), seed)
+    return "\n\n".join(filter(None, map(methods_paragraph, reversed(rounds))))
+
+
+def _measured(read: Rounds, seed: int) -> list[Round]:
+    """The main round, and then the pilot."""
+    return [Round(measure_round(rated, seed), rated, name, read.procedure) for name, rated in read.rated.items()]
 
 
 def _why_nothing_joined(ratings: Ratings) -> str:

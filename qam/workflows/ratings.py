@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from qam.annotation.campaign import MAIN, PILOT, open_campaign
-from qam.annotation.ratings import campaign_ratings
+from qam.annotation.procedure import Procedure, procedure_of
+from qam.annotation.ratings import campaign_layers, campaign_ratings
 from qam.annotation.studio.export_ratings import (
     flat_export_source,
     full_export_sources,
@@ -19,11 +20,13 @@ from qam.annotation.studio.export_ratings import (
 from qam.corpus.schemes import read_scheme
 from qam.errors import QamError
 from qam.files.text import PathLike, read_json
+from qam.metrics.layers import SETTLED_CLAIMS, TYPE, Rated
 from qam.metrics.rating_tables.names import Role, role_of
+from qam.metrics.rating_tables.parts import Part, divide
 from qam.metrics.rating_tables.reading import read_tables
 from qam.metrics.rating_tables.sources import Options, Source, file_sources, frame_source, record_source
 from qam.metrics.ratings import Rating, Ratings, Reading, collect
-from qam.schema import Scheme, fold
+from qam.schema import Label, Scheme, fold
 
 if TYPE_CHECKING:
     import pandas
@@ -35,10 +38,14 @@ Names: TypeAlias = str | Sequence[str] | None
 
 
 class Rounds(NamedTuple):
-    """Only a workspace has a pilot, and `rulings`: each item's final label, if it has one yet."""
+    """`rated` has the main round, and the pilot if there was one.
 
-    main: Ratings
-    pilot: Ratings | None = None
+    Only a workspace has a `procedure`, and `rulings`: each item's final label, if it has one yet.
+    """
+
+    rated: dict[str, Rated]
+    read_as: list[Reading]
+    procedure: Procedure | None = None
     rulings: dict[str, str | None] | None = None
 
 
@@ -64,7 +71,8 @@ def read_ratings(
     2    2       ann  Case
     """
     options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
-    return read_rounds(sources, options, control, scheme).main
+    rounds = read_rounds(sources, options, control, scheme)
+    return replace(rounds.rated[MAIN].overall, read_as=rounds.read_as)
 
 
 def table_options(
@@ -92,12 +100,54 @@ def read_rounds(
         raise QamError("--tab chooses among the tabs of a workbook, and none of the files is one.")
     if control and not any(table.tasks for table in tables):
         raise QamError("--control is for Label Studio's exports. In a table, choose with --label-column.")
-    rows, readings = read_tables(tables, options)
+    return _table_rounds(tables, options, declared)
+
+
+def _table_rounds(tables: list[Source], options: Options, scheme: Scheme | None) -> Rounds:
+    parts = divide(tables, options)
+    read = {key: read_tables(part.sources, _options_for(part, options)) for key, part in parts.items()}
+    readings = _by_table([reading for _, its in read.values() for reading in its])
     left_out = _left_out(readings, options)
-    ratings = collect((row for row in rows if row.annotator not in left_out), declared)
     for reading in readings:
         reading["annotators"] = [name for name in reading["annotators"] if name not in left_out]
-    return Rounds(replace(ratings, read_as=readings))
+    rounds: dict[str, dict[str, Ratings]] = {MAIN: {}}
+    for (round_name, layer), part in parts.items():
+        choices = _scheme_of(part.choices) if part.choices else None
+        rows = (row for row in read[round_name, layer][0] if row.annotator not in left_out)
+        ratings = collect(rows, (scheme or choices) if layer in ("", TYPE) else choices)
+        ratings.changed_after_ruling, ratings.anonymous = part.changed_after_ruling, bool(round_name)
+        rounds.setdefault(round_name or MAIN, {})[layer or TYPE] = ratings
+    is_released = all(part.choices for part in parts.values())
+    return Rounds(_rated(rounds, SETTLED_CLAIMS if is_released else "the claims in the table"), readings)
+
+
+def _scheme_of(labels: Sequence[str]) -> Scheme:
+    return Scheme("choices", tuple(Label(name, "") for name in labels))
+
+
+def _options_for(part: Part, options: Options) -> Options:
+    """Nothing needs guessing in a table that qam wrote."""
+    is_ours = part.choices and all(source.find("item") for source in part.sources)
+    return replace(options, item_columns=["item"]) if is_ours and not options.item_columns else options
+
+
+def _by_table(readings: list[Reading]) -> list[Reading]:
+    """One reading for each table, whose parts were read apart."""
+    whole: dict[tuple[str, str | None], Reading] = {}
+    for reading in readings:
+        first = whole.setdefault((reading["file"], reading["tab"]), reading)
+        if first is not reading:
+            first["rows"] += reading["rows"]
+            first["annotators"] = sorted({*first["annotators"], *reading["annotators"]})
+    return list(whole.values())
+
+
+def _rated(rounds: dict[str, dict[str, Ratings]], conditional_on: str) -> dict[str, Rated]:
+    """Types alone are no layers, but the one question of a typing campaign."""
+    if any(layer != TYPE for layers in rounds.values() for layer in layers):
+        return {name: Rated.in_layers(layers, conditional_on) for name, layers in rounds.items()}
+    labels = next(layers[TYPE].labels for layers in rounds.values() if layers)
+    return {name: Rated(layers.get(TYPE, Ratings(labels))) for name, layers in rounds.items()}
 
 
 def _tables(source: RatingSource, number: int, options: Options, control: str | None) -> list[Source]:
@@ -145,22 +195,29 @@ def _require(names: Sequence[str], known: set[str], what: str) -> None:
 
 def _workspace_rounds(path: Path, options: Options, scheme: Scheme | None) -> Rounds:
     with open_campaign(path) as campaign:
-        main, pilot = campaign_ratings(campaign, MAIN), campaign_ratings(campaign, PILOT)
+        if campaign.reach is None:
+            rounds = {name: {TYPE: campaign_ratings(campaign, name)} for name in (MAIN, PILOT)}
+        else:
+            rounds = campaign_layers(campaign)
+        if not any(ratings.items for ratings in rounds[PILOT].values()):
+            del rounds[PILOT]
+        procedure = procedure_of(campaign)
         if scheme or options.adjudicator or options.raters:
             people = set(map(campaign.person, options.raters) if options.raters else campaign.roles)
             people -= {campaign.person(options.adjudicator)} if options.adjudicator else set()
-            main, pilot = (_narrowed(ratings, path, scheme or campaign.scheme, people) for ratings in (main, pilot))
-        return Rounds(
-            main, pilot if pilot.items else None, {item: campaign.verdict(item)[1] for item in campaign.items}
-        )
+            for layers in rounds.values():
+                for layer, ratings in layers.items():
+                    layers[layer] = _narrowed(ratings, path, scheme if layer == TYPE else None, people)
+        rulings = {item: campaign.verdict(item)[1] for item in campaign.items}
+        return Rounds(_rated(rounds, SETTLED_CLAIMS), [], procedure, rulings)
 
 
-def _narrowed(ratings: Ratings, where: Path, scheme: Scheme, people: set[str]) -> Ratings:
+def _narrowed(ratings: Ratings, where: Path, scheme: Scheme | None, people: set[str]) -> Ratings:
     rows = (
         Rating(item, name, label, f"{where}, item {item}")
         for item, given in ratings.items.items()
         for name, label in given.items()
         if name in people
     )
-    kept = collect(rows, scheme)
+    kept = collect(rows, scheme or _scheme_of(ratings.labels))
     return replace(ratings, labels=kept.labels, items=kept.items)

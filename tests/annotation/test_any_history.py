@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 import qam
 from qam.annotation.campaign import MAIN, open_campaign
 from qam.annotation.ratings import campaign_ratings
-from qam.reports.agreement_page import methods_paragraph
+from qam.workflows.agreement import campaign_methods
 from tests.helpers import read_csv, window, write_csv, write_json
 
 LABELS = st.sampled_from(["Case", "Expert", "Research"])
@@ -217,8 +217,7 @@ class AnyCampaign(RuleBasedStateMachine):
         if not given:
             return
         report = qam.agreement(self.workspace)
-        with open_campaign(self.workspace) as campaign:
-            paragraph = methods_paragraph(report, campaign_ratings(campaign, MAIN))
+        paragraph = campaign_methods(self.workspace)
         observed = sum(len(set(labels.values())) == 1 for labels in given) / len(given)
         assert paragraph.startswith(f"{len(set().union(*given))} annotators labelled {len(given)} item")
         assert f"Before any adjudication, observed agreement was {observed:.1%}" in paragraph

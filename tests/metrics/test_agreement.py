@@ -10,6 +10,7 @@ from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
 import qam
 from qam.metrics.agreement import COEFFICIENTS, measure_agreement
+from qam.metrics.layers import Rated
 from qam.metrics.ratings import Ratings
 from qam.reports.agreement_page import Round, latex_table, methods_paragraph
 from tests.helpers import cli, cli_json, refused, write_json
@@ -235,8 +236,7 @@ def test_a_files_page_shows_claims_and_notes_and_says_nothing_of_adjudication(tm
 
 def test_a_campaigns_paragraph_tells_of_the_pilot_and_of_later_changes():
     ratings = Ratings(["x", "y"], {"1": {"a": "x", "b": "y"}, "2": {"a": "y", "b": "y"}}, changed_after_ruling=2)
-    pilot, main = (Round(measure_agreement(ratings), ratings, is_pilot) for is_pilot in (True, False))
+    pilot, main = (Round(measure_agreement(ratings), Rated(ratings), name) for name in ("pilot", "main"))
     assert methods_paragraph(pilot) == f"In a pilot round, {methods_paragraph(main)}"
-    assert "Before any adjudication" in methods_paragraph(main)
     assert "2 answers were changed after the item had been ruled on" in methods_paragraph(main)
     assert "2 items of the pilot" in latex_table(pilot)

@@ -1,0 +1,90 @@
+"""How a campaign went, in counts and without names: what a methods section has to say."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from qam.annotation.campaign import ADJUDICATOR, MAIN, PILOT, Campaign, State
+from qam.annotation.pages import Page
+
+
+@dataclass
+class Asked:
+    """One question in one round. Only pages that count are in it."""
+
+    documents: set[tuple[str, str]] = field(default_factory=set)
+    pages: int = 0
+    longest_page: int = 0
+    # For each number of annotators, the pages that were given to so many.
+    readers: Counter[int] = field(default_factory=Counter)
+    items: int = 0
+    waiting: int = 0
+    # Items on which the annotators differed at first, and those of them that are now ruled on, or open.
+    differed: int = 0
+    differed_ruled: int = 0
+    differed_open: int = 0
+    # The other items that went to an adjudicator, whether referred or ruled on unasked.
+    referred_by_audit: int = 0
+    referred_by_hand: int = 0
+    unreferred: int = 0
+    # Of those: the ones that have a ruling, and the ones where it differs from the annotators' common label.
+    others_ruled: int = 0
+    overruled: int = 0
+
+
+@dataclass
+class Procedure:
+    """`asked` is by round and question. `reach` is None in a campaign that only types given evidence."""
+
+    asked: dict[str, dict[str, Asked]]
+    reach: int | None
+    # By round: those who gave a ruling, and the claims that were asked about and are no longer settled.
+    adjudicators: dict[str, int]
+    suspended_claims: Counter[str]
+    scheme_revisions: int
+
+
+def _add_item(asked: Asked, campaign: Campaign, item: str) -> None:
+    state, final = campaign.verdict(item)
+    asked.waiting += state == State.WAITING
+    history, is_ruled = campaign.histories[item], state == State.ADJUDICATED
+    # Most items have one answer from each annotator and nothing more.
+    if state == State.AGREED and len(history.entries) == len(history.raters) and item not in campaign.referred:
+        return
+    labels = set(campaign.independent_labels(item).values())
+    if len(labels) > 1:
+        asked.differed += 1
+        asked.differed_ruled += is_ruled
+        asked.differed_open += final is None
+    elif is_ruled or item in campaign.referred:
+        asked.referred_by_audit += item in campaign.referred_by_audit
+        asked.referred_by_hand += item in campaign.referred and item not in campaign.referred_by_audit
+        asked.unreferred += item not in campaign.referred
+        asked.others_ruled += is_ruled
+        asked.overruled += is_ruled and bool(labels) and final not in labels
+
+
+def _add_page(asked: Asked, campaign: Campaign, page: Page) -> None:
+    asked.documents.add(page.key)
+    asked.pages += 1
+    asked.longest_page = max(asked.longest_page, len(page.items))
+    asked.readers[len(campaign.raters[page.id])] += 1
+    asked.items += len(page.items)
+    for item in page.items:
+        _add_item(asked, campaign, item)
+
+
+def procedure_of(campaign: Campaign) -> Procedure:
+    asked = {name: {question: Asked() for question in campaign.questions} for name in (PILOT, MAIN)}
+    ruling: dict[str, set[str]] = {PILOT: set(), MAIN: set()}
+    suspended: Counter[str] = Counter()
+    adjudicators = {name for name, role in campaign.roles.items() if role == ADJUDICATOR}
+    for page in campaign.pages.values():
+        round_name = campaign.rounds[page.id]
+        if not campaign.counts(page):
+            suspended[round_name] += 1
+            continue
+        _add_page(asked[round_name][page.question], campaign, page)
+        ruled = (item for item in page.items if campaign.verdict(item)[0] == State.ADJUDICATED)
+        ruling[round_name] |= {campaign.histories[item].rulings(adjudicators)[-1].answer.person for item in ruled}
+    revisions = len(campaign.workspace.rows("schemes", "version")) - 1
+    return Procedure(asked, campaign.reach, {name: len(its) for name, its in ruling.items()}, suspended, revisions)

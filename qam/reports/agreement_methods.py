@@ -1,0 +1,158 @@
+"""The paragraph for a paper's methods section. It states only what the records show, and names nobody."""
+
+from collections.abc import Collection, Iterator
+
+from qam.annotation.procedure import Asked, Procedure
+from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.metrics.layers import CLAIM, LINK, STANCE, TYPE, Rated
+from qam.metrics.ratings import MAIN, PILOT
+from qam.reports.agreement_text import changes_text
+from qam.reports.terminal import Report
+from qam.reports.wording import interval, value
+
+_LAYER_WORDS = {
+    CLAIM: ("whether a sentence is a claim", "sentence"),
+    STANCE: ("the stance, where both marked a claim", "sentence"),
+    LINK: ("whether a sentence is evidence for a claim", "candidate"),
+    TYPE: ("the type, where both made a link", "link"),
+}
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _span(numbers: Collection[int]) -> str:
+    return str(min(numbers)) if min(numbers) == max(numbers) else f"{min(numbers)} to {max(numbers)}"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _stated(figure: Report) -> str:
+    return f"{value(figure)} ({'95% CI ' if figure['interval'] else ''}{interval(figure)})"
+
+
+def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
+    who = "an adjudicator" if adjudicators < 2 else f"one of {adjudicators} successive adjudicators"
+    if asked.waiting:
+        yield f"Answers were still awaited on {_count(asked.waiting, noun)}."
+    if asked.differed:
+        reconciled = asked.differed - asked.differed_ruled - asked.differed_open
+        outcomes = {
+            f"{who} ruled on {asked.differed_ruled:,}": asked.differed_ruled,
+            f"the annotators later agreed on {reconciled:,}": reconciled,
+            f"{asked.differed_open:,} remained open": asked.differed_open,
+        }
+        yield (
+            f"The annotators differed on {asked.differed:,} of the {_count(asked.items, noun)} "
+            f"({asked.differed / asked.items:.1%}); of these, {_listed([text for text, n in outcomes.items() if n])}."
+        )
+    routes = {
+        "chosen by an automatic audit for likely label errors": asked.referred_by_audit,
+        "referred by hand": asked.referred_by_hand,
+        "taken up without a referral": asked.unreferred,
+    }
+    if total := sum(routes.values()):
+        how = _listed([f"{n:,} {route}" for route, n in routes.items() if n])
+        yield (
+            f"{_count(total, noun)} on which the annotators had not differed went to adjudication too ({how}); "
+            f"{who} ruled on {asked.others_ruled:,} of them and changed the label of {asked.overruled:,}."
+        )
+
+
+def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterator[str]:
+    sizes = {len(given) for given in rated.overall.items.values()} - {1}
+    pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
+    yield (
+        f"{len(report['annotators'])} annotators labelled {_count(report['items'], 'item')} with one of "
+        f"{len(report['labels'])} labels, and each item was labelled by {_span(sizes)} of them."
+    )
+    yield (
+        f"{'Before any adjudication, observed' if before_rulings else 'Observed'} agreement was "
+        f"{report['observed_agreement']['value']:.1%}."
+    )
+    yield (
+        f"Cohen's kappa{pooled} was {_stated(report['cohen_kappa'])}, and Krippendorff's alpha was "
+        f"{_stated(report['krippendorff_alpha'])}."
+    )
+    yield "Intervals are from a percentile bootstrap with {resamples:,} resamples of the {over}.".format(
+        **report["bootstrap"]
+    )
+
+
+def _two_questions(procedure: Procedure, round_name: str, annotators: int) -> Iterator[str]:
+    claims, evidence = (procedure.asked[round_name][question] for question in (CLAIMS, EVIDENCE))
+    adjudicators = procedure.adjudicators[round_name]
+    yield (
+        f"{annotators} annotators worked on {_count(claims.items, 'sentence')} from "
+        f"{_count(len(claims.documents), 'document')}. First, each page of up to "
+        f"{_count(claims.longest_page, 'sentence')} was given to {_span(claims.readers)} of them, who marked each "
+        "claim as for or against the topic."
+    )
+    yield from _adjudication(claims, "sentence", adjudicators)
+    if evidence.pages:
+        reach = procedure.reach or 0
+        nearby = f" and the sentences up to {reach} before and after it" if reach else ""
+        yield (
+            f"Second, each settled claim ({evidence.pages:,} in all) was given to {_span(evidence.readers)} "
+            f"annotators, who marked its evidence, and the type of that, among the claim itself{nearby}."
+        )
+        yield from _adjudication(evidence, "candidate", adjudicators)
+    else:
+        yield "No claim was settled, so there is no evidence to report on."
+    if suspended := procedure.suspended_claims[round_name]:
+        yield f"Any answers on the evidence of {_count(suspended, 'claim')} later withdrawn or disputed are left out."
+
+
+def _layer_figures(report: Report, rated: Rated, before_rulings: bool) -> Iterator[str]:
+    layers = report["layers"]
+    pooled = ", pooled over pairs of annotators," if len(report["pairs"]) > 1 else ""
+    figures = []
+    for name, (what, noun) in _LAYER_WORDS.items():
+        if layers[name]["items"]:
+            f1 = f", with F1 {_stated(layers[name]['f1'])}" if "f1" in layers[name] else ""
+            size = _count(layers[name]["items"], noun)
+            figures.append(f"{_stated(layers[name]['cohen_kappa'])} for {what} ({size}){f1}")
+    yield f"{'Before any adjudication, ' if before_rulings else ''}Cohen's kappa{pooled} was {'; '.join(figures)}."
+    if layers[LINK]["items"] and rated.all_links:
+        yield f"Kappa on links is conditional on {rated.conditional_on}, while their F1 counts every link."
+    elif layers[LINK]["items"]:
+        yield f"Agreement on links is conditional on {rated.conditional_on}."
+    over = {name: layer["bootstrap"]["over"] for name, layer in layers.items() if layer["bootstrap"]}
+    by_item = [name for name, unit in over.items() if unit == "items"]
+    unit = "items" if len(by_item) == len(over) else "documents"
+    exception = f" (of the items for {_listed(by_item)})" if by_item and unit == "documents" else ""
+    resamples = layers[next(iter(over))]["bootstrap"]["resamples"]
+    yield f"Intervals are from a percentile bootstrap with {resamples:,} resamples of the {unit}{exception}."
+
+
+def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, procedure: Procedure | None = None) -> str:
+    """Only a workspace has a `procedure`. A file may have been corrected after the annotators met."""
+    layers = report.get("layers", {})
+    measured = [its for its in layers.values() or [report] if its["items"]]
+    if not measured:
+        return ""
+    annotators = len({name for its in measured for name in its["annotators"]})
+    if not layers:
+        sentences = list(_one_question(report, rated, procedure is not None))
+        if procedure:
+            (asked,) = procedure.asked[round_name].values()
+            sentences += _adjudication(asked, "item", procedure.adjudicators[round_name])
+    elif procedure:
+        sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, rated, True)]
+    else:
+        shared = {rated.overall.articles.get(item) for item, given in rated.overall.items.items() if len(given) > 1}
+        size = f" on {_count(len(shared), 'document')}" if all(shared) and shared else ""
+        sentences = [f"{annotators} annotators were compared{size}."]
+        sentences += _layer_figures(report, rated, False)
+    if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
+        sentences.append(changes_text(changed))
+    if procedure and round_name == MAIN:
+        if any(asked.pages for asked in procedure.asked[PILOT].values()):
+            sentences.append("The pilot's items are not in these figures.")
+        if procedure.scheme_revisions:
+            revisions = _count(procedure.scheme_revisions, "time")
+            sentences.append(f"The guidelines or the labels were revised {revisions} during the campaign.")
+    return ("In a pilot round, " if round_name == PILOT else "") + " ".join(sentences)
