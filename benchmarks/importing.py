@@ -32,8 +32,8 @@ def _split_only(folder: Path) -> int:
 
 def measure(data: Path, scratch: Path) -> list[str]:
     lines = [
-        f"import of texts of {_PARAGRAPHS * _SENTENCES_IN_EACH} sentences, whole process; target: linear time, at most "
-        f"{_MOST_TIMES_THE_SPLITTER} times the splitter's, and under 1 GiB"
+        f"import of texts of {_PARAGRAPHS * _SENTENCES_IN_EACH} sentences, CPU time of the whole process; "
+        f"target: linear time, at most {_MOST_TIMES_THE_SPLITTER} times the splitter's, and under 1 GiB"
     ]
     for count in _COUNTS:
         texts, corpus = scratch / f"texts-{count}", scratch / f"imported-{count}"
@@ -42,11 +42,11 @@ def measure(data: Path, scratch: Path) -> list[str]:
         run = run_module("qam", "import", texts, "-o", corpus, "--topic", "Any", "--json")
         if run.printed["sentences"] != splitter.printed:
             raise RuntimeError("The import and the splitter found different sentences.")
-        ratio = run.seconds / splitter.seconds
+        ratio = run.cpu_seconds / splitter.cpu_seconds
         is_missed = count == max(_COUNTS) and (ratio > _MOST_TIMES_THE_SPLITTER or run.peak_gib >= 1)
         lines.append(
-            f"    {count:6,} documents {run.seconds:7.1f} s {run.peak_gib:5.2f} GiB; "
-            f"splitter {splitter.seconds:7.1f} s; {ratio:.2f} times as long{'; MISSED' if is_missed else ''}"
+            f"    {count:6,} documents {run.cpu_seconds:7.1f} s {run.peak_gib:5.2f} GiB; "
+            f"splitter {splitter.cpu_seconds:7.1f} s; {ratio:.2f} times as long{'; MISSED' if is_missed else ''}"
         )
     return ["\n".join(lines)]
 

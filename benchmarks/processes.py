@@ -13,6 +13,7 @@ class Finished(NamedTuple):
     seconds: float
     peak_gib: float
     printed: Any
+    cpu_seconds: float
 
 
 def run_module(module: str, *arguments: object) -> Finished:
@@ -27,4 +28,5 @@ def run_module(module: str, *arguments: object) -> Finished:
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         printed.seek(0)
-        return Finished(seconds, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20), json.load(printed))
+        peak_gib = usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
+        return Finished(seconds, peak_gib, json.load(printed), usage.ru_utime + usage.ru_stime)

@@ -114,7 +114,9 @@ def take_footnotes(pages: list[Page], size: float) -> list[list[Line]]:
     """Remove the notes from the pages, and their marks from the text. Returns the lines of each note."""
     notes: list[list[Line]] = []
     for page in pages:
-        marks, answered, body = _marks(page), set(), []
+        marks = _marks(page)
+        answered: set[str] = set()
+        body: list[Line] = []
         for column in columns(page.lines):
             foot = len(column)
             while foot and column[foot - 1].size < 0.95 * size:
