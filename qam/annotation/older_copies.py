@@ -71,9 +71,15 @@ def _held_back(answer: Answer, entries: list[Entry]) -> Answer:
     return answer._replace(label=None, problem=problem, note=answer.note if is_first_note else "")
 
 
+def _changes_nothing(answer: Answer, entries: list[Entry]) -> bool:
+    return all((entry.answer.label, entry.answer.note) == (answer.label, answer.note) for entry in entries)
+
+
 def hold_back_if_older(campaign: Campaign, sheet: Sheet) -> dict[Key, Answer]:
     """The sheet's answers. If it is an older copy, those that would change a pulled one become problems."""
     entries = {key: pulled_before(campaign, answer) for key, answer in sheet.answers.items()}
+    if all(_changes_nothing(answer, entries[key]) for key, answer in sheet.answers.items()):
+        return sheet.answers
     cells = {key: _cells(answer, entries[key]) for key, answer in sheet.answers.items()}
     newly_blank = sum(a.problem == CLEARED and bool(entries[key][-1].answer.label) for key, a in sheet.answers.items())
     is_older = _is_older(sheet, [cell for row in cells.values() for cell in row], newly_blank)
@@ -95,7 +101,8 @@ def is_behind(campaign: Campaign, sheet: Sheet) -> bool:
     """
     for answer in sheet.answers.values():
         entries = pulled_before(campaign, answer)
-        if any(len(cell.pulled) > 1 and cell.standing.row > sheet.edition for cell in _cells(answer, entries)):
+        cells = _cells(answer, entries) if len(entries) > 1 else []
+        if any(len(cell.pulled) > 1 and cell.standing.row > sheet.edition for cell in cells):
             return True
         if entries and entries[-1].row > sheet.edition and entries[-1].answer.problem.startswith(OLDER):
             return True

@@ -36,6 +36,8 @@ _MOST_STRAYS = 0.1
 _ID_START = re.compile(r"[a-z]{2}-[0-9a-f]{12}")
 # An unticked box is saved as FALSE, and a script may write an empty cell as nan.
 _NOT_DONE = {"", "false", "no", "0", "0.0", "nan"}
+# These mean what they usually do, even if a scheme has such a label.
+_DONE = {"x", "yes", "y", "1", "1.0", "true", "done", "ok"}
 
 
 def edition_prefix(campaign: Campaign, person: str) -> str:
@@ -89,11 +91,13 @@ class SheetReader:
     def _read_stamps(self, sheet: Sheet, person: str, rows: dict[str, Cells]) -> None:
         # Only the first row's, since a row of totals sums this column too.
         check_version(next(iter(rows.values()), {}).get("qam_format", ""), sheet.path)
-        editions = []
+        first_places: dict[tuple[str, str], str] = {}
         for place, row in rows.items():
-            head, dash, number = row.get("edition", "").rpartition("-")
+            first_places.setdefault((row.get("person", ""), row.get("edition", "")), place)
+        editions = []
+        for (named, edition), place in first_places.items():
+            head, dash, number = edition.rpartition("-")
             written_for = self._prefixes.get(head + dash)
-            named = row.get("person", "")
             # Without an edition, a column of that name may be one that somebody added.
             owner = self._names.get(fold(named)) or written_for or (named if head.startswith("qam-") else "")
             if owner and owner != person:
@@ -114,26 +118,31 @@ class SheetReader:
         found: dict[Key, Answer] = {}
         foreign, without_id = [], {}
         for place, row in rows.items():
-            item, page = fold(row["id"]), fold(row.get("page", ""))
+            item = fold(row["id"])
             if self._is_theirs(item, person):
                 self._check_sentence(item, row, place)
-                answer = self._answer(item, person, row, place)._replace(changed_at=sheet.saved)
+                answer = self._answer(item, person, row, place, sheet.saved)
                 key, page = (item, answer.shown), self._campaign.page_of[item].id
                 sheet.tasks[key], found[key] = row.get("their_notes"), _merged(found.get(key), answer)
             elif not item and self._question.unmarked:
-                without_id[place] = row
+                without_id[place], page = row, fold(row.get("page", ""))
             else:
                 foreign += [(place, item)] if _ID_START.match(item) else []
                 if row["label"] or row.get("note"):
                     sheet.strays.append(_stray(place, row, person))
                 continue
-            if fold(row.get("done", "")) not in _NOT_DONE:
+            if row.get("done") and fold(row["done"]) not in _NOT_DONE and not self._has_label_under_done(row):
                 sheet.done[page] = row["done"]
         if len(foreign) > max(1, _MOST_STRAYS * (len(rows) - len(without_id))):
             raise self._misnamed(*foreign[0], len(foreign), person)
         for place, row in without_id.items():
             self._read_row_without_id(sheet, person, row, place)
         return list(found.values())
+
+    def _has_label_under_done(self, row: Cells) -> bool:
+        """Typed one cell too far to the right, it would finish the page and leave its own row unmarked."""
+        typed = fold(row.get("done", ""))
+        return not row["label"] and typed not in _DONE | _NOT_DONE and bool(self._question.marks.find(typed))
 
     def _misnamed(self, place: str, item: str, count: int, person: str) -> QamError:
         campaign = self._campaign
@@ -175,10 +184,11 @@ class SheetReader:
         if is_another and likeness_key(cell) in self._any_sentence:
             raise QamError(f"{place}: the sentence is not that id's. Were some columns sorted alone? Undo that.")
 
-    def _answer(self, item: str, person: str, row: Cells, place: str) -> Answer:
+    def _answer(self, item: str, person: str, row: Cells, place: str, saved: str) -> Answer:
         """A row on which nothing was ever typed has neither a label nor a problem."""
         scheme, typed, note = self._question.scheme, row["label"], row.get("note", "")
-        answer = Answer(item, person, SOURCE, scheme.find(typed) if typed else None, note=note, place=place)
+        label = scheme.find(typed) if typed else None
+        answer = Answer(item, person, SOURCE, label, note=note, place=place, changed_at=saved)
         if self._campaign.roles[person] == ADJUDICATOR:
             answer = answer._replace(shown=self._shown(answer, row))
         if answer.label:
@@ -186,6 +196,8 @@ class SheetReader:
         if typed:
             draft = typed if self._question.unmarked else ""
             return answer._replace(problem=scheme.complaint(typed).rstrip("."), draft=draft)
+        if row.get("done") and self._has_label_under_done(row):
+            return answer._replace(problem=f"{row['done']!r} is under `done`. Move it to `label`")
         if was_answered(self._campaign, answer):
             return answer._replace(problem=CLEARED)
         return answer._replace(problem=NOTE_ALONE) if note else answer
@@ -208,7 +220,9 @@ class SheetReader:
             answers = [row for row in rows if not says_nothing(row)]
         for answer in answers:
             mended = answer
-            if answer.label and answer.shown and campaign.histories[answer.item].rows_behind(answer.shown) is None:
+            # One that was pulled may speak of an annotator who has been replaced since.
+            is_new_ruling = answer.label and answer.shown and not was_answered(campaign, answer)
+            if is_new_ruling and campaign.histories[answer.item].rows_behind(answer.shown) is None:
                 mended = answer._replace(label=None, problem="its `answers` are not what the annotators gave")
             if answer.note and is_written_as(known := last_note(pulled_before(campaign, answer)), answer.note):
                 mended = mended._replace(note=known)

@@ -92,12 +92,10 @@ def _page_rows(
     view, last_asked = view_of(campaign, page), list(tasks)[-1]
     before, after = (other if other and other.key == page.key else None for other in neighbours)
     shared = {"document": page.doc_id, "topic": page.topic, "page": page.id}
-    title = [] if before else [f"Document: {page.doc_id}", f"Topic: {page.topic}"]
-    if page.claim is None:
-        title.append(f"Sentences {page.start} to {page.stop - 1}")
-    else:
+    title = [f"Document {page.doc_id}, sentences {page.start} to {page.stop - 1}", f"Topic: {page.topic}"]
+    if page.claim is not None:
         shared |= {"claim_number": str(page.claim), "claim": view.claim}
-        title.append(f"Claim, in sentence {page.claim}: {view.claim}")
+        title.append(f"Claim: {view.claim}")
     yield shared | {"sentence": "\n".join(title)}, Look(Role.NEW_PAGE if before else Role.NEW_DOCUMENT)
     for line in view.lines:
         if not line.item and any(other and line.number in other.numbers for other in (before, after)):

@@ -24,12 +24,13 @@ _HOW_TO_FINISH = (
 )
 # Narrow enough that the label is in view on a laptop.
 _ITEM_WIDTHS = {"id": 10, "topic": 18, "claim": 32, "evidence": 40, "context": 60, "label": 14, "note": 24}
-_PAGE_WIDTHS = {"id": 5, "document": 11, "topic": 7, "page": 7, "claim_number": 4, "claim": 7, "number": 9}
-_PAGE_WIDTHS |= {"sentence": 66, "label": 13, "done": 7, "note": 16, "answers": 19, "their_notes": 20, "settled": 12}
+_PAGE_WIDTHS = {"id": 6, "document": 12, "number": 9, "sentence": 76, "label": 13, "done": 7, "note": 22}
+_PAGE_WIDTHS |= {"answers": 19, "their_notes": 24, "settled": 12}
 _STAMP_WIDTHS = {"request": 10, "qam_format": 14}
 _OTHER_WIDTH = 26
-# On a page these are the same in each row, or mean nothing to a reader. The page's bar says what matters of them.
-_FAINT_ON_PAGES = {"id", "document", "topic", "page", "claim_number", "claim", "person", "edition", "qam_format"}
+# These are the same in each row of a page, and its bar shows them once.
+_HIDDEN_ON_PAGES = {"topic", "page", "claim_number", "claim"}
+_FAINT_ON_PAGES = {*_HIDDEN_ON_PAGES, "id", "document", "person", "edition", "qam_format"}
 _LINE_POINTS = 15
 _MOST_POINTS = 409
 # A workbook writes a character as _x0041_, so such a text needs its own underscore written that way.
@@ -182,6 +183,8 @@ def _add_sentences(
     tab.freeze_panes = "A2"
     tab.auto_filter.ref = f"A1:{get_column_letter(len(header))}{len(rows) + 1}"
     letters = {name: get_column_letter(position) for position, name in enumerate(header, 1)}
+    for name in _HIDDEN_ON_PAGES & letters.keys() if on_pages else ():
+        tab.column_dimensions[letters[name]].hidden = True
     _add_drop_downs(tab, question, {name: f"{letter}2:{letter}{len(rows) + 2}" for name, letter in letters.items()})
     styles = {look: tuple(_style(look, name, on_pages=on_pages) for name in header) for look in set(looks)}
     write(header, (_HEADING._replace(is_wrapped=False),) * len(header))

@@ -136,7 +136,8 @@ class _QuestionSheets:
                 log.warning("One person has several sheets that differ. The one saved last counts: %s", sheet.path)
             answers |= found
         # Like a label, a note that was pulled stays until another replaces it.
-        return [a._replace(note=a.note or last_note(pulled_before(self._campaign, a))) for a in answers.values()]
+        notes = (a.note or last_note(pulled_before(self._campaign, a)) for a in answers.values())
+        return [a if note == a.note else a._replace(note=note) for a, note in zip(answers.values(), notes, strict=True)]
 
     def receive(self, person: str) -> list[Answer]:
         sheets = [self._read(path, person) for path in self.files_of(person)]

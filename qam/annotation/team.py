@@ -1,5 +1,6 @@
 """The people of a campaign, and moving work between them."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from qam.annotation.pages import Page
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.schema import fold
+
+log = logging.getLogger(__name__)
 
 # A name becomes a file name, on any system.
 _NAME = re.compile(r"\w[\w .@+'-]{0,99}")
@@ -40,12 +43,24 @@ def _successor(campaign: Campaign, page: Page, leaver: str, target: str, loads: 
     return min(others, key=loads.__getitem__)
 
 
+def _is_begun(campaign: Campaign, page: Page, person: str) -> bool:
+    return len(campaign.asked_on(page, person)) < len(page.items)
+
+
 def _pages_to_move(campaign: Campaign, source: str, target: str, room: int | None) -> list[Page]:
     if room is None:
         # Also those of a withdrawn claim, which would otherwise come back to someone who has left.
-        return [page for page in campaign.pages.values() if campaign.asked_on(page, source)]
+        pages = [page for page in campaign.pages.values() if campaign.asked_on(page, source)]
+        if begun := [page for page in pages if _is_begun(campaign, page, source)]:
+            log.warning(
+                "%s left rows open on %d page(s), the first in %s. A page moves whole, so it is read anew, and %s's "
+                "other answers on it no longer count.",
+                *(source, len(begun), begun[0].doc_id, source),
+            )
+        return pages
     # From the end, since the source is likely at work on the first ones.
-    movable = [page for page in reversed(campaign.open_pages(source)) if target not in campaign.raters[page.id]]
+    unread = [page for page in reversed(campaign.open_pages(source)) if not _is_begun(campaign, page, source)]
+    movable = [page for page in unread if target not in campaign.raters[page.id]]
     totals = accumulate(len(page.items) for page in movable)
     return [page for page, total in zip(movable, totals, strict=True) if total <= room]
 

@@ -59,8 +59,8 @@ def init(annotators: str, as_json: bool, **options: Any) -> None:
     verb = "Started" if result["created"] else "Already started:"
     pages = table(("annotator", "pages"), result["pages"].items())
     later = "\n\nEach claim that is settled adds a page on its evidence." if len(result["questions"]) > 1 else ""
-    started = f"{verb} {options['workspace']} with {result['items']} items."
-    show(result, as_json, f"{started}\n\n{pages}{later}\n\nNext: qam annotate push")
+    started = f"{verb} {options['workspace']} with {result['items']} sentences to label."
+    show(result, as_json, f"{started}\n\n{pages}{later}\n\nNext: qam annotate serve and push, or push --sheets DIR")
 
 
 @annotate.command()
@@ -119,7 +119,7 @@ def push(as_json: bool, **options: Any) -> None:
     """
     sent = qam.push(**options)
     rows = ((name, r["added"], r["removed"], r["open"], r["where"] or "") for name, r in sent.items())
-    show(sent, as_json, table(("person", "added", "removed", "open", "where"), rows))
+    show(sent, as_json, table(("person", "pages added", "removed", "open", "where"), rows))
 
 
 @annotate.command()
@@ -136,7 +136,7 @@ def pull(as_json: bool, **options: Any) -> None:
     """
     received = qam.pull(**options)
     rows = ((name, r["new"], r["changed"], r["problems"]) for name, r in received.items())
-    show(received, as_json, table(("person", "new", "changed", "problems"), rows))
+    show(received, as_json, table(("person", "new answers", "changed", "problems"), rows))
 
 
 @annotate.command()
@@ -158,7 +158,9 @@ def status(workspace: Path, as_json: bool) -> None:
 def history(as_json: bool, **options: Any) -> None:
     """Show every answer and note that ITEM ever got.
 
-    Example: qam annotate history ev-5d41402abc4b2a
+    An item is one decision, such as whether a sentence is a claim. Its id is in the first column of a sheet.
+
+    Example: qam annotate history cl-5d41402abc4b-7
     """
     result = qam.item_history(**options)
     show(result, as_json, history_text(result))
@@ -167,7 +169,9 @@ def history(as_json: bool, **options: Any) -> None:
 @annotate.command()
 @click.option("--from", "source", required=True, help="Who leaves, or with --limit, who hands over some work.")
 @click.option("--to", "target", required=True, help="Who takes over; may be new.")
-@click.option("--limit", type=click.IntRange(0), metavar="N", help="Move work only until the taker has N open items.")
+@click.option(
+    "--limit", type=click.IntRange(0), metavar="N", help="Move whole pages, until the taker has up to N open items."
+)
 @workspace_option
 @json_option
 def reassign(as_json: bool, **options: Any) -> None:
@@ -201,7 +205,7 @@ def refer(as_json: bool, **options: Any) -> None:
 def rule(**options: Any) -> None:
     """Record the adjudicator's ruling on any ITEM.
 
-    Example: qam annotate rule ev-5d41402abc4b2a Research --note "names the survey"
+    Example: qam annotate rule cl-5d41402abc4b-7 No --note "only reports a fact"
     """
     qam.rule(**options)
     click.echo("Recorded.")
@@ -216,7 +220,7 @@ def rule(**options: Any) -> None:
 def finalize(as_json: bool, **options: Any) -> None:
     """Write the annotated corpus.
 
-    Example: qam annotate finalize -o typed
+    Example: qam annotate finalize -o annotated
     """
     manifest = qam.finalize(**options)
     summary = "{agreed} agreed and {adjudicated} adjudicated, of {items} items".format(**manifest)

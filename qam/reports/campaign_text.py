@@ -31,6 +31,27 @@ def _time_left(person: Report) -> str:
     return duration(60 * minutes) if minutes else ""
 
 
+def _people_table(status: Report) -> str:
+    rows: list[dict[str, object]] = [
+        {
+            "person": name,
+            "role": person["role"] + ("" if person["active"] else " (left)"),
+            "assigned": person["assigned"],
+            "done": person["done"],
+            "share": f"{person['done'] / person['assigned']:.0%}" if person["assigned"] else "",
+            "pages done": f"{person['pages_done']} of {person['pages']}",
+            "time left": _time_left(person),
+            "to redo": len(person["redo"]),
+            "notes": len(person["notes"]),
+            "project": person["project_id"] or "",
+        }
+        for name, person in status["people"].items()
+    ]
+    # Work in sheets has no times and no projects.
+    columns = [name for name in rows[0] if any(row[name] != "" for row in rows)]
+    return table(columns, ([row[name] for name in columns] for row in rows))
+
+
 def status_text(status: Report) -> str:
     states = ", ".join(f"{status[state]} {state}" for state in ("agreed", "adjudicated", "disputed", "waiting"))
     lines = [f"{status['items']} items: {states}."]
@@ -42,27 +63,7 @@ def status_text(status: Report) -> str:
                 lines.append(f"{title}: {status[key]:.3f}")
     if changed := status["changed_after_ruling"]:
         lines.append(f"{changed} answer(s) changed after a ruling. Kappa uses them as they were before it.")
-    rows = (
-        (
-            name,
-            person["role"] + ("" if person["active"] else " (left)"),
-            person["assigned"],
-            person["done"],
-            f"{person['done'] / person['assigned']:.0%}" if person["assigned"] else "",
-            f"{person['pages_done']} of {person['pages']}",
-            _time_left(person),
-            len(person["redo"]),
-            len(person["notes"]),
-            person["project_id"] or "",
-        )
-        for name, person in status["people"].items()
-    )
-    lines += [
-        "",
-        table(
-            ("person", "role", "assigned", "done", "share", "pages", "time left", "to redo", "notes", "project"), rows
-        ),
-    ]
+    lines += ["", _people_table(status)]
     if any(map(_time_left, status["people"].values())):
         lines.append("The time left is for the pages that are open now, at the pace that Label Studio has recorded.")
     for name, person in status["people"].items():
@@ -78,11 +79,12 @@ def status_text(status: Report) -> str:
 
 def history_text(item: Report) -> str:
     rows = (
-        (a["person"], a["label"] or "", a["source"], a["problem"], " ".join(a["note"].split())) for a in item["history"]
+        (a["person"], a["label"] or a["draft"], a["source"], a["problem"], " ".join(a["note"].split()))
+        for a in item["history"]
     )
     return "\n".join(
         [
-            f"{item['id']} (article {item['doc_id']}): {item['state']}{(item['label'] and ', ' + item['label']) or ''}",
+            f"{item['id']} (document {item['doc_id']}): {item['state']}{(item['label'] and ', ' + item['label']) or ''}",
             *(f"Claim: {claim}" for claim in item["claims"]),
             f"{'Evidence' if 'evidence' in item else 'Sentence'}: {item['sentence']}",
             *([] if item["counts"] else ["Its claim is not settled as one now, so these answers do not count."]),
