@@ -6,7 +6,7 @@ from typing import NamedTuple
 from qam.annotation.campaign import MAIN, PILOT, Campaign
 from qam.annotation.pages import Page
 from qam.annotation.questions import CLAIMS, EVIDENCE, NO
-from qam.metrics.layers import CLAIM, LINK, MARKED, STANCE, TYPE, UNMARKED, empty_layers
+from qam.metrics.layers import CLAIM, LINK, MARKED, STANCE, TYPE, UNMARKED, Context, Place, empty_layers
 from qam.metrics.rating_tables.parts import CHOICE_SEPARATOR
 from qam.metrics.ratings import Ratings
 
@@ -61,6 +61,20 @@ def campaign_layers(campaign: Campaign) -> dict[str, dict[str, Ratings]]:
             ratings.articles[item] = page.doc_id
             ratings.changed_after_ruling += len(changed)
     return rounds
+
+
+def campaign_context(campaign: Campaign) -> Context:
+    """The places, rulings and notes that the page of agreement shows."""
+    if campaign.reach is None:
+        return Context(rulings={item: campaign.verdict(item)[1] for item in campaign.items})
+    places = {
+        item: Place(campaign.documents[page.key], number, page.claim)
+        for page in campaign.counted_pages()
+        for number, item in zip(page.numbers, page.items, strict=True)
+        if any(answer.note or answer.label not in (None, NO) for answer in campaign.history(item))
+    }
+    rulings = {item: campaign.verdict(item)[1] for item in places}
+    return Context(places, rulings, {item: notes for item in places if (notes := campaign.notes(item))})
 
 
 def rating_rows(campaign: Campaign) -> Iterator[dict[str, str]]:

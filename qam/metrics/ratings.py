@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 from qam.errors import QamError
 from qam.metrics.labels import MOST_LABELS, commonest_spellings, label_order, resolve_labels
@@ -32,7 +32,10 @@ class Rating(NamedTuple):
 
 
 class Reading(TypedDict):
-    """How one table was read. Without `item_columns`, each row is an item."""
+    """How one table was read. Without `item_columns`, each row is an item.
+
+    A corpus has the same keys, with its annotated documents as `rows`.
+    """
 
     file: str
     tab: str | None
@@ -44,6 +47,8 @@ class Reading(TypedDict):
     annotators: list[str]
     columns_left_out: list[str]
     tabs_left_out: list[str]
+    shared_documents: NotRequired[int]
+    divided_by: NotRequired[list[str]]
 
 
 @dataclass
@@ -68,7 +73,7 @@ class Ratings:
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each label that was given, with the columns item, annotator and label.
 
-        Where items belong to articles, `article` follows, so that `agreement` gives the same intervals for it.
+        Where items belong to articles, `article` follows, so that `agreement` resamples those.
 
         >>> Ratings(["Case", "Expert"], {"s1": {"ann": "Case", "bo": "Expert"}}).to_pandas()
           item annotator   label

@@ -6,7 +6,7 @@ from qam.annotation.procedure import Asked, Procedure
 from qam.annotation.questions import CLAIMS, EVIDENCE
 from qam.metrics.layers import CLAIM, LINK, STANCE, TYPE, Rated
 from qam.metrics.ratings import MAIN, PILOT
-from qam.reports.agreement_text import changes_text
+from qam.reports.agreement_text import changes_text, link_condition, measured_layers, resampling_text
 from qam.reports.terminal import Report
 from qam.reports.wording import interval, value
 
@@ -45,9 +45,11 @@ def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
             f"the annotators later agreed on {reconciled:,}": reconciled,
             f"{asked.differed_open:,} remained open": asked.differed_open,
         }
+        outcome = f"of these, {_listed([text for text, n in outcomes.items() if n])}"
         yield (
             f"The annotators differed on {asked.differed:,} of the {_count(asked.items, noun)} "
-            f"({asked.differed / asked.items:.1%}); of these, {_listed([text for text, n in outcomes.items() if n])}."
+            f"({asked.differed / asked.items:.1%}); "
+            f"{f'{who} ruled on each' if asked.differed_ruled == asked.differed else outcome}."
         )
     routes = {
         "chosen by an automatic audit for likely label errors": asked.referred_by_audit,
@@ -106,7 +108,7 @@ def _two_questions(procedure: Procedure, round_name: str, annotators: int) -> It
         yield f"Any answers on the evidence of {_count(suspended, 'claim')} later withdrawn or disputed are left out."
 
 
-def _layer_figures(report: Report, rated: Rated, before_rulings: bool) -> Iterator[str]:
+def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
     layers = report["layers"]
     pooled = ", pooled over pairs of annotators," if len(report["pairs"]) > 1 else ""
     figures = []
@@ -116,22 +118,15 @@ def _layer_figures(report: Report, rated: Rated, before_rulings: bool) -> Iterat
             size = _count(layers[name]["items"], noun)
             figures.append(f"{_stated(layers[name]['cohen_kappa'])} for {what} ({size}){f1}")
     yield f"{'Before any adjudication, ' if before_rulings else ''}Cohen's kappa{pooled} was {'; '.join(figures)}."
-    if layers[LINK]["items"] and rated.all_links:
-        yield f"Kappa on links is conditional on {rated.conditional_on}, while their F1 counts every link."
-    elif layers[LINK]["items"]:
-        yield f"Agreement on links is conditional on {rated.conditional_on}."
-    over = {name: layer["bootstrap"]["over"] for name, layer in layers.items() if layer["bootstrap"]}
-    by_item = [name for name, unit in over.items() if unit == "items"]
-    unit = "items" if len(by_item) == len(over) else "documents"
-    exception = f" (of the items for {_listed(by_item)})" if by_item and unit == "documents" else ""
-    resamples = layers[next(iter(over))]["bootstrap"]["resamples"]
-    yield f"Intervals are from a percentile bootstrap with {resamples:,} resamples of the {unit}{exception}."
+    if layers[LINK]["items"]:
+        yield link_condition(layers[LINK])
+    yield resampling_text(report)
 
 
 def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, procedure: Procedure | None = None) -> str:
     """Only a workspace has a `procedure`. A file may have been corrected after the annotators met."""
     layers = report.get("layers", {})
-    measured = [its for its in layers.values() or [report] if its["items"]]
+    measured = measured_layers(report)
     if not measured:
         return ""
     annotators = len({name for its in measured for name in its["annotators"]})
@@ -141,12 +136,12 @@ def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, proced
             (asked,) = procedure.asked[round_name].values()
             sentences += _adjudication(asked, "item", procedure.adjudicators[round_name])
     elif procedure:
-        sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, rated, True)]
+        sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, True)]
     else:
-        shared = {rated.overall.articles.get(item) for item, given in rated.overall.items.items() if len(given) > 1}
-        size = f" on {_count(len(shared), 'document')}" if all(shared) and shared else ""
+        documents = max(its["documents"] for its in measured)
+        size = f" on {_count(documents, 'document')}" if documents else ""
         sentences = [f"{annotators} annotators were compared{size}."]
-        sentences += _layer_figures(report, rated, False)
+        sentences += _layer_figures(report, False)
     if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
         sentences.append(changes_text(changed))
     if procedure and round_name == MAIN:

@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qam.annotation.procedure import Procedure
-from qam.metrics.layers import Rated
-from qam.metrics.ratings import MAIN, PILOT
+from qam.metrics.layers import Context, Rated
+from qam.metrics.ratings import MAIN, PILOT, Reading
+from qam.reports.agreement_documents import SideBySide, side_by_side
 from qam.reports.agreement_methods import round_paragraph
-from qam.reports.agreement_text import reading_text
+from qam.reports.agreement_text import layer_notes, link_condition, measured_layers, reading_text
 from qam.reports.pages import write_page
 from qam.reports.wording import STATISTICS, interval, latex, value
+
+_MOST_DOCUMENTS = 20
 
 
 class Round(NamedTuple):
@@ -30,48 +33,72 @@ def methods_paragraph(round_: Round) -> str:
     return round_paragraph(*round_)
 
 
-def latex_table(round_: Round) -> str:
-    report, is_pilot = round_.report, round_.is_pilot
-    items = f"{report['items']:,} items{' of the pilot' if is_pilot else ''}"
-    when = ", before adjudication" if round_.procedure else ""
+def _latex_cells(figure: Mapping[str, Any] | None) -> str:
+    if not figure or not figure["interval"]:
+        return "-- & --"
+    return "${}$ & $[{:.3f}, {:.3f}]$".format(value(figure), *figure["interval"])
 
-    def row(name: str, figure: Mapping[str, Any]) -> str:
-        count = figure.get("items", report["items"])
-        bounds = "$[{:.3f}, {:.3f}]$".format(*figure["interval"]) if figure["interval"] else "--"
-        return f"{name} & {count:,} & {f'${value(figure)}$' if figure['interval'] else '--'} & {bounds} \\\\"
 
+def _booktabs(heading: Sequence[str], groups: Sequence[Sequence[str]], caption: str) -> str:
+    rows = [line for group in groups for line in (r"\midrule", *(rf"{row} \\" for row in group))]
     return "\n".join(
         [
             r"% \usepackage{booktabs}",
             r"\begin{table}[t]",
             r"\centering",
-            r"\begin{tabular}{lrrr}",
+            rf"\begin{{tabular}}{{l{'r' * (len(heading) - 1)}}}",
             r"\toprule",
-            r"Statistic & Items & Value & 95\% CI \\",
-            r"\midrule",
-            *(row(title, report[name]) for name, title in STATISTICS.items()),
-            r"\midrule",
-            *(row(f"Kappa, {latex(label)}", figure) for label, figure in report["labels"].items()),
+            rf"{' & '.join(heading)} \\",
+            *rows,
             r"\bottomrule",
             r"\end{tabular}",
-            rf"\caption{{Inter-annotator agreement on {items}{when}. "
-            "A label's items are those to which anyone gave it.}",
+            rf"\caption{{{caption}}}",
             r"\end{table}",
         ]
     )
 
 
-def write_agreement_page(path: Path, rounds: Sequence[Round], rulings: Mapping[str, str | None] | None) -> None:
-    """`rulings` has final labels, where they are known."""
+def latex_table(round_: Round) -> str:
+    report, when = round_.report, ", before adjudication" if round_.procedure else ""
+    if layers := report.get("layers"):
+        rows = [
+            " & ".join(
+                [name.capitalize(), f"{its['items']:,}", *(_latex_cells(its.get(key)) for key in ("cohen_kappa", "f1"))]
+            )
+            for name, its in layers.items()
+        ]
+        caption = f"Inter-annotator agreement{' in the pilot' if round_.is_pilot else ''}{when}."
+        heading = ("Layer", "Items", r"$\kappa$", r"95\% CI", "F1", r"95\% CI")
+        return _booktabs(heading, [rows], f"{caption} {link_condition(layers['link'])}")
+    overall = [f"{title} & {report['items']:,} & {_latex_cells(report[name])}" for name, title in STATISTICS.items()]
+    by_label = [
+        f"Kappa, {latex(name)} & {its['items']:,} & {_latex_cells(its)}" for name, its in report["labels"].items()
+    ]
+    caption = (
+        f"Inter-annotator agreement on {report['items']:,} items{' of the pilot' if round_.is_pilot else ''}{when}. "
+        "A label's items are those to which anyone gave it."
+    )
+    return _booktabs(("Statistic", "Items", "Value", r"95\% CI"), [overall, by_label], caption)
+
+
+def write_agreement_page(path: Path, rounds: Sequence[Round], read_as: Sequence[Reading], context: Context) -> None:
+    def texts(round_: Round) -> list[SideBySide]:
+        ids = [entry["document"] for entry in round_.report["differences"][:_MOST_DOCUMENTS]]
+        return side_by_side(ids, round_.rated, context)
+
     write_page(
         path,
-        "agreement.html",
+        "agreement/page.html",
         rounds=rounds,
-        rulings=rulings,
-        readings=[reading_text(reading) for reading in rounds[0].report["read_as"]],
+        rulings=context.rulings,
+        readings=map(reading_text, read_as),
         statistics=STATISTICS,
+        most_documents=_MOST_DOCUMENTS,
         value=value,
         interval=interval,
+        measured_layers=measured_layers,
+        layer_notes=layer_notes,
         methods_paragraph=methods_paragraph,
         latex_table=latex_table,
+        texts=texts,
     )

@@ -1,5 +1,6 @@
 """An agreement report as plain text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,18 +8,30 @@ from qam.reports.terminal import Report, table
 from qam.reports.wording import STATISTICS, interval, value
 
 _MOST_NAMES = 8
+_MOST_DOCUMENTS = 5
+_ENOUGH_DOCUMENTS = 10
 
 
 def agreement_text(report: Report) -> str:
     text = _round_text(report)
     if "pilot" in report:
-        return f"Main round\n{text}\n\nPilot\n{_round_text(report['pilot'])}"
+        text = f"Main round\n{text}\n\nPilot\n{_round_text(report['pilot'])}"
     readings = "\n".join(map(reading_text, report.get("read_as", ())))
     return f"{readings}\n\n{text}".lstrip()
 
 
+def measured_layers(report: Report) -> list[Report]:
+    """Those in which some item has two labels. A report without layers is its own one."""
+    return [its for its in report.get("layers", {"": report}).values() if its["items"]]
+
+
 def reading_text(reading: Report) -> str:
-    """How one table was read, in a line."""
+    """How one table or corpus was read, in a line."""
+    if "shared_documents" in reading:
+        return (
+            f"Read {reading['file']} as the corpus of {reading['annotators'][0]}: {reading['rows']:,} annotated "
+            f"document(s), {reading['shared_documents']:,} of them shared. Only shared ones count."
+        )
 
     def some(names: Sequence[str]) -> str:
         more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
@@ -32,6 +45,8 @@ def reading_text(reading: Report) -> str:
         "one annotator": [f"one annotator's ({people})", items, f"labels in {labels}"],
         "annotators in rows": [f"a row for each annotator ({people})", "a column for each item"],
     }[reading["layout"]]
+    if "divided_by" in reading:
+        parts.append(f"measured apart by {some(reading['divided_by'])}")
     for what in ("columns", "tabs"):
         if reading[f"{what}_left_out"]:
             parts.append(f"other {what}: {some(reading[f'{what}_left_out'])}")
@@ -46,9 +61,75 @@ def changes_text(changed: int) -> str:
     )
 
 
+def link_condition(link: Report) -> str:
+    if link["f1_counts_every_link"]:
+        return f"Kappa on links is conditional on {link['conditional_on']}, while their F1 counts every link."
+    return f"Agreement on links is conditional on {link['conditional_on']}."
+
+
+def resampling_text(report: Report) -> str:
+    over = {name: its["bootstrap"]["over"] for name, its in report["layers"].items() if its["bootstrap"]}
+    by_item = [name for name, unit in over.items() if unit == "items"]
+    unit = "items" if len(by_item) == len(over) else "documents"
+    exception = f" (of the items for {' and '.join(by_item)})" if by_item and unit == "documents" else ""
+    resamples = measured_layers(report)[0]["bootstrap"]["resamples"]
+    return f"Intervals are from a percentile bootstrap with {resamples:,} resamples of the {unit}{exception}."
+
+
+def layer_notes(report: Report) -> list[str]:
+    """What a reader must know beside the figures of the layers."""
+    layers = report["layers"]
+    notes = [link_condition(layers["link"]), resampling_text(report)]
+    if 0 < (documents := max(its["documents"] for its in layers.values())) < _ENOUGH_DOCUMENTS:
+        notes.append(f"With only {documents} document(s), the intervals are only a rough guide.")
+    if changed := sum(its["changed_after_ruling"] for its in layers.values()):
+        notes.append(changes_text(changed))
+    return notes
+
+
+def _layers_text(report: Report) -> str:
+    layers = report["layers"]
+
+    def cells(figure: Report | None) -> tuple[str, str]:
+        """A reason would make its column too wide, so those follow the table."""
+        return (value(figure), interval(figure) if figure["interval"] else "") if figure else ("", "")
+
+    rows = (
+        (name, its["items"], *cells(its["cohen_kappa"]), *cells(its.get("f1")), value(its["krippendorff_alpha"]))
+        for name, its in layers.items()
+    )
+    reasons = [
+        f"{title} for {name} is undefined: {its[key]['reason']}."
+        for name, its in layers.items()
+        for key, title in (("cohen_kappa", "Kappa"), ("f1", "F1"))
+        if "reason" in its.get(key, ())
+    ]
+    by_pair: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, its in layers.items():
+        for pair in its["pairs"]:
+            by_pair[f"{pair['a']}, {pair['b']}"][name] = value(pair)
+    people = {name for its in layers.values() for name in its["annotators"]}
+    parts = [
+        f"Annotators: {', '.join(sorted(people))}.",
+        table(("Layer", "items", "kappa", "95% interval", "F1", "95% interval", "alpha"), rows),
+        "\n".join([*reasons, *layer_notes(report)]),
+    ]
+    if len(by_pair) > 1:
+        pairs = ((pair, *(its.get(name, "") for name in layers)) for pair, its in sorted(by_pair.items()))
+        parts.append(table(("Kappa by pair", *layers), pairs))
+    if types := [(name, its["items"], *cells(its)) for name, its in layers["type"]["labels"].items() if its["items"]]:
+        parts.append(table(("Type", "items", "kappa", "95% interval"), types))
+    if differences := report["differences"]:
+        documents = ((its["document"], *(its[name] for name in layers)) for its in differences[:_MOST_DOCUMENTS])
+        parts.append(table(("Most differences", *layers), documents))
+    return "\n\n".join(parts)
+
+
 def _round_text(report: Report) -> str:
-    if not report["items"]:
+    if not measured_layers(report):
         return "No item has two labels yet, so agreement is undefined."
+    if "layers" in report:
+        return _layers_text(report)
 
     def figures(heading: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> str:
         return table((*heading, "95% interval"), ((*start, value(figure), interval(figure)) for *start, figure in rows))

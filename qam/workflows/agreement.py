@@ -8,12 +8,13 @@ from typing import Any
 
 from qam.errors import QamError
 from qam.files.text import PathLike
-from qam.metrics.layers import measure_round
+from qam.metrics.layer_agreement import measure_round
 from qam.metrics.rating_tables.layouts import Shape
 from qam.metrics.rating_tables.sources import Options
 from qam.metrics.ratings import Ratings
 from qam.reports.agreement_page import Round, methods_paragraph, write_agreement_page
-from qam.reports.agreement_text import reading_text
+from qam.reports.agreement_text import measured_layers, reading_text
+from qam.workflows.annotated_corpora import CORPUS_LAYOUT
 from qam.workflows.ratings import Names, RatingSource, Rounds, read_rounds, table_options
 
 log = logging.getLogger(__name__)
@@ -33,11 +34,15 @@ def agreement(
     raters: Names = None,
     tab: Names = None,
     control: str | None = None,
+    reach: int | None = None,
 ) -> dict[str, Any]:
-    """What `qam iaa --json` prints, for one workspace, or for files and pandas DataFrames joined by item.
+    """What `qam iaa --json` prints, for a workspace, a corpus for each annotator, or tables joined by item.
 
-    `html` also writes the report. A workspace's pilot is measured apart, under the key `pilot`. The key `read_as` says
-    how each table was read, and the arguments from `item_column` on overrule that, as the command's options do.
+    A table is a file or a pandas DataFrame. The key `read_as` says how each was read, and the arguments from
+    `item_column` to `control` overrule that, as the command's options do. `html` also writes the report.
+
+    A pilot is measured apart, under `pilot`. Claims, stances, links and types are under `layers`. Across corpora, the
+    candidates for a link are the sentences within `reach` of its claim (default 10).
 
     >>> import pandas, qam
     >>> ratings = pandas.DataFrame({"ann": ["Case", "Case", "Expert"], "bo": ["Case", "Expert", "Expert"]})
@@ -47,15 +52,15 @@ def agreement(
     if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
         raise QamError(f"{html} is not a name for a web page. End it in .html.")
     options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
-    read = read_rounds(sources, options, control, scheme)
+    read = read_rounds(sources, options, control, scheme, reach=reach, described=html is not None)
     rounds = _measured(read, seed)
     report = {"read_as": read.read_as, **rounds[0].report, **{pilot.name: pilot.report for pilot in rounds[1:]}}
-    if read.read_as and not any(map(methods_paragraph, rounds)):
+    if read.read_as and not any(measured_layers(its.report) for its in rounds):
         raise QamError(_why_nothing_joined(replace(rounds[-1].rated.overall, read_as=read.read_as)))
     if read.read_as and not options.raters:
         _warn_of_chance(report)
     if html is not None:
-        write_agreement_page(Path(html), [rounds[0]._replace(report=report), *rounds[1:]], read.rulings)
+        write_agreement_page(Path(html), rounds, read.read_as, read.context)
     return report
 
 
@@ -64,7 +69,7 @@ def campaign_methods(workspace: PathLike, *, seed: int = 0) -> str:
 
     It names nobody. A round in which no item has two labels has no paragraph.
     """
-    rounds = _measured(read_rounds([workspace], Options(), None, None), seed)
+    rounds = _measured(read_rounds([workspace], Options(), described=True), seed)
     return "\n\n".join(filter(None, map(methods_paragraph, reversed(rounds))))
 
 
@@ -97,7 +102,10 @@ def _warn_of_chance(report: dict[str, Any]) -> None:
         return kappa is not None and kappa < _NEAR_CHANCE
 
     guessed = {
-        name for reading in report["read_as"] if reading["layout"] != Shape.LONG for name in reading["annotators"]
+        name
+        for reading in report["read_as"]
+        if reading["layout"] not in (Shape.LONG, CORPUS_LAYOUT)
+        for name in reading["annotators"]
     }
     odd = [name for name, figure in report["per_annotator"].items() if name in guessed and is_chance(figure["kappa"])]
     if odd:

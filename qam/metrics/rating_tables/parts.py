@@ -22,6 +22,7 @@ class Part:
     """The rows of one layer in one round. `choices` are the labels that people chose from, if the table says."""
 
     sources: list[Source] = field(default_factory=list)
+    divided_by: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
     changed_after_ruling: int = 0
 
@@ -63,6 +64,7 @@ def divide(sources: list[Source], options: Options) -> dict[tuple[str, str], Par
             kept = [Column(c.name, [c.cells[row] for row in rows]) for c in source.columns if c.name not in taken]
             part = parts[key]
             part.sources.append(replace(source, columns=kept, row_numbers=[source.row_numbers[row] for row in rows]))
+            part.divided_by = [column.name for column in (layers, rounds) if column]
             if choices:
                 cells = dict.fromkeys(choices.cells[row] for row in rows)
                 listed = (label for cell in cells for label in cell.split(CHOICE_SEPARATOR) if label)
