@@ -25,7 +25,8 @@ def suggest(typed: str, known: Iterable[str]) -> str:
 
 def check_format_version(found: object, known: int, what: str) -> None:
     """Refuse something stored by a later qam rather than misread it."""
-    if not str(found).isdecimal() or int(str(found)) < 1:
+    digits = str(found).strip().removesuffix(".0")  # pandas may have made a float of it.
+    if not digits.isdecimal() or int(digits) < 1:
         raise QamError(f"{what} has the format version {found!r}, which is not a whole number from 1 up. Mend it.")
-    if int(str(found)) > known:
+    if int(digits) > known:
         raise QamError(f"{what} has format version {found}, and this qam reads up to {known}. Upgrade qam.")

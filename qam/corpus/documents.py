@@ -1,5 +1,6 @@
 """Document files: JSON Lines, with a document on each line. docs/documents.md describes them."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import (
     are_documents,
+    as_whole_number,
     fold_keys,
     numbered,
     parse_given_stance,
@@ -23,6 +25,8 @@ from qam.errors import QamError, check_format_version
 from qam.files.atomic import refuse_existing, replacing
 from qam.files.text import PathLike
 from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "id", "topic", "text", "metadata", "sentences", "claims", "links")
@@ -74,7 +78,8 @@ def _without_line_breaks(text: str) -> str:
 def _parse_sentences(entry: dict[str, Any], text: str, where: str) -> Iterator[tuple[Sentence, int, str | None]]:
     previous_end = 0
     for place, sentence in _objects(entry, "sentences", where):
-        start, end, paragraph = sentence.get("start"), sentence.get("end"), sentence.get("paragraph", 0)
+        start, end = as_whole_number(sentence.get("start")), as_whole_number(sentence.get("end"))
+        paragraph = as_whole_number(sentence.get("paragraph") or 0)
         kind, plain = sentence.get("kind"), sentence.get("plain")
         if type(start) is not int or type(end) is not int or type(paragraph) is not int:
             raise QamError(f"{place}: 'start', 'end' and 'paragraph' must be whole numbers.")
@@ -99,6 +104,7 @@ def parse_document(written: Any, scheme: Scheme, where: str, *, labelled: bool =
         if key not in entry:
             raise QamError(f"{where}: {key!r} is missing. `qam import` makes documents of texts and tables.")
     name, topic, text, metadata = entry["id"], entry["topic"], entry["text"], entry.get("metadata") or {}
+    name = as_whole_number(name) if isinstance(name, float) else name
     if not isinstance(name, str | int) or not isinstance(topic, str) or not isinstance(text, str):
         raise QamError(f"{where}: 'id', 'topic' and 'text' must be text. Put them in quotes.")
     where = f"{where} ({name})"
@@ -124,7 +130,21 @@ def parse_documents(entries: Sequence[Any], scheme: Scheme, path: Path, *, label
         document = parse_document(entry, scheme, where, labelled=labelled)
         if documents.setdefault(document.key, document) is not document:
             raise QamError(f"{where}: the id {document.id!r} occurs twice under one topic. Rename or remove one.")
+    if edited := [document.id for document in documents.values() if _cuts_a_word(document)]:
+        log.warning(
+            "%s: a sentence ends inside a word in %d document(s), such as %r. If the text was edited, its offsets no "
+            "longer fit: undo that, correct the source, and run `qam import --replace`.",
+            path,
+            len(edited),
+            edited[0],
+        )
     return list(documents.values())
+
+
+def _cuts_a_word(document: Document) -> bool:
+    """Only Latin letters tell: other scripts may have no spaces."""
+    around_ends = (document.text[sentence.end - 1 : sentence.end + 1] for sentence in document.sentences)
+    return any(len(pair) == 2 and pair.isalpha() and pair.isascii() for pair in around_ends)
 
 
 def read_documents(corpus_or_file: PathLike) -> list[Document]:

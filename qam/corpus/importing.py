@@ -18,7 +18,7 @@ from qam.errors import QamError
 from qam.files.atomic import cannot_write, exclusive, write_json
 from qam.files.text import PathLike, as_paths
 from qam.progress import progress
-from qam.schema import Document, Scheme
+from qam.schema import Document, Scheme, fold
 
 log = logging.getLogger(__name__)
 
@@ -267,6 +267,12 @@ class _Import:
         if not old and self.corpus.is_split:
             self._warnings[f"New in {DOCUMENTS_FILE}, and in no split until you run `qam split`"].append(document.id)
 
+    def _twin_topics(self) -> list[str]:
+        spellings = defaultdict(list)
+        for topic in dict.fromkeys(topic for _, topic in self.corpus.stored):
+            spellings[fold(topic)].append(topic)
+        return [f"{twins[0]!r} and {twins[1]!r}" for twins in spellings.values() if len(twins) > 1]
+
     def summary(self, paths: Sequence[Path]) -> ImportSummary:
         """Logs each failure and warning, or raises if no document could be read."""
         errors = [failure["error"] for failure in self._failures]
@@ -274,6 +280,7 @@ class _Import:
             if len(errors) > 1:
                 errors.insert(0, "No document could be read.")
             raise QamError("\n".join(errors) or f"{', '.join(map(str, paths))} holds no documents. Check the path.")
+        self._warnings["Topics that differ only in case or spacing, and count as two"] = self._twin_topics()
         for error in errors:
             log.warning("%s", error)
         for warning, names in self._warnings.items():

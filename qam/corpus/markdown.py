@@ -1,6 +1,7 @@
 """Find the prose in Markdown or plain text, and where it stands in the file."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -70,7 +71,7 @@ def lines_of(text: str) -> list[Line]:
     for line, line_end in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         trimmed = line.rstrip()
         if trimmed or not lines or lines[-1].text:
-            lines.append(Line(start, trimmed, len(trimmed)))
+            lines.append(Line(start, trimmed, len(unicodedata.normalize("NFC", trimmed))))
         start += len(line) + len(line_end)
     return lines
 

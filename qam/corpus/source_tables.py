@@ -1,6 +1,7 @@
 """Tables with a document in each row, and tables that describe files."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -47,7 +48,12 @@ def json_entries(path: Path) -> list[dict[str, Any]]:
 
 
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    """pandas writes a column of whole numbers with a gap in it as 2020.0 and NaN."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def json_table(path: Path, entries: list[dict[str, Any]]) -> Table:

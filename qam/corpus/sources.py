@@ -71,8 +71,6 @@ def _read_file(path: Path) -> Prose:
         raise QamError(f"{path} is a pipe or a device. Save its text to a file.")
     if suffix in TABLE_SUFFIXES:
         raise QamError(f"{path} is a table inside a folder. To read its rows, name it itself.")
-    if suffix == ".ann":
-        raise QamError(f"{path} holds brat's annotations. Name the .txt file of the same name, or their folder.")
     if suffix not in SUFFIXES:
         raise QamError(f"{path} is not text, Markdown, HTML, Word or PDF. Save it as .txt, .md, .html, .docx or .pdf.")
     return read_prose(path)

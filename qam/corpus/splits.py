@@ -46,15 +46,15 @@ def parse_labels(labels: Any, sentence_count: int, scheme: Scheme, where: str) -
     )
 
 
-def _as_index(value: Any) -> Any:
-    """A label that went through numpy or a spreadsheet has "3" or 3.0 for 3."""
+def as_whole_number(value: Any) -> Any:
+    """A file that went through pandas or a spreadsheet has "3" or 3.0 for 3. Any other value stays as it is."""
     if type(value) in (str, float) and (match := _WHOLE_NUMBER.fullmatch(str(value))):
         return int(match[1])
     return value
 
 
 def parse_index(value: Any, role: str, sentence_count: int, where: str) -> int:
-    index = _as_index(value)
+    index = as_whole_number(value)
     if type(index) is not int:
         raise QamError(f"{where}: the {role} is {index!r}. Write the sentence's index, a whole number.")
     if not 0 <= index < sentence_count:

@@ -58,6 +58,8 @@ def test_any_value_in_any_place_is_read_or_refused(tmp_path_factory, draw):
         ({"claims": [{"sentence": 0, "stance": "maybe"}]}, "the stance is 'maybe'"),
         ({"claims": [{"sentence": 0, "score": 50}]}, "from 0 to 1"),
         ({"format_version": 2}, "Upgrade qam"),
+        ({"format_version": 1.5}, "not a whole number"),
+        ({"sentences": [{"start": 0, "end": 3.5}]}, "whole numbers"),
         ({"id": "a"}, "occurs twice"),
     ],
 )
@@ -65,3 +67,19 @@ def test_a_fault_is_named_with_its_place(tmp_path, change, words):
     (tmp_path / "documents.jsonl").write_text(f"{json.dumps(SOUND)}\n{json.dumps(SOUND | {'id': 'b'} | change)}\n")
     with pytest.raises(qam.QamError, match=f"document 2.*{words}"):
         qam.read_documents(tmp_path)
+
+
+@pytest.mark.parametrize("written_as", [float, str])
+def test_whole_numbers_may_come_back_from_pandas_as_floats_or_text(tmp_path, written_as):
+    sound = SOUND | {"id": "7"}
+    changed = json.loads(json.dumps(sound | {"id": 7}), parse_int=written_as)
+    for name, entry in (("sound", sound), ("changed", changed)):
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps(entry))
+    assert qam.read_documents(tmp_path / "changed.jsonl") == qam.read_documents(tmp_path / "sound.jsonl")
+
+
+def test_a_text_that_was_edited_under_its_offsets_gets_a_warning(tmp_path, caplog):
+    edited = SOUND | {"id": "b", "text": SOUND["text"].replace("Cars", "Big cars")}
+    (tmp_path / "documents.jsonl").write_text(f"{json.dumps(SOUND)}\n{json.dumps(edited)}\n")
+    qam.read_documents(tmp_path)
+    assert "inside a word in 1 document(s), such as 'b'" in caplog.text

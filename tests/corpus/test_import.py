@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -254,3 +255,33 @@ def test_an_interrupted_or_second_import_changes_nothing(monkeypatch):
     monkeypatch.setattr(growing, "document_line", interrupted)
     assert cli("import", "more", *INTO).exit_code != 0
     assert STORED.read_bytes() == before
+
+
+def test_json_from_pandas_keeps_whole_numbers_and_gaps():
+    write({"rows.jsonl": '{"id": 1.0, "text": "Yes.", "year": 2020.0}\n{"id": 2.0, "text": "No.", "year": NaN}'})
+    cli_json("import", "rows.jsonl", *INTO)
+    assert {name: document.metadata["year"] for name, document in stored().items()} == {"1": "2020", "2": ""}
+
+
+def test_two_spellings_of_a_topic_get_a_warning():
+    write({"rows.csv": "topic,text\nBan cars?,Yes.\nban\xa0cars?,No.\nBuses?,Maybe.\n"})
+    assert r"count as two: 'Ban cars?' and 'ban\xa0cars?'." in cli("import", "rows.csv", "-o", "corpus").stderr
+
+
+def test_a_stray_nul_does_not_make_a_text_binary():
+    write({"scraped.txt": "Cars are loud.\0 They are slow."})
+    assert cli_json("import", "scraped.txt", *INTO)["documents"] == 1
+
+
+def test_brats_annotations_are_never_read_as_prose():
+    write({"a.ann": "T1\tClaim 0 4\tCars"})
+    assert "holds brat's annotations" in refused("import", "a.ann", *INTO)
+    assert "holds brat's annotations" in refused("extract", "a.ann", "--topic", TOPIC)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_unicode_stops_nothing():
+    write({"essays/caf\udce9.txt": "Cars are slow."})
+    result = cli("import", "essays", *INTO)
+    assert "2 documents" in result.stdout
+    assert "Check its id" in result.stderr

@@ -1,6 +1,7 @@
 import json
 import re
 import textwrap
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -224,3 +225,9 @@ def test_offsets_are_true_and_ordered_in_any_text(text):
         assert end <= sentence.start < sentence.end
         assert text[sentence.start : sentence.end] == sentence.text == sentence.text.strip()
         end = sentence.end
+
+
+def test_decomposed_accents_do_not_widen_a_line():
+    text = "Cars are loud, and shops suffer a lot.\nCafé, café, café, café, café, café, café, café.\nThey agree."
+    composed, decomposed = (split_paragraphs(unicodedata.normalize(form, text)) for form in ("NFC", "NFD"))
+    assert len(decomposed) == len(composed) == 1

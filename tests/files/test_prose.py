@@ -195,3 +195,16 @@ def test_damage_anywhere_gives_prose_or_qams_own_error(name):
         damaged = sound[:start] + chance.randbytes(chance.randrange(4)) + sound[start + chance.randrange(200) :]
         with suppress(qam.QamError):
             assert prose_of(damaged, name).text.encode()
+
+
+@pytest.mark.slow
+def test_a_numbered_heading_in_plain_type_is_no_list_item(tmp_path):
+    prose = " ".join(LONG)
+    body = rf"{prose}\section{{Costs}}{prose}\begin{{enumerate}}\item Fuel\item Tax\end{{enumerate}}"
+    typeset(rf"\documentclass{{amsart}}\begin{{document}}{body}\end{{document}}", tmp_path / "a.pdf")
+    blocks = read_prose(tmp_path / "a.pdf").blocks
+    assert [block for block in blocks if block.kind] == [
+        ("Costs", "heading"),
+        ("Fuel", "list_item"),
+        ("Tax", "list_item"),
+    ]

@@ -11,7 +11,9 @@ MARKDOWN_SUFFIXES = (".md", ".markdown")
 _WEB_SUFFIXES = (".html", ".htm", ".xhtml")
 _WORD_SUFFIXES = (".docx", ".docm")
 _UNREAD_SUFFIXES = (".doc", ".rtf", ".odt", ".pages")
-SUFFIXES = ("", ".txt", ".text", *MARKDOWN_SUFFIXES, *_WEB_SUFFIXES, *_WORD_SUFFIXES, ".pdf", *_UNREAD_SUFFIXES)
+_TEXT_SUFFIXES = ("", ".txt", ".text", *MARKDOWN_SUFFIXES)
+# Those that are read, and those that are refused with advice of their own.
+SUFFIXES = (*_TEXT_SUFFIXES, *_WEB_SUFFIXES, *_WORD_SUFFIXES, ".pdf", *_UNREAD_SUFFIXES, ".ann")
 
 # Of text and HTML. Most of a PDF or a Word file may be pictures, so they have limits of their own.
 MOST_TEXT_BYTES = 50 << 20
@@ -29,6 +31,8 @@ def read_prose(path: Path) -> Prose:
 def prose_of(raw: bytes, name: PathLike) -> Prose:
     """The content counts before the name: a download may have the wrong suffix, and a pipe has none."""
     suffix = Path(name).suffix.lower()
+    if suffix == ".ann":
+        raise QamError(f"{name} holds brat's annotations. Name the .txt file of the same name, or their folder.")
     if not raw:
         raise QamError(f"{name} is empty. Check that it was saved or copied whole.")
     if raw.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in raw:
@@ -52,7 +56,7 @@ def prose_of(raw: bytes, name: PathLike) -> Prose:
         _check_text_size(len(raw), name)
         prose = read_page(raw, name)
     else:
-        return Prose(decode(raw, name))
+        return Prose(decode(raw, name, stray_nuls=True))
     if not prose.text:
         raise QamError(f"{name} has no prose. If it shows some when you open it, copy that into a .txt file.")
     return prose

@@ -77,7 +77,9 @@ class Layout:
             else:
                 found.append(Paragraph([line], LIST_ITEM if _marker(line) else None))
         position = {id(line): n for n, line in enumerate(self._lines)}
-        return [self._labelled(p) for p in sorted(found, key=lambda paragraph: position[id(paragraph.lines[0])])]
+        found.sort(key=lambda paragraph: position[id(paragraph.lines[0])])
+        _find_numbered_headings(found)
+        return [self._labelled(paragraph) for paragraph in found]
 
     def _opens(self, n: int, paragraph: Paragraph) -> bool:
         """Whether line `n` opens a paragraph."""
@@ -135,6 +137,16 @@ class Layout:
         if marker:
             first.text = first.text[marker.end() :]
         return paragraph
+
+
+def _find_numbered_headings(found: list[Paragraph]) -> None:
+    """In plain type, "2. Method" looks like a list's item. But it has no other item beside it, and no full stop."""
+    kinds = [None, *(paragraph.kind for paragraph in found), None]
+    for paragraph, before, after in zip(found, kinds, kinds[2:], strict=False):
+        text = paragraph.lines[0].text
+        is_lone_item = paragraph.kind == LIST_ITEM and LIST_ITEM not in (before, after) and len(paragraph.lines) == 1
+        if is_lone_item and text[0].isdigit() and not ends_sentence(text):
+            paragraph.kind = HEADING
 
 
 def _marker(line: Line) -> re.Match[str] | None:
