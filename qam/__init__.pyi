@@ -21,6 +21,8 @@ from .models.predict import predict as predict
 from .models.train import train as train
 from .paper.checking import write_tables as write_tables
 from .paper.running import run_experiments as run_experiments
+from .publishing.releasing import release as release
+from .publishing.restoring import restore as restore
 from .reports.extraction_page import write_extraction_page as write_extraction_page
 from .schema import (
     Argument as Argument,

@@ -1,5 +1,6 @@
 """Which published corpora a corpus derives from, so that their credit travels with it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +38,11 @@ def credit_of(corpus_or_file: PathLike) -> dict[str, list[str]]:
     manifest = manifest_of(corpus_or_file)
     if manifest.get("made_by") == "build-from-iam":
         has_their_types = any(entry["file"].endswith(".json") for entry in manifest.get("inputs", ()))
-        names = [IAM, QAM] if has_their_types else [IAM]
-    elif _has_a_published_file(corpus_or_file):
-        names = [IAM, QAM]
-    else:
-        names = [name for name in (IAM, QAM) if name in (manifest.get("derived_from") or ())]
+        return {"derived_from": [IAM, QAM] if has_their_types else [IAM]}
+    return {"derived_from": [IAM, QAM]} if _has_a_published_file(corpus_or_file) else credit_in(manifest)
+
+
+def credit_in(manifest: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The same, where a manifest states it."""
+    names = [name for name in (IAM, QAM) if name in (manifest.get("derived_from") or ())]
     return {"derived_from": names} if names else {}

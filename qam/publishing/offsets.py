@@ -1,0 +1,102 @@
+"""Windows and documents without their text: hashes that recognise it, and offsets that put the labels back on it."""
+
+import hashlib
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+from itertools import chain, groupby
+from typing import Any
+
+from qam.corpus.documents import document_to_json
+from qam.corpus.splits import window_to_json
+from qam.errors import QamError
+from qam.schema import Document, Window
+
+Entry = dict[str, Any]
+
+# Some programs write "\r\r\n". A match starts only where a run of "\r" does, so that a long run is read once.
+_LINE_END = re.compile(r"(?<!\r)\r++\n|\r|\n")
+# Markup may stand for a letter or two, as "&eacute;" does. More would be the text itself.
+_MOST_SPELLED_OUT = 10
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def bare(text: str) -> str:
+    """What stays the same when a file is saved anew: not its line ends, nor the white space around it."""
+    return _LINE_END.sub("\n", text.strip())
+
+
+def _spacing(text: str) -> Entry:
+    """What `bare` takes away. Line ends are listed as runs of one kind."""
+    return {
+        "before": text[: len(text) - len(text.lstrip())],
+        "after": text.lstrip()[len(text.strip()) :],
+        "line_ends": [[end, len(list(run))] for end, run in groupby(_LINE_END.findall(text.strip()))],
+    }
+
+
+def _respaced(bare_text: str, spacing: Entry) -> str:
+    ends = chain.from_iterable([end] * count for end, count in spacing["line_ends"])
+    lines = (line + end for line, end in zip(bare_text.split("\n"), chain(ends, [""]), strict=True))
+    return f"{spacing['before']}{''.join(lines)}{spacing['after']}"
+
+
+def _longest_opening(text: str, within: str) -> tuple[int, int]:
+    """Where the longest opening of `text` that occurs `within` starts there, and its length."""
+    length = bisect_left(range(len(text)), True, key=lambda last: text[: last + 1] not in within)
+    return within.find(text[:length]), length
+
+
+def _pieces(plain: str, written: str) -> list[list[int] | str]:
+    """A sentence without its markup, as spans of the sentence as written. A character that is not there is given."""
+    pieces: list[list[int] | str] = []
+    done = 0
+    while done < len(plain):
+        start, length = _longest_opening(plain[done:], written)
+        pieces.append([start, start + length] if length else plain[done])
+        done += length or 1
+    return pieces
+
+
+def document_without_text(document: Document) -> Entry:
+    entry = document_to_json(document)
+    text = entry.pop("text")
+    for number, sentence in enumerate(entry["sentences"]):
+        if "plain" in sentence:
+            pieces = _pieces(sentence.pop("plain"), document.sentences[number].text)
+            if sum(isinstance(piece, str) and piece.isalnum() for piece in pieces) > _MOST_SPELLED_OUT:
+                raise QamError(
+                    f"In {document.id}, the 'plain' of sentence {number} is another text than the sentence, and a "
+                    "release would have to spell it out. Remove that key, or release the corpus with its text."
+                )
+            sentence["plain_from"] = pieces
+    return entry | {"sha256": sha256(text), "bare_sha256": sha256(bare(text)), "spacing": _spacing(text)}
+
+
+def document_with_text(entry: Entry, bare_text: str) -> Entry:
+    """`bare_text` has the entry's `bare_sha256`. The sentences are the stored ones: no splitter is asked."""
+    text = _respaced(bare_text, entry["spacing"])
+    if sha256(text) != entry["sha256"]:
+        raise ValueError("its two hashes do not belong to one text")
+    sentences = [dict(sentence) for sentence in entry["sentences"]]
+    for sentence in sentences:
+        if "plain_from" in sentence:
+            written = text[sentence["start"] : sentence["end"]]
+            pieces = sentence.pop("plain_from")
+            sentence["plain"] = "".join(p if isinstance(p, str) else written[p[0] : p[1]] for p in pieces)
+    kept = {key: value for key, value in entry.items() if key not in ("sha256", "bare_sha256", "spacing")}
+    return kept | {"text": text, "sentences": sentences}
+
+
+def window_without_text(window: Window) -> Entry:
+    entry = window_to_json(window)
+    entry["sha256"] = list(map(sha256, entry.pop("sents")))
+    return entry
+
+
+def window_with_text(entry: Entry, sentences: Mapping[str, str]) -> Entry:
+    """`sentences` are by their hash, and have all that the window needs."""
+    return entry | {"sents": [sentences[digest] for digest in entry["sha256"]]}

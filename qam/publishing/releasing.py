@@ -1,0 +1,225 @@
+"""Write a corpus as a folder that stands alone."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypedDict
+
+from qam.corpus.content import Content, read_contents
+from qam.corpus.documents import document_line
+from qam.corpus.origins import credit_of, manifest_of
+from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
+from qam.corpus.splits import RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
+from qam.corpus.stats import corpus_stats
+from qam.corpus.validate import validate_corpus
+from qam.errors import QamError, suggest
+from qam.files.atomic import json_bytes
+from qam.files.text import PathLike, read_bytes
+from qam.publishing import folder
+from qam.publishing.campaigns import TYPES, CampaignRecord, ratings_bytes, read_campaign
+from qam.publishing.card import GAP, Facts, data_card
+from qam.publishing.offsets import document_without_text, window_without_text
+from qam.publishing.privacy import ADDRESS, Redactor
+from qam.publishing.tables import tables
+from qam.schema import Scheme, fold
+from qam.version import __version__
+
+log = logging.getLogger(__name__)
+
+_MOST_LISTED = 5
+# In characters. A shorter sentence may stand in the guidelines by chance.
+_SHORTEST_QUOTE = 40
+
+
+class ReleaseSummary(TypedDict):
+    """`splits` counts in `unit`: documents, or windows. `gaps` counts what is yet to be filled in on the card."""
+
+    unit: str
+    splits: dict[str, int]
+    files: list[str]
+    metadata: list[str]
+    metadata_left_out: list[str]
+    gaps: int
+
+
+def _some(names: Sequence[str], separator: str = ", ") -> str:
+    more = len(names) - _MOST_LISTED
+    return separator.join([*names[:_MOST_LISTED], *[f"and {more:,} more"] * (more > 0)])
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]
+
+
+def _read_valid(corpus: PathLike) -> dict[str, Content]:
+    """A lone file of any other name than a split's is the whole corpus."""
+    validation = validate_corpus(corpus)
+    if errors := validation["errors"]:
+        raise QamError(
+            f"{corpus} fails `qam validate`, so it was not released. Mend this first:\n" + _some(errors, "\n")
+        )
+    for warning in validation["warnings"]:
+        log.warning("%s", warning)
+    splits = {}
+    for split, content in read_contents(corpus).items():
+        is_known = split in SPLITS or (split == UNSPLIT and content.documents)
+        splits[split if is_known else "train" if content.windows else UNSPLIT] = content
+    if len({bool(content.windows) for content in splits.values()}) > 1:
+        raise QamError(f"{corpus} holds both windows and documents. Convert one kind with `qam export`.")
+    return splits
+
+
+def _chosen_columns(asked: Sequence[str], present: Sequence[str], corpus: PathLike) -> list[str]:
+    chosen = []
+    for name in asked:
+        matches = [name] if name in present else [column for column in present if fold(column) == fold(name)]
+        if not matches:
+            remedy = suggest(name, present) if present else "It has none, so leave --metadata out."
+            raise QamError(f"{corpus} has no metadata column {name!r}. {remedy}")
+        chosen.append(matches[0])
+    return list(dict.fromkeys(chosen))
+
+
+def _public(content: Content, ids: Mapping[str, str], columns: Sequence[str], redactor: Redactor) -> Content:
+    documents = []
+    for document in content.documents:
+        chosen = (name for name in columns if name in document.metadata)
+        metadata = {name: redactor.value(document.metadata[name], f"the column {name!r}") for name in chosen}
+        documents.append(replace(document, id=ids[document.id], metadata=metadata))
+    return Content([replace(window, doc_id=ids[window.doc_id]) for window in content.windows], documents)
+
+
+def _public_scheme(scheme: Scheme, redactor: Redactor) -> Scheme:
+    labels = (replace(label, description=redactor.text(label.description, "the scheme")) for label in scheme.labels)
+    name, guidelines = redactor.text(scheme.name, "the scheme"), redactor.text(scheme.guidelines, "the guidelines")
+    return Scheme(name, tuple(labels), guidelines)
+
+
+def _guideline_files(versions: Mapping[str, Sequence[str]], redactor: Redactor) -> Iterator[tuple[str, bytes]]:
+    for subject, texts in versions.items():
+        for number, text in enumerate(texts, 1):
+            version = "" if number == len(texts) else f".v{number}"
+            yield f"guidelines/{subject}{version}.md", f"{redactor.text(text, 'the guidelines')}\n".encode()
+
+
+def _split_file(split: str, content: Content, with_text: bool) -> tuple[str, bytes]:
+    if not with_text:
+        entries = [*map(window_without_text, content.windows), *map(document_without_text, content.documents)]
+        return folder.offsets_file(split), b"".join(json_bytes(entry, indent=None) for entry in entries)
+    if content.windows:
+        return f"{split}.json", split_bytes(content.windows)
+    return document_file(split), b"".join(map(document_line, content.documents))
+
+
+def _report_private(redactor: Redactor, splits: Mapping[str, Content], with_text: bool) -> None:
+    for where, found in redactor.replaced.items():
+        log.warning("Replaced in %s: %s. To publish one as it is, name it with --keep.", where, _some(list(found)))
+    texts = [(w.doc_id, " ".join(w.sentences)) for content in splits.values() for w in content.windows]
+    texts += [(document.id, document.text) for content in splits.values() for document in content.documents]
+    if with_text and (holders := {name: None for name, text in texts if "@" in text and re.search(ADDRESS, text)}):
+        log.warning(
+            "The text of %s has an e-mail address, and text is never changed. Check it, or use --without-text.",
+            _some(list(holders)),
+        )
+
+
+def _report_quoted(guidelines: Mapping[str, Sequence[str]], splits: Mapping[str, Content]) -> None:
+    """Guidelines often take their examples from the corpus."""
+    manual = " ".join(word for versions in guidelines.values() for text in versions for word in text.split())
+    sentences = {sentence for content in splits.values() for text in content.texts for sentence in text.sentences}
+    if quoted := sorted(s for s in sentences if len(s) >= _SHORTEST_QUOTE and s in manual):
+        log.warning(
+            "The guidelines quote %d sentence(s) of the text, such as %r. Check that you may publish those.",
+            *(len(quoted), quoted[0]),
+        )
+
+
+def _campaign(workspace: PathLike | None, corpus: PathLike, splits: Mapping[str, Content]) -> CampaignRecord | None:
+    origin = manifest_of(corpus)
+    if workspace is not None:
+        return read_campaign(Path(workspace), list(splits.values()), origin)
+    if origin.get("made_by") == "annotate finalize":
+        log.warning("%s came from a campaign. For its ratings and agreement, name the workspace with -w.", corpus)
+    return None
+
+
+def release(
+    corpus: PathLike,
+    output: PathLike,
+    *,
+    workspace: PathLike | None = None,
+    metadata: str | Sequence[str] | None = None,
+    without_text: bool = False,
+    keep: str | Sequence[str] | None = None,
+    force: bool = False,
+) -> ReleaseSummary:
+    """Write the corpus for publication, with a data card and checksums, and return a summary.
+
+    `workspace` adds the procedure, the agreement and each annotator's labels, under pseudonyms. Of the `metadata`, only
+    the named columns go in. `without_text` writes offsets and hashes, for `restore`. Names, e-mail addresses, tokens
+    and paths are replaced in all but the text and the topics, unless they start with one of `keep`. `force` replaces an
+    earlier release, but never a card that was edited.
+
+    >>> summary = qam.release("sample/qam", "for-publication")
+    >>> summary["splits"]["test"], "README.md" in summary["files"]
+    (8, True)
+    >>> qam.corpus_stats("for-publication") == qam.corpus_stats("sample/qam")
+    True
+    """
+    output, with_text = Path(output), not without_text
+    folder.check_output(output, Path(corpus))
+    private = _read_valid(corpus)
+    present = list(
+        dict.fromkeys(name for content in private.values() for d in content.documents for name in d.metadata)
+    )
+    columns = _chosen_columns(_listed(metadata), present, corpus)
+    campaign = _campaign(workspace, corpus, private)
+
+    redactor = Redactor(campaign.pseudonyms if campaign else {}, _listed(keep))
+    names = [text.key[0] for content in private.values() for text in content.windows or content.documents]
+    ids = redactor.ids([*names, *(row["document"] for row in (campaign.ratings if campaign else ()))])
+    splits = {split: _public(content, ids, columns, redactor) for split, content in private.items()}
+    own_scheme = scheme_for(corpus)
+    scheme, for_datasets = _public_scheme(own_scheme, redactor), tables(splits, with_text=with_text)
+    guidelines = campaign.guidelines if campaign else {TYPES: [own_scheme.guidelines] * bool(scheme.guidelines)}
+    files = dict(_split_file(split, content, with_text) for split, content in splits.items())
+    files |= for_datasets.files | dict(_guideline_files(guidelines, redactor))
+    files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
+    if campaign and campaign.ratings:
+        files[folder.RATINGS_FILE] = ratings_bytes(campaign, ids)
+
+    credit = credit_of(corpus) or (campaign.credit if campaign else {})
+    facts = Facts(
+        splits=splits,
+        stats=dict(zip(splits, corpus_stats(corpus).values(), strict=True)),
+        scheme=scheme,
+        files=list(files),
+        with_text=with_text,
+        metadata=columns,
+        derived_from=credit.get("derived_from", []),
+        origin=manifest_of(corpus),
+        campaign=campaign,
+        front_matter=for_datasets.front_matter,
+    )
+    card = data_card(facts).encode()
+    unit = "windows" if any(content.windows for content in splits.values()) else "documents"
+    sizes = {split: len(content.windows or content.documents) for split, content in splits.items()}
+    manifest = {"format_version": folder.FORMAT_VERSION, "qam_version": __version__, "made_by": "release"}
+    contents = {"unit": unit, "text": with_text, "splits": sizes, **credit, "card_sha256": folder.checksum(card)}
+    # First, so that a folder whose writing was cut short is still known as a release.
+    files = {RELEASE_FILE: json_bytes(manifest | contents), **files}
+    files[folder.CHECKSUMS_FILE] = folder.checksums_bytes(files)
+    folder.write_release(output, files, card, force=force)
+    _report_private(redactor, splits, with_text)
+    if without_text:
+        _report_quoted(guidelines, splits)
+    return {
+        "unit": unit,
+        "splits": sizes,
+        "files": sorted([*files, folder.CARD_FILE]),
+        "metadata": columns,
+        "metadata_left_out": [name for name in present if name not in columns],
+        "gaps": read_bytes(output / folder.CARD_FILE).count(GAP.encode()),
+    }
