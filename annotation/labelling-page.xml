@@ -7,16 +7,8 @@
     .qam-answers { border-left: 4px solid #d55e00; padding-left: 12px; font-size: 16px; }
     .qam-notes { border-left: 4px solid #999; padding-left: 12px; font-style: italic; }
     .qam-noted:has(.lsf-richtext__line:only-child:empty) { display: none; }
-    .qam-answering [data-testid=textarea-counts], .qam-answering [data-testid=textarea-instruction] { display: none; }
-    .qam-hint { padding: 4px 6px; }
-    .qam-answering:has(textarea[name=note]:not(:placeholder-shown)) .qam-hint { background: #ffe58f; color: #1a1a1a; }
     .qam-reading mark { background: #ffe58f; color: #1a1a1a; padding: 2px 0; font-weight: 600; }
-    .qam-manual h1, .qam-manual h2, .qam-manual h3 { margin: 1em 0 0.5em; }
-    .qam-manual p { margin: 0.6em 0; }
-    .qam-manual ul { list-style: disc; padding-left: 1.5em; }
-    .qam-manual ol { list-style: decimal; padding-left: 1.5em; }
-    .qam-manual blockquote { border-left: 3px solid #999; padding-left: 0.8em; }
-    .qam-manual th, .qam-manual td { border: 1px solid #999; padding: 0.3em; }
+    {{ styles | safe }}
   </Style>
   <View className="qam-columns">
     <View className="qam-reading">

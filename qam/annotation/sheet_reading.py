@@ -161,7 +161,7 @@ class SheetReader:
         if not is_marked and not row.get("note"):
             return
         page, number = campaign.pages.get(fold(row.get("page", ""))), _whole_number(row.get("number", ""))
-        if page and number in page.numbers and campaign.roles[person] != ADJUDICATOR:
+        if page and number is not None and number in page.numbers and campaign.roles[person] != ADJUDICATOR:
             item = page.items[page.numbers.index(number)]
             if item in campaign.asked_on(page, person) and (item, "") not in sheet.tasks:
                 sheet.strays.append(f"{place} has lost its id. Restore it, as {item}, or remove the row.")

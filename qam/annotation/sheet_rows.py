@@ -101,7 +101,7 @@ def _page_rows(
         if not line.item and any(other and line.number in other.numbers for other in (before, after)):
             continue  # The page above or below has it.
         cells = shared | {"number": str(line.number), "sentence": line.sentence}
-        if line.item in tasks:
+        if line.item and line.item in tasks:
             cells |= tasks[line.item] | {"done": done if line.item == last_asked else ""}
         elif line.item and campaign.roles[person] == ADJUDICATOR:
             label = campaign.verdict(line.item)[1]

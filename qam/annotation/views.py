@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from qam.annotation.campaign import Campaign
-from qam.annotation.pages import Page
+from qam.annotation.pages import PAGE_SIZE, Page
 from qam.annotation.questions import Question
 
 # On each side of a page of claims. A page of evidence has its claim's reach.
@@ -26,6 +26,10 @@ class View(NamedTuple):
     # The claim whose evidence is asked for, or "".
     claim: str
     lines: list[Line]
+
+
+def most_lines(reach: int) -> int:
+    return max(PAGE_SIZE + 2 * _CONTEXT_SENTENCES, 2 * reach + 1)
 
 
 def view_of(campaign: Campaign, page: Page) -> View:

@@ -1,16 +1,33 @@
 """Scripted stand-ins for people, which answer their tasks through Label Studio's API."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from qam.annotation.campaign import ADJUDICATOR, open_campaign
+from qam.annotation.pages import Page
+from qam.annotation.questions import NO
 from qam.annotation.studio.client import Client
+from qam.annotation.studio.rows import asked_rows
+from qam.files.text import PathLike
 from qam.progress import progress
+from qam.schema import Argument, Document
 
 
-def choice_result(label: str) -> list[dict[str, Any]]:
+def choice_result(label: str, control: str = "type", subject: str = "context") -> list[dict[str, Any]]:
     """What the labelling page submits."""
-    return [{"from_name": "type", "to_name": "context", "type": "choices", "value": {"choices": [label]}}]
+    return [{"from_name": control, "to_name": subject, "type": "choices", "value": {"choices": [label]}}]
+
+
+def rows_result(data: Mapping[str, Any], marks: Mapping[str, str]) -> list[dict[str, Any]]:
+    """What the page of sentences submits for a task with this data. `marks` maps items to labels."""
+    marked = (row for row in asked_rows(data) if row.item in marks)
+    return [part for row in marked for part in choice_result(marks[row.item], row.control, f"{row.control}_text")]
+
+
+def _with_slip(label: str, labels: Sequence[str], slip_rate: float, seed: str) -> str:
+    generator = random.Random(seed)
+    return generator.choice([other for other in labels if other != label]) if generator.random() < slip_rate else label
 
 
 def answer_open_tasks(
@@ -21,9 +38,40 @@ def answer_open_tasks(
     with progress(f"{person} is labelling", len(tasks)) as advance:
         for task in tasks:
             # The few sentences that the reference lacks get the scheme's last label, its catch-all.
-            label = reference.get(task.item, labels[-1])
-            generator = random.Random(f"{person} {task.item}")
-            if generator.random() < slip_rate:
-                label = generator.choice([other for other in labels if other != label])
+            label = _with_slip(reference.get(task.item, labels[-1]), labels, slip_rate, f"{person} {task.item}")
             client.annotate(task.id, choice_result(label))
             advance()
+
+
+def _reference_label(argument: Argument, page: Page, item: str) -> str:
+    number = page.number_of(item)
+    if page.claim is None:
+        stance = argument.claims.get(number)
+        return stance.value if stance else NO
+    return argument.links.get((page.claim, number)) or NO
+
+
+def answer_open_pages(
+    client: Client, workspace: PathLike, person: str, reference: Iterable[Document], slip_rate: float
+) -> int:
+    """Mark each pushed page as the reference has it, or a row at `slip_rate` otherwise. Returns how many pages.
+
+    The reference has the campaign's documents, with the same ids, topics and sentences.
+    """
+    arguments = {document.key: document.argument or Argument() for document in reference}
+    with open_campaign(workspace) as campaign:
+        _, project = campaign.projects[person]
+        is_ruling = campaign.roles[person] == ADJUDICATOR
+    tasks = [task for task in client.tasks(project) if not task.touched]
+    with progress(f"{person} is labelling", len(tasks)) as advance:
+        for task in tasks:
+            page, marks = campaign.pages[task.item], {}
+            labels = campaign.questions[page.question].scheme.names
+            for row in asked_rows(task.data):
+                label = _reference_label(arguments[page.key], page, row.item)
+                label = _with_slip(label, labels, slip_rate, f"{person} {row.item}")
+                if is_ruling or label != NO:
+                    marks[row.item] = label
+            client.annotate(task.id, rows_result(task.data, marks))
+            advance()
+    return len(tasks)

@@ -1,3 +1,4 @@
+import httpx
 import pytest
 from label_studio_sdk import LabelStudio
 
@@ -11,6 +12,14 @@ def sdk(studio, monkeypatch):
     monkeypatch.setenv("LABEL_STUDIO_URL", studio.access.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.access.token)
     return LabelStudio(base_url=studio.access.url, api_key=studio.access.token, timeout=600)
+
+
+@pytest.fixture
+def api(studio):
+    """The SDK knows nothing of drafts."""
+    headers = {"Authorization": f"Token {studio.access.token}"}
+    with httpx.Client(base_url=f"{studio.access.url}/api", headers=headers, timeout=60) as client:
+        yield client
 
 
 @pytest.fixture

@@ -28,10 +28,18 @@ def tasks_of(sdk, workspace, person):
     return sorted(export(sdk, project_of(workspace, person)), key=lambda task: task["id"])
 
 
+def note_result(note):
+    return [{"from_name": "note", "to_name": "context", "type": "textarea", "value": {"text": [note]}}] if note else []
+
+
 def result(label, note=None):
     """What the page sends for a label and a note."""
-    text = {"from_name": "note", "to_name": "context", "type": "textarea", "value": {"text": [note]}}
-    return choice_result(label) + ([text] if note else [])
+    return choice_result(label) + note_result(note)
+
+
+def draft(api, task, answer, on=None):
+    place = f"/tasks/{task['id']}" + (f"/annotations/{on.id}" if on else "")
+    return api.post(f"{place}/drafts", json={"result": answer}).raise_for_status().json()["id"]
 
 
 @contextmanager

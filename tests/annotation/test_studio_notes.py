@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import httpx
 import pytest
 from label_studio_sdk import LabelStudio
 
@@ -11,23 +10,10 @@ import qam
 from qam.annotation.studio import page
 from qam.annotation.studio.projects import Projects
 from qam.corpus.schemes import default_scheme
-from tests.annotation.studio_helpers import project_of, result, sign_up, tasks_of
+from tests.annotation.studio_helpers import draft, project_of, result, sign_up, tasks_of
 from tests.helpers import write_json
 
 FIRST_PAGE = Path(__file__).parent / "pages" / "first-release.xml"
-
-
-@pytest.fixture
-def api(studio):
-    """The SDK knows nothing of drafts."""
-    headers = {"Authorization": f"Token {studio.access.token}"}
-    with httpx.Client(base_url=f"{studio.access.url}/api", headers=headers, timeout=60) as client:
-        yield client
-
-
-def draft(api, task, answer, on=None):
-    place = f"/tasks/{task['id']}" + (f"/annotations/{on.id}" if on else "")
-    return api.post(f"{place}/drafts", json={"result": answer}).raise_for_status().json()["id"]
 
 
 def held_back(workspace, name="ana", **source):

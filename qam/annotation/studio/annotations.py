@@ -1,7 +1,7 @@
 """Label Studio's JSON, reduced to what matters. Its API accepts much that is no answer."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +18,7 @@ class Account(NamedTuple):
         return self.email or f"account {self.id}"
 
 
-@dataclass(frozen=True)
-class Annotation:
+class Annotation(NamedTuple):
     task: int | None
     made_by: Account
     edited_by: Account
@@ -29,10 +28,11 @@ class Annotation:
     # The choices of each Choices control.
     choices: dict[str, list[str]]
     note: str
+    # How long the task was open.
+    seconds: float
 
 
-@dataclass(frozen=True)
-class ExportedTask:
+class ExportedTask(NamedTuple):
     id: int | None
     data: dict[str, Any]
     # Oldest first.
@@ -52,6 +52,10 @@ def _listed(value: Any) -> list[str]:
     return [str(entry) for entry in value] if isinstance(value, list) else [] if value is None else [str(value)]
 
 
+def _seconds(lead_time: Any) -> float:
+    return float(lead_time) if isinstance(lead_time, int | float) and 0 < lead_time < math.inf else 0
+
+
 def _annotation(task: int | None, raw: dict[str, Any], emails: Mapping[int, str]) -> Annotation:
     choices: dict[str, list[str]] = {}
     notes = []
@@ -66,9 +70,8 @@ def _annotation(task: int | None, raw: dict[str, Any], emails: Mapping[int, str]
     if not edited_by.email and edited_by.id in (None, made_by.id):
         edited_by = made_by
     changed_at = str(raw.get("updated_at") or raw.get("created_at") or "")
-    return Annotation(
-        task, made_by, edited_by, changed_at, bool(raw.get("was_cancelled")), choices, "\n".join(notes).strip()
-    )
+    skipped, note = bool(raw.get("was_cancelled")), "\n".join(notes).strip()
+    return Annotation(task, made_by, edited_by, changed_at, skipped, choices, note, _seconds(raw.get("lead_time")))
 
 
 def _draft(task: int | None, raw: Any, emails: Mapping[int, str]) -> Annotation:

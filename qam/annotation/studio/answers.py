@@ -97,9 +97,10 @@ def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -
     for (item, shown), found in copies.items():
         annotations = sorted((a for task in found for a in task.annotations), key=lambda a: a.changed_at)
         if annotations:
-            used, label, problem = _judge(annotations, person, campaign.scheme)
+            used, label, problem = _judge(annotations, person, campaign.question(item).scheme)
             note, place = _notes(annotations, person), f"task {used.task}"
-            answer = Answer(item, person, SOURCE, label, problem, note, shown, place, annotations[-1].changed_at)
+            changed_at = annotations[-1].changed_at
+            answer = Answer(item, person, SOURCE, label, problem, note, shown, place, changed_at, used.seconds)
             is_corrected = label and any(_is_correction(d, used, person) for task in found for d in task.drafts)
             answers += _with_draft(campaign, answer) if is_corrected else [answer]
         elif draft := next((task for task in found if task.drafts), None):

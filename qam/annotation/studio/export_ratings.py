@@ -32,6 +32,10 @@ def is_flat_export(source: Source) -> bool:
 def full_export_sources(path: Path, entries: list[Any], control: str | None) -> list[Source]:
     """The JSON export, with a row for each task and account. An adjudicator's project gives no table."""
     tasks = parse_tasks(entries, {}, str(path))
+    if any("qam_format" in task.data and "rows" in task.data for task in tasks):
+        raise QamError(
+            f"{path} holds pages of sentences. Read it with `qam annotate pull --export`, then run `qam iaa`."
+        )
     tasks = [task for task in tasks if not ("qam_format" in task.data and "answers" in task.data)]
     if not tasks:
         return []
@@ -44,7 +48,7 @@ def full_export_sources(path: Path, entries: list[Any], control: str | None) -> 
         number = task.id if isinstance(task.id, int) else position
         ours = "qam_format" in task.data
         # The names that this table needs for itself must not be taken by the task's data.
-        data = {
+        data: dict[str, Any] = {
             f"data {key}"
             if key == control or role_of(key) is Role.ANNOTATOR or role_of(key) is Role.NOTE
             else key: cell

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from qam.annotation.campaign import Answer, Campaign
 from qam.annotation.studio.annotations import read_export
-from qam.annotation.studio.answers import SOURCE, answers_of
+from qam.annotation.studio.answers import SOURCE
+from qam.annotation.studio.forms import form_of
 from qam.errors import QamError
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ class ExportFile:
         accounts = campaign.workspace.rows("accounts", "url", "account_id", "email")
         self._tasks = read_export(path, {number: email for url, number, email in accounts if url in servers})
         if not any(
-            t.data.get("person") in campaign.roles and t.data.get("item") in campaign.items for t in self._tasks
+            t.data.get("person") in campaign.roles and t.data.get("item") in campaign.pages for t in self._tasks
         ):
             raise QamError(f"{path} holds no task of this campaign. Export a project that `qam annotate push` made.")
 
@@ -29,7 +30,7 @@ class ExportFile:
         tasks = [task for task in self._tasks if task.data.get("person") == person]
         if "@" in person and any(not a.made_by.email for task in tasks for a in task.annotations):
             log.warning("%s names accounts by number. To learn whose they are, pull from the server once.", self._path)
-        return [answer for answer in answers_of(self._campaign, person, tasks) if not self._is_outdated(answer)]
+        return [answer for answer in form_of(self._campaign, person).answers(tasks) if not self._is_outdated(answer)]
 
     def _is_outdated(self, answer: Answer) -> bool:
         """An old export must not undo what was pulled since."""

@@ -3,24 +3,21 @@
 import hashlib
 import logging
 import os
+from collections.abc import Collection
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign, Task
+from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
 from qam.annotation.studio.address import server_address
 from qam.annotation.studio.annotations import parse_tasks
-from qam.annotation.studio.answers import SOURCE, answers_of
+from qam.annotation.studio.answers import SOURCE
 from qam.annotation.studio.client import Client, Project, StoredTask
-from qam.annotation.studio.page import (
-    first_tab,
-    guidelines_html,
-    is_earlier_page,
-    label_config,
-    task_data,
-    without_html,
-)
+from qam.annotation.studio.forms import Form, Key, form_of
+from qam.annotation.studio.page import guidelines_html, is_earlier_page
 from qam.annotation.studio.server import local_access
+from qam.annotation.studio.task_list import TaskList
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
+from qam.progress import progress
 
 log = logging.getLogger(__name__)
 
@@ -94,14 +91,14 @@ class Projects:
                 )
             self._campaign.projects[person] = self._client.url, project
 
-    def _prepare(self, person: str) -> int | None:
+    def _prepare(self, person: str, form: Form) -> int | None:
         """The person's project, created if need be and showing the present scheme. None for one who has left."""
         campaign, project = self._campaign, self._find(person)
         edition = f"{self._marker(person)}, scheme {campaign.scheme_version}."
         if person not in campaign.active:
             return project.id if project else None
         adjudicating = campaign.roles[person] == ADJUDICATOR
-        page = label_config(campaign.scheme, self._marker(person), adjudicating=adjudicating)
+        page = form.label_config(self._marker(person))
         if project and edition in project.description:
             if is_earlier_page(project.label_config):
                 self._renew_page(project.id, page)
@@ -109,13 +106,13 @@ class Projects:
         settings = {
             "description": f"For {person} only. Managed by qam: {edition}",
             "label_config": page,
-            "expert_instruction": guidelines_html(campaign.scheme),
+            "expert_instruction": guidelines_html(question.marks for question in campaign.questions.values()),
         }
         if project:
             self._client.update_project(project.id, **settings)
             return project.id
         title = f"{'Adjudication' if adjudicating else 'Annotation'}: {person}"[:_LONGEST_TITLE]
-        created = self._client.create_project(title=title, enable_empty_annotation=False, **settings)
+        created = self._client.create_project(title=title, enable_empty_annotation=form.allows_empty, **settings)
         self._remember(person, created)
         return created
 
@@ -126,53 +123,50 @@ class Projects:
         except QamError as error:
             log.warning("Project %d keeps the page of an earlier qam. %s", project, error)
 
-    def _tidy_task_list(self, project: int) -> None:
+    def _tidy_task_list(self, project: int, columns: TaskList) -> None:
         tabs = self._client.tabs(project)
         if not tabs:
-            self._client.save_tab(project, None, first_tab())
+            self._client.save_tab(project, None, columns.first_tab())
         for tab, settings in tabs.items():
-            if without_html(settings) != settings:
-                self._client.save_tab(project, tab, without_html(settings))
+            if columns.without_html(settings) != settings:
+                self._client.save_tab(project, tab, columns.without_html(settings))
 
-    def _refresh_notes(self, person: str, stored: list[StoredTask]) -> None:
-        """A note may come after its dispute was pushed. The task is changed in place, so work on it stays."""
-        if self._campaign.roles[person] != ADJUDICATOR:
-            return
-        for task in stored:
-            if task.item in self._campaign.items:
-                notes = self._campaign.task(task.item, person).notes
-                if notes != task.data.get("their_notes"):
-                    self._client.update_task(task.id, task.data | {"their_notes": notes})
+    def _refresh(self, person: str, form: Form, stored: list[StoredTask]) -> None:
+        """A note or a new label may come after a task was pushed. It is changed in place, so work on it stays."""
+        ours = (task for task in stored if task.item in self._campaign.pages)
+        outdated = {task.id: data for task in ours if (data := form.refreshed(task)) != task.data}
+        if outdated:
+            with progress(f"Updating {person}'s tasks", len(outdated)) as advance:
+                for task, data in outdated.items():
+                    self._client.update_task(task, data)
+                    advance()
 
-    def _open_tasks(self, person: str) -> dict[tuple[str, str], Task]:
-        tasks = (self._campaign.task(item, person) for item in self._campaign.open_items(person))
-        return {(task.item.id, task.shown): task for task in tasks}
-
-    def _surplus(self, stored: list[StoredTask], wanted: dict[tuple[str, str], Task]) -> list[int]:
+    def _surplus(self, stored: list[StoredTask], wanted: Collection[Key]) -> list[int]:
         """Second copies, and work that has moved or been done elsewhere. Never a task that someone has worked on."""
         seen, surplus = set(), []
         for task in sorted(stored, key=lambda task: not task.touched):
             key = task.item, task.shown
-            if task.item in self._campaign.items and not task.touched and (key in seen or key not in wanted):
+            if task.item in self._campaign.pages and not task.touched and (key in seen or key not in wanted):
                 surplus.append(task.id)
             seen.add(key)
         return surplus
 
     def send(self, person: str) -> dict[str, Any]:
-        project = self._prepare(person)
+        form = form_of(self._campaign, person)
+        project = self._prepare(person, form)
         if project is None:
             return {"added": 0, "removed": 0, "where": None}
-        self._tidy_task_list(project)
-        wanted = self._open_tasks(person)
+        self._tidy_task_list(project, form.task_list)
         result: dict[str, Any] = {"added": 0, "removed": 0, "where": f"{self._client.url}/projects/{project}/data"}
-        imported: set[tuple[str, str]] = set()
+        imported: set[Key] = set()
         # Import is not idempotent, and one from a killed push may still land after our listing. The count shows that.
         for _ in range(_ATTEMPTS):
             stored = self._client.tasks(project)
-            self._refresh_notes(person, stored)
+            self._refresh(person, form, stored)
+            wanted = form.open_tasks(stored)
             # What the server has acknowledged is not sent again, even if its listing lags.
             present = imported | {(task.item, task.shown) for task in stored}
-            missing = [task_data(task, person) for key, task in wanted.items() if key not in present]
+            missing = [data for key, data in wanted.items() if key not in present]
             surplus = self._surplus(stored, wanted)
             self._client.import_tasks(project, missing)
             imported |= wanted.keys() - present
@@ -190,16 +184,18 @@ class Projects:
         exported = self._client.export(project.id)
         tasks = parse_tasks(exported, self._emails, f"Project {project.id}") if exported else []
         self._notice_deletions(person, {task.data.get("item") for task in tasks})
-        return answers_of(self._campaign, person, tasks)
+        return form_of(self._campaign, person).answers(tasks)
 
     def _notice_deletions(self, person: str, present: set[str | None]) -> None:
         campaign = self._campaign
-        absent = [item for item in campaign.items if item not in present]
-        if answered := sum(bool((a := campaign.answer(item, person)) and a.source == SOURCE) for item in absent):
+        # An adjudicator's page may have been ruled on any of its rows.
+        absent = (page for page in campaign.pages.values() if page.id not in present)
+        said = ([campaign.answer(item, person) for item in page.items] for page in absent)
+        if answered := sum(any(answer and answer.source == SOURCE for answer in answers) for answers in said):
             log.warning(
                 "%s: %d answered task(s) were deleted on the server. The pulled answers are kept.", person, answered
             )
-        unsent = sum(item not in present for item in campaign.open_items(person))
+        unsent = sum(page.id not in present for page in campaign.open_pages(person))
         # The adjudicator's open items may have arisen in this very pull.
         if unsent and campaign.roles[person] != ADJUDICATOR:
             log.warning("%s: %d open task(s) are not on the server, deleted or never sent. Run push.", person, unsent)
