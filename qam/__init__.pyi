@@ -29,6 +29,7 @@ from .schema import (
     Document as Document,
     Extraction as Extraction,
     Quadruplet as Quadruplet,
+    ScoredClaim as ScoredClaim,
     ScoredQuadruplet as ScoredQuadruplet,
     Sentence as Sentence,
     Stance as Stance,

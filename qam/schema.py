@@ -195,9 +195,24 @@ class ScoredQuadruplet(NamedTuple):
     score: float
 
 
+class ScoredClaim(NamedTuple):
+    """A claim that a model found, with or without evidence. The score is the chance that it and its stance are right.
+
+    >>> import qam
+    >>> qam.ScoredClaim(3, qam.Stance.AGAINST, 0.6).sentence
+    3
+    """
+
+    sentence: int
+    stance: Stance | None
+    score: float
+
+
 @dataclass(frozen=True)
 class Extraction:
     """A document, its sentences, and the quadruplets found in it, in order of claim and evidence.
+
+    `claims` has those without evidence too. `topic_read_as` is what a claim with the stance Support agrees with.
 
     `Extractor.extract` returns one. In a notebook it shows its text, with the claims and evidence marked.
 
@@ -213,8 +228,11 @@ class Extraction:
     text: str = field(repr=False)
     sentences: tuple[Sentence, ...]
     quadruplets: tuple[ScoredQuadruplet, ...]
+    claims: tuple[ScoredClaim, ...] = ()
+    topic_read_as: str = ""
 
     def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
+        """The claims that have evidence."""
         """The quadruplets of each claim that has evidence, by the index of its sentence."""
         return {claim: list(found) for claim, found in groupby(self.quadruplets, key=lambda q: q.claim)}
 
@@ -222,26 +240,37 @@ class Extraction:
         """What `qam extract --json` prints."""
         return {
             "topic": self.topic,
+            "topic_read_as": self.topic_read_as or self.topic,
             "sentences": [{"text": s.text, "start": s.start, "end": s.end} for s in self.sentences],
+            "claims": [c._asdict() | {"stance": c.stance and str(c.stance)} for c in self.claims],
             "quadruplets": [q._asdict() | {"stance": q.stance and str(q.stance)} for q in self.quadruplets],
         }
 
     def to_pandas(self, *, sentences: bool = False) -> "pd.DataFrame":
-        """A row for each quadruplet; or, with `sentences`, for each sentence."""
+        """A row for each quadruplet and each claim without evidence; or, with `sentences`, for each sentence."""
         return data_frame([view_of(self)], sentences=sentences).drop(columns="doc_id")
 
     def _repr_html_(self) -> str:
         return marked_text(view_of(self))
 
 
+def argument_in(extraction: Extraction) -> Argument:
+    """An extraction that a program made by hand may list its claims in its quadruplets alone."""
+    found, claims = extraction.quadruplets, extraction.claims
+    stances = {q.claim: q.stance for q in found} | {claim.sentence: claim.stance for claim in claims}
+    return Argument(
+        dict(sorted(stances.items())),
+        {(q.claim, q.evidence): q.type for q in found},
+        {claim.sentence: claim.score for claim in claims},
+        {(q.claim, q.evidence): q.score for q in found},
+    )
+
+
 def view_of(shown: Document | Extraction) -> View:
     if isinstance(shown, Document):
         name, metadata, argument = shown.id, shown.metadata, shown.argument
     else:
-        claims = {q.claim: q.stance for q in shown.quadruplets}
-        links = {(q.claim, q.evidence): q.type for q in shown.quadruplets}
-        scores = {(q.claim, q.evidence): q.score for q in shown.quadruplets}
-        name, metadata, argument = None, {}, Argument(claims, links, link_scores=scores)
+        name, metadata, argument = None, {}, argument_in(shown)
     parts = vars(argument or Argument())
     return View(name, shown.topic, shown.text, shown.sentences, metadata, annotated=argument is not None, **parts)
 

@@ -45,7 +45,10 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
     command = runs_a_model(command)
     for option in (
         click.option("--backbone", metavar="FOLDER", help="A local copy of the pretrained model under an extractor."),
-        click.option("--threshold", type=float, help="The least score to keep. Higher gives fewer, surer results."),
+        click.option("--claim-threshold", type=float, help="The least score to keep a claim that has no evidence."),
+        click.option(
+            "--threshold", type=float, help="The least score of a quadruplet. Higher gives fewer, surer ones."
+        ),
         click.option("--model", type=PATH, help="A training run. Default: the extractor that ships with qam."),
     ):
         command = option(command)

@@ -81,7 +81,10 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
     texts = _read(files)
     extractor = qam.Extractor.load(options["model"], backbone=options["backbone"], device=options["device"])
     documents = (prose_document(name, options["topic"], prose) for name, prose in texts.items())
-    extractions = dict(zip(texts, extractor.extract_many(documents, threshold=options["threshold"]), strict=True))
+    found = extractor.extract_many(
+        documents, threshold=options["threshold"], claim_threshold=options["claim_threshold"]
+    )
+    extractions = dict(zip(texts, found, strict=True))
     if html:
         qam.write_extraction_page(html, extractions)
     # Offsets into a formatted file would mean nothing, so its prose comes with them.

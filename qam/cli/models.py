@@ -16,7 +16,7 @@ from qam.cli.common import (
     seed_option,
     show,
 )
-from qam.reports.terminal import run_text
+from qam.reports.terminal import folds_text, run_text
 
 COUNT = click.IntRange(1)
 
@@ -35,6 +35,10 @@ COUNT = click.IntRange(1)
 @click.option("--hold-out", type=PATH, help="Leave out the articles that overlap this file.")
 @click.option("--extra", type=PATH, multiple=True, help="A file or folder of single sentences and pairs. Repeatable.")
 @click.option("--reuse", type=PATH, multiple=True, help="A run from which to copy the stages that are alike.")
+@click.option(
+    "--from", "start_from", type=PATH, metavar="RUN", help="A run to go on from; for an extractor, also shipped."
+)
+@click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate over documents, then train on all.")
 @runs_a_model
 @scheme_option
 @seed_option
@@ -44,11 +48,11 @@ def train(as_json: bool, **options: Any) -> None:
 
     SYSTEM is extractor, quadtag, generative, tagging, pipeline or classifier.
 
-    Example: qam train quadtag --data data/qam --hold-out data/qam/test.json -o runs/first
+    Example: qam train extractor --from shipped --data corpus -o runs/mine
     """
     record = qam.train(**options)
     if record is not None:
-        show(record, as_json, f"{options['output']} holds {run_text(record)}.")
+        show(record, as_json, f"{options['output']} holds {run_text(record)}.{folds_text(record)}")
 
 
 @click.command()

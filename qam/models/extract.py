@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import logging
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -13,14 +15,18 @@ from qam.corpus.texts import split_document
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import Predictor, Trained, check_threshold
+from qam.models.predictor import Predictor, Trained, check_thresholds
 from qam.models.sentence.classifier import finds_nothing
 from qam.models.training import runs
-from qam.schema import Argument, Document, Extraction, ScoredQuadruplet
+from qam.schema import Argument, Document, Extraction, ScoredClaim, ScoredQuadruplet
 from qam.version import __version__
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+log = logging.getLogger(__name__)
+
+_OPEN_QUESTION = re.compile(r"\W*(how|what|when|where|which|who|whom|whose|why)\b.*\?\s*", re.IGNORECASE | re.DOTALL)
 
 
 class Extractor:
@@ -36,6 +42,7 @@ class Extractor:
     def __init__(self, run: Trained, predictor: Predictor) -> None:
         self._run = run
         self._predictor = predictor
+        self._has_warned = False
 
     @classmethod
     def load(cls, model: PathLike | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
@@ -57,9 +64,14 @@ class Extractor:
         deciding = [runs.fingerprint(run.folder), backbone, copy, __version__]
         return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
 
-    def extract(self, text: str, *, topic: str, threshold: float | None = None) -> Extraction:
-        """Read plain text or Markdown. Quadruplets that score below `threshold` are left out."""
-        return next(self.extract_many([text], topic=topic, threshold=threshold))
+    def extract(
+        self, text: str, *, topic: str, threshold: float | None = None, claim_threshold: float | None = None
+    ) -> Extraction:
+        """Read plain text or Markdown.
+
+        Quadruplets that score below `threshold` are left out, and so are claims without one below `claim_threshold`.
+        """
+        return next(self.extract_many([text], topic=topic, threshold=threshold, claim_threshold=claim_threshold))
 
     def extract_many(
         self,
@@ -69,13 +81,14 @@ class Extractor:
         threshold: float | None = None,
         text_column: str | None = None,
         topic_column: str | None = None,
+        claim_threshold: float | None = None,
     ) -> Iterator[Extraction]:
         """Yield an extraction for each text, in order. `topic` is one for all, or one for each.
 
         A `Document` brings its own topic and sentences. Of a DataFrame, the columns `text` and `topic` are read, or
         those that are named.
         """
-        check_threshold(threshold)
+        check_thresholds(self._run.system, threshold, claim_threshold)
         if isinstance(texts, str):
             raise QamError("extract_many takes a list of texts. For one text, call extract.")
         if topic is not None and topic_column:
@@ -87,10 +100,18 @@ class Extractor:
             topic = _column(texts, topic_column or "topic", "topic or topic_column") if topic is None else topic
         elif text_column or topic_column:
             raise QamError("Only a DataFrame has columns. Leave out text_column and topic_column.")
-        for document in self._predictor.annotate(_documents(items, topic), threshold):
-            argument = document.argument or Argument()
-            scored = (ScoredQuadruplet(*q, argument.link_scores[q.claim, q.evidence]) for q in argument.quadruplets)
-            yield Extraction(document.topic, document.text, document.sentences, tuple(scored))
+        for document in self._predictor.annotate(_documents(items, topic), threshold, claim_threshold):
+            yield self._extraction(document)
+
+    def _extraction(self, document: Document) -> Extraction:
+        topic, argument = document.topic, document.argument or Argument()
+        if self._run.parts.stance and not self._has_warned and _OPEN_QUESTION.fullmatch(topic):
+            self._has_warned = True
+            log.warning('%r has no yes or no, so Support and Against mean little. Ask "Should we ...?" instead.', topic)
+        quadruplets = (ScoredQuadruplet(*q, argument.link_scores[q.claim, q.evidence]) for q in argument.quadruplets)
+        claims = (ScoredClaim(n, stance, argument.claim_scores[n]) for n, stance in argument.claims.items())
+        read_as = self._predictor.topic_as_read(topic)
+        return Extraction(topic, document.text, document.sentences, tuple(quadruplets), tuple(claims), read_as)
 
 
 def _column(frame: Any, name: str, option: str) -> list[Any]:

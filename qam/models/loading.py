@@ -16,6 +16,17 @@ from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
+SHIPPED = "shipped"
+
+
+def _folder_of(model: PathLike | None) -> Path:
+    shipped = resource("models", "pretrained", "extractor")
+    if model is None or (str(model) == SHIPPED and not Path(model, runs.SETTINGS_FILE).exists()):
+        return shipped
+    if str(model) == SHIPPED:
+        log.info("Using the run in the folder %s, and not the extractor that ships with qam.", SHIPPED)
+    return Path(model)
+
 
 def open_run(
     model: PathLike | None,
@@ -24,8 +35,8 @@ def open_run(
     precision: Precision | None = None,
     device: str | None = None,
 ) -> Trained:
-    """A run's settings; without `model`, those of the extractor that ships with qam."""
-    folder = resource("models", "pretrained", "extractor") if model is None else Path(model)
+    """A run's settings; without `model`, or for "shipped", those of the extractor that ships with qam."""
+    folder = _folder_of(model)
     settings = runs.read_settings(folder)
     if settings["system"] not in SYSTEMS:
         raise QamError(f"{folder} holds the system {settings['system']!r}, which this qam lacks. Upgrade qam.")

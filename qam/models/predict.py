@@ -1,6 +1,6 @@
 """Apply a trained run to a file of windows or documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -12,7 +12,7 @@ from qam.errors import QamError
 from qam.files.atomic import refuse_existing, write_json
 from qam.files.text import PathLike
 from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import DEFAULT_BATCH_SIZE, Predictor, check_threshold
+from qam.models.predictor import DEFAULT_BATCH_SIZE, check_thresholds
 from qam.models.seq2seq.system import WindowPredictor
 from qam.models.training.recipes import Precision
 from qam.progress import progress
@@ -32,13 +32,15 @@ def predict(
     threshold: float | None = None,
     backbone: str | None = None,
     device: str | None = None,
+    claim_threshold: float | None = None,
 ) -> list[Window] | list[Document]:
     """Write the file's windows or documents with predicted labels, and return them.
 
     Without `model`, the shipped extractor does it. The file's own labels are ignored, except by a classifier, which
     gives each of them a type. `constrain`, `batch_size` and `strings` are for the systems that generate. With
     `strings`, the output holds the generated text, in which `evaluate` can count malformed parts. `precision` defaults
-    to that of the run's recipe. `backbone` is a copy of the pretrained model under an adapter.
+    to that of the run's recipe. `backbone` is a copy of the pretrained model under an adapter. In documents, a
+    claim without evidence is kept if its score reaches `claim_threshold`.
 
     >>> windows = qam.predict("data/qam/test.json", "predicted.json")
     >>> len(windows) == len(qam.read_split("data/qam/test.json"))
@@ -49,10 +51,10 @@ def predict(
         raise QamError(f"{output} is the input, and predictions would replace its labels. Choose another output.")
     if batch_size < 1:
         raise QamError("The batch size must be at least 1.")
-    check_threshold(threshold)
     refuse_existing(output, force)
     run = open_run(model, backbone=backbone, precision=precision, device=device)
     run, system = replace(run, constrain=constrain, batch_size=batch_size), run.system
+    check_thresholds(system, threshold, claim_threshold)
     content = read_content(source, labelled=system.only_types, scheme=run.scheme)
     if strings and not system.generates:
         raise QamError(f"The {system.name} system generates no text. Leave out --strings.")
@@ -60,10 +62,14 @@ def predict(
         raise QamError("--strings needs a file of windows, and a model that knows stances and types. Leave it out.")
     if threshold is not None and (system.only_types or (system.generates and content.windows)):
         raise QamError(f"The {system.name} system gives no scores for a window. Leave out --threshold.")
+    if claim_threshold is not None and content.windows:
+        raise QamError("A file of windows cannot hold a claim without evidence. Leave out --claim-threshold.")
 
     predictor = load_predictor(run)
     if content.documents:
-        documents = _annotated(predictor, content.documents, threshold)
+        documents = _collected(
+            predictor.annotate(content.documents, threshold, claim_threshold), len(content.documents)
+        )
         write_documents(output, documents, force=force)
         return documents
     if strings:
@@ -75,10 +81,10 @@ def predict(
     return windows
 
 
-def _annotated(predictor: Predictor, documents: Sequence[Document], threshold: float | None) -> list[Document]:
+def _collected(documents: Iterable[Document], count: int) -> list[Document]:
     done = []
-    with progress("Documents", len(documents)) as advance:
-        for document in predictor.annotate(documents, threshold):
+    with progress("Documents", count) as advance:
+        for document in documents:
             done.append(document)
             advance()
     return done

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -15,7 +16,7 @@ from qam.models.hardware import compute_dtype
 from qam.models.reading import Parts, as_read
 from qam.models.registry import System
 from qam.models.training.recipes import Recipe
-from qam.schema import Argument, Document, Quadruplet, Scheme, Window, shifted
+from qam.schema import Argument, Document, Quadruplet, Scheme, ScoredClaim, Window, shifted
 
 DEFAULT_BATCH_SIZE = 64
 # Short documents are read together, so that batches are full.
@@ -23,6 +24,14 @@ _SENTENCES_AT_ONCE = 256
 
 # Each quadruplet with a score from 0 to 1.
 Found = dict[Quadruplet, float]
+
+
+class Findings(NamedTuple):
+    """Everything that a model holds possible in one document."""
+
+    quadruplets: Found
+    # By sentence. Empty where a system judges no claim apart from its evidence.
+    claims: Mapping[int, ScoredClaim]
 
 
 @dataclass(frozen=True)
@@ -48,14 +57,18 @@ class Trained:
         return compute_dtype(self.recipe.precision, self.device)
 
 
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise QamError(f"The threshold is {threshold}. Give a number from 0 to 1.")
+def check_thresholds(system: System, threshold: float | None, claim_threshold: float | None) -> None:
+    for name, value in (("threshold", threshold), ("claim threshold", claim_threshold)):
+        if value is not None and not 0 <= value <= 1:
+            raise QamError(f"The {name} is {value}. Give a number from 0 to 1.")
+    if claim_threshold is not None and not system.finds_lone_claims:
+        raise QamError(f"The {system.name} system finds no claim without evidence. Leave out --claim-threshold.")
 
 
 class Predictor(ABC):
-    # The least score that is kept, unless the user names another.
+    # The least scores that are kept, unless the user names others: of a quadruplet, and of a claim without one.
     threshold: float = 0
+    claim_threshold: float = 0.5
 
     def __init__(self, run: Trained) -> None:
         self.run = run
@@ -78,6 +91,13 @@ class Predictor(ABC):
         window_counts = Counter(number for number, _ in places)
         return [_merged(total, window_counts[number]) for number, total in enumerate(totals)]
 
+    def findings(self, documents: Sequence[Document]) -> list[Findings]:
+        return [Findings(found, {}) for found in self.find_in_documents(documents)]
+
+    def topic_as_read(self, topic: str) -> str:
+        """What a claim with the stance Support agrees with."""
+        return topic
+
     def kept(self, found: Found, threshold: float | None = None) -> Found:
         least = self.threshold if threshold is None else threshold
         return {self.run.parts.of(q): score for q, score in sorted(found.items()) if score >= least}
@@ -87,15 +107,19 @@ class Predictor(ABC):
         found = self.find(windows)
         return [replace(w, labels=tuple(self.kept(its, threshold))) for w, its in zip(windows, found, strict=True)]
 
-    def annotate(self, documents: Iterable[Document], threshold: float | None = None) -> Iterator[Document]:
+    def annotate(
+        self, documents: Iterable[Document], threshold: float | None = None, claim_threshold: float | None = None
+    ) -> Iterator[Document]:
         """The documents, each with a predicted argument in place of its own."""
+        least_for_claim = self.claim_threshold if claim_threshold is None else claim_threshold
         for batch in _batches(documents):
             views = [as_read(replace(document, argument=None)) for document in batch]
             readable = [read for read, indices in views if indices]
-            results = iter(self.find_in_documents(readable) if readable else ())
+            results = iter(self.findings(readable) if readable else ())
             for document, (_, indices) in zip(batch, views, strict=True):
-                found = self.kept(next(results), threshold) if indices else {}
-                yield replace(document, argument=argument_of(found).renumbered(dict(enumerate(indices))))
+                quadruplets, claims = next(results) if indices else Findings({}, {})
+                argument = with_claims(argument_of(self.kept(quadruplets, threshold)), claims, least_for_claim)
+                yield replace(document, argument=argument.renumbered(dict(enumerate(indices))))
 
 
 def argument_of(found: Found) -> Argument:
@@ -105,6 +129,14 @@ def argument_of(found: Found) -> Argument:
     for (claim, _), score in link_scores.items():
         claim_scores[claim] = max(score, claim_scores.get(claim, 0))
     return replace(Argument.of(found), claim_scores=claim_scores, link_scores=link_scores)
+
+
+def with_claims(linked: Argument, claims: Mapping[int, ScoredClaim], threshold: float) -> Argument:
+    """Add the claims that reach the threshold without evidence, and give every claim a score of its own."""
+    kept = [claim for number, claim in claims.items() if number in linked.claims or claim.score >= threshold]
+    stances = {**linked.claims, **{claim.sentence: claim.stance for claim in kept}}
+    scores = {**linked.claim_scores, **{claim.sentence: round(claim.score, 4) for claim in kept}}
+    return replace(linked, claims=dict(sorted(stances.items())), claim_scores=scores)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -21,6 +21,10 @@ class Implementation(Protocol):
     def load(self, run: "Trained") -> "Predictor": ...
 
 
+class Adapter(Protocol):
+    def adapt(self, job: "Job", corpus: "TrainingData", start: "Trained", folds: int | None) -> "Progress": ...
+
+
 @dataclass(frozen=True)
 class System:
     name: str
@@ -36,6 +40,10 @@ class System:
     cross_validates: bool = False
     # It finds nothing, and gives a type to each link that it is handed.
     only_types: bool = False
+    # It scores a claim apart from its evidence.
+    finds_lone_claims: bool = False
+    # The module whose `adapt` fits a trained run of this system to other data, in place of training it further.
+    adapting_module: str | None = None
 
     @property
     def uses_t5(self) -> bool:
@@ -44,6 +52,10 @@ class System:
     @property
     def implementation(self) -> Implementation:
         return cast(Implementation, import_module(self.module))
+
+    @property
+    def adapter(self) -> Adapter:
+        return cast(Adapter, import_module(self.adapting_module or self.module))
 
 
 QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True)
@@ -56,7 +68,15 @@ SYSTEMS = {
         System("tagging", "qam.models.seq2seq.system", tags=True),
         System("pipeline", "qam.models.sentence.pipeline", has_stages=True),
         System("classifier", "qam.models.sentence.classifier", takes_extra=True, only_types=True),
-        System("extractor", "qam.models.extractor.system", takes_extra=True, has_stages=True, cross_validates=True),
+        System(
+            "extractor",
+            "qam.models.extractor.system",
+            takes_extra=True,
+            has_stages=True,
+            cross_validates=True,
+            finds_lone_claims=True,
+            adapting_module="qam.models.extractor.adapting",
+        ),
     )
 }
 

@@ -2,8 +2,10 @@
 
 import logging
 import platform
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,12 +18,15 @@ from qam.errors import QamError
 from qam.files.atomic import write_json
 from qam.files.text import PathLike, as_paths, read_json
 from qam.models.hardware import choose_device, compute_dtype, processor_name
+from qam.models.loading import load_predictor, open_run
 from qam.models.predictor import Trained
 from qam.models.registry import System, system_named
 from qam.models.training import runs
 from qam.models.training.data import TrainingData, load_training_data
+from qam.models.training.folds import FOLDS_FOLDER, deal_folds, pooled_score, store_predictions, stored_predictions
 from qam.models.training.job import Job
 from qam.models.training.recipes import Recipe, load_recipe
+from qam.models.training.starting import open_start, recipe_from, warn_if_worse
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
@@ -45,12 +50,15 @@ def train(
     extra: Sequence[PathLike] = (),
     reuse: Sequence[PathLike] = (),
     device: str | None = None,
+    start_from: PathLike | None = None,
+    folds: int | None = None,
 ) -> dict[str, Any] | None:
     """Train on a corpus (`data`) or on files of windows or documents, and return the run's record.
 
     Called again, it resumes. Articles that share an id or text with the file `hold_out` are left out of training and
     selection. `extra` names files or folders of single sentences and pairs, for the classifier and the extractor.
     From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
+    `start_from` is a run to go on from, or "shipped". `folds` cross-validates over documents before it trains on all.
     Under `accelerate launch`, only the main process writes; the others return None.
 
     >>> qam.write_split("two.json", qam.read_split("data/qam/dev.json")[:2])
@@ -63,9 +71,19 @@ def train(
     if not _processes(choose_device(device)).is_main_process:
         logging.getLogger("qam").setLevel(logging.ERROR)
     overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
-    plan = load_recipe(recipe, system, **overrides)
+    plan, start = load_recipe(recipe, system, **overrides), None
+    if start_from is not None:
+        start = open_start(start_from, chosen, Path(output), backbone, device)
+        given = {"recipe": recipe != "default", **overrides, "backbone": None, "extra": extra, "reuse": reuse}
+        plan = recipe_from(start, chosen, plan, [name for name, value in given.items() if value])
     corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
-    return train_on(corpus, chosen, Path(output), plan, seed=seed, reuse=as_paths(reuse), device=device)
+    if folds is not None and not 2 <= folds <= len(corpus.train.articles):
+        raise QamError(
+            f"--folds is {folds}. Give a number from 2 to that of the documents, {len(corpus.train.articles)}."
+        )
+    return train_on(
+        corpus, chosen, Path(output), plan, seed=seed, reuse=as_paths(reuse), device=device, start=start, folds=folds
+    )
 
 
 def _processes(device: torch.device) -> PartialState:
@@ -74,12 +92,23 @@ def _processes(device: torch.device) -> PartialState:
 
 
 def train_on(
-    corpus: TrainingData, system: System, run: Path, plan: Recipe, *, seed: int, reuse: list[Path], device: str | None
+    corpus: TrainingData,
+    system: System,
+    run: Path,
+    plan: Recipe,
+    *,
+    seed: int,
+    reuse: list[Path],
+    device: str | None,
+    start: Trained | None = None,
+    folds: int | None = None,
 ) -> dict[str, Any] | None:
     chosen_device = choose_device(device)
     processes = _processes(chosen_device)
     if processes.num_processes > 1:  # Each has a GPU of its own.
         chosen_device = processes.device
+        if folds or (start and system.adapting_module):
+            raise QamError("--folds, and --from for an extractor, run in one process. Leave out `accelerate launch`.")
     if plan.adapter_rank and Path(plan.backbone).is_dir():
         # An adapter needs its backbone again, from whichever folder the run is used.
         plan = plan.model_copy(update={"backbone": str(Path(plan.backbone).resolve())})
@@ -92,12 +121,15 @@ def train_on(
         "data": corpus.fingerprints(),
         "parts": corpus.parts._asdict(),
         "scheme": scheme_to_json(corpus.scheme),
+        **({"start": runs.fingerprint(start.folder)} if start else {}),
+        **({"folds": folds} if folds else {}),
     }
     runs.check_same_run(run, settings)
     if (run / runs.RECORD_FILE).exists():
         record: dict[str, Any] = read_json(run / runs.RECORD_FILE)
         if record["recipe"]["epochs"] == plan.epochs:
-            log.info("%s is already trained. To train it further, raise --epochs.", run)
+            is_adapted = start and system.adapting_module
+            log.info("%s is already trained.%s", run, "" if is_adapted else " To train it further, raise --epochs.")
             return record if processes.is_main_process else None
         if not any(run.rglob(runs.CHECKPOINT_FILE)):
             raise QamError(f"{run} is finished and has no checkpoint to continue from. Choose another folder.")
@@ -105,18 +137,58 @@ def train_on(
     torch.manual_seed(seed)
     trained = Trained(run, system, plan, corpus.scheme, corpus.parts, chosen_device)
     with ExitStack() as held:
-        job = Job(trained, seed, settings, processes, held, reuse)
-        state = system.implementation.train(job, corpus)
+        job = Job(trained, seed, settings, processes, held, reuse, start)
+        state = _fit(job, corpus, folds)
         if reuse and not job.found_a_stage:
             cause = "none was trained alike" if system.has_stages else f"the {system.name} system has none"
             log.warning("--reuse copied no stage from %s: %s.", ", ".join(map(str, reuse)), cause)
         if processes.is_main_process:
             if corpus.dev and state.dev is None and not system.only_types:
                 state.dev = corpus.dev.score(corpus.dev.predicted(system.implementation.load(trained)))
+            if "before" in state.details:
+                warn_if_worse(state.details["before"], state.details["cross_validation"])
             record = _record(job, state, corpus)
             write_json(run / runs.RECORD_FILE, record)
     processes.wait_for_everyone()
     return record if processes.is_main_process else None
+
+
+def _fit(job: Job, corpus: TrainingData, folds: int | None) -> runs.Progress:
+    system = job.trained.system
+    if job.start and system.adapting_module:
+        return system.adapter.adapt(job, corpus, job.start, folds)
+    if not folds:
+        return system.implementation.train(job, corpus)
+    if system.only_types:
+        raise QamError(f"The {system.name} system is scored on a dev split. Leave out --folds, and give --dev.")
+    # A document of one-word sentences is in no fold.
+    corpus = replace(corpus, train=corpus.train.only(corpus.train.articles))
+    details = {"cross_validation": _cross_validate(job, corpus, folds)}
+    if job.start:
+        details["before"] = corpus.train.score(corpus.train.predicted(load_predictor(job.start)))
+    state = system.implementation.train(job, corpus)
+    state.details |= details
+    return state
+
+
+def _cross_validate(job: Job, corpus: TrainingData, folds: int) -> Mapping[str, Any]:
+    """Each fold is a run inside the run, so it resumes. Once it has predicted, only its predictions are kept."""
+    by_fold = []
+    for number, held in enumerate(deal_folds(corpus.train.articles, folds, job.seed), 1):
+        folder, tested = job.run / f".fold-{number}", corpus.train.only(held)
+        stored = job.run / FOLDS_FOLDER / f"{number}.{'json' if tested.content.windows else 'documents.jsonl'}"
+        if not stored.exists():
+            log.info("Fold %d of %d", number, folds)
+            rest = replace(corpus, train=corpus.train.only(corpus.train.articles - held))
+            rest = replace(rest, extra=corpus.extra.without(tested.texts))
+            system, device = job.trained.system, job.trained.device.type
+            train_on(rest, system, folder, job.recipe, seed=job.seed, reuse=[], device=device, start=job.start)
+            job.open()
+            job.begin()
+            store_predictions(stored, tested, load_predictor(open_run(folder, device=device)))
+        shutil.rmtree(folder, ignore_errors=True)
+        by_fold.append((held, stored_predictions(stored, corpus.scheme)))
+    return pooled_score(corpus.train, by_fold)
 
 
 def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, Any]:

@@ -7,12 +7,12 @@ from typing import Any
 
 from qam.files.text import PathLike
 from qam.reports.pages import write_page
-from qam.schema import Extraction, Stance
+from qam.schema import Extraction, Stance, argument_in
 
 
 def _sides(extraction: Extraction) -> list[tuple[Stance | None, str]]:
     """The columns of claims, with their headings. A model that was trained without stances gives one."""
-    stances = {quadruplet.stance for quadruplet in extraction.quadruplets}
+    stances = set(argument_in(extraction).claims.values())
     if stances == {None}:
         return [(None, "Claims")]
     both: list[tuple[Stance | None, str]] = [(Stance.SUPPORT, "For"), (Stance.AGAINST, "Against")]
@@ -20,7 +20,8 @@ def _sides(extraction: Extraction) -> list[tuple[Stance | None, str]]:
 
 
 def _section(title: str, extraction: Extraction) -> dict[str, Any]:
-    claims = extraction.by_claim()
+    argument = argument_in(extraction)
+    claims = argument.claims
     numbers = {claim: number for number, claim in enumerate(claims, 1)}
     serves = defaultdict(list)
     for quadruplet in extraction.quadruplets:
@@ -35,6 +36,8 @@ def _section(title: str, extraction: Extraction) -> dict[str, Any]:
         "title": title,
         "extraction": extraction,
         "claims": claims,
+        "claim_scores": argument.claim_scores,
+        "evidence": extraction.by_claim(),
         "sides": _sides(extraction),
         "numbers": numbers,
         "serves": serves,

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from qam.reports.wording import f1_with_interval
-from qam.schema import Extraction, Window
+from qam.schema import Extraction, Window, argument_in
 
 _NUMBER = re.compile(r"[-\d.,%]*|undefined")
 
@@ -41,6 +41,20 @@ def run_text(record: Report) -> str:
     return f"{text}, dev {measure} {f1_with_interval(views[fullest])}"
 
 
+def folds_text(record: Report) -> str:
+    """The scores of a run that was asked to cross-validate, or was adapted. It follows `run_text`."""
+    if "folds" not in record and "before" not in record:
+        return ""
+    columns = {"before": record.get("before"), "cross-validated": record["cross_validation"]}
+    views = {name: scores.get("window") or scores["document"] for name, scores in columns.items() if scores}
+    rows = [
+        [view.replace("_", ", "), *(f1_with_interval(scores[view]) for scores in views.values())]
+        for view, scored in views["cross-validated"].items()
+        if scored
+    ]
+    return f"\n\nF1 on the training documents, with 95% intervals:\n{table(['', *views], rows)}"
+
+
 def quadruplets_text(window: Window) -> str:
     lines = [f"Topic: {window.topic}"]
     for (claim, stance), labels in groupby(window.labels, key=lambda q: (q.claim, q.stance)):
@@ -55,12 +69,17 @@ def _named(role: str, label: str | None) -> str:
 
 def extraction_text(extraction: Extraction) -> str:
     width = min(100, max(50, shutil.get_terminal_size().columns))
-    lines = [f"Topic: {extraction.topic}"]
-    for claim, found in extraction.by_claim().items():
-        heading = f"{_named('Claim', found[0].stance)}: {extraction.sentences[claim].plain}"
+    lines, evidence_of = [f"Topic: {extraction.topic}"], extraction.by_claim()
+    argument = argument_in(extraction)
+    if extraction.topic_read_as and any(argument.claims.values()):
+        lines.append(f"Support means: {extraction.topic_read_as}")
+    for claim, stance in argument.claims.items():
+        heading = f"{_named('Claim', stance)}: {extraction.sentences[claim].plain}"
         lines += ["", textwrap.fill(heading, width, subsequent_indent="  ")]
-        for q in found:
+        for q in evidence_of.get(claim, ()):
             evidence = "the claim itself" if q.evidence == claim else extraction.sentences[q.evidence].plain
             item = f"{q.type or 'Evidence'} ({q.score:.2f}): {evidence}"
             lines.append(textwrap.fill(item, width, initial_indent="  - ", subsequent_indent="    "))
-    return "\n".join(lines if extraction.quadruplets else [*lines, "Claims with evidence: none found."])
+        if claim not in evidence_of:
+            lines.append(f"  No evidence found. The claim's own score is {argument.claim_scores[claim]:.2f}.")
+    return "\n".join(lines if argument.claims else [*lines, "Claims: none found."])

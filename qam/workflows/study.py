@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,7 @@ _CHARACTERS_AT_ONCE = 30_000
 _CLAIM = ("claim", "claim_start", "claim_end", "claim_text", "stance")
 _COLUMNS = {
     "documents": ("id", "topic", "status", "error", "sentences", "claims", "quadruplets"),
-    "claims": ("id", "topic", *_CLAIM, "score", "evidence_count"),
+    "claims": ("id", "topic", *_CLAIM, "score", "evidence_count", "claim_score"),
     "quadruplets": (
         "id",
         "topic",
@@ -72,6 +73,7 @@ def _summary(extraction: Extraction) -> dict[str, Any]:
 
     return {
         "sentences": len(extraction.sentences),
+        "claims": [[[*located(c.sentence), c.stance], c.score] for c in extraction.claims],
         "quadruplets": [
             [[*located(q.claim), q.stance], located(q.evidence), q.type, q.score] for q in extraction.quadruplets
         ],
@@ -79,9 +81,9 @@ def _summary(extraction: Extraction) -> dict[str, Any]:
 
 
 class _Study:
-    def __init__(self, extractor: "Extractor", threshold: float | None, store: sqlite3.Connection) -> None:
-        self._extractor, self._threshold, self._store = extractor, threshold, store
-        self._settings = [extractor.fingerprint, threshold]
+    def __init__(self, extractor: "Extractor", thresholds: dict[str, Any], store: sqlite3.Connection) -> None:
+        self._extractor, self._thresholds, self._store = extractor, thresholds, store
+        self._settings = [extractor.fingerprint, thresholds]
         self._keys: dict[int, str] = {}
         self._errors: dict[int, str] = {}
         self.resumed = 0
@@ -120,7 +122,7 @@ class _Study:
 
     def _extract(self, waiting: dict[int, Document]) -> None:
         try:
-            found = list(self._extractor.extract_many(list(waiting.values()), threshold=self._threshold))
+            found = list(self._extractor.extract_many(list(waiting.values()), **self._thresholds))
         except Exception as error:  # Whatever a library makes of one document, it must not stop the others.
             for number, document in waiting.items():
                 if len(waiting) > 1:
@@ -153,12 +155,13 @@ class _Study:
                     counts["error"] += 1
                     continue
                 result = self._stored(number)
-                rows = result["quadruplets"]
-                claims = [(claim, [row[-1] for row in group]) for claim, group in groupby(rows, key=lambda row: row[0])]
-                status = "ok" if rows else "none found"
+                claims, rows = result["claims"], result["quadruplets"]
+                link_scores = {claim[0]: [row[-1] for row in its] for claim, its in groupby(rows, key=itemgetter(0))}
+                status = "ok" if claims else "none found"
                 write_document([*first, status, "", result["sentences"], len(claims), len(rows), *last])
-                for claim, scores in claims:
-                    write_claim([*first, *claim, max(scores), len(scores), *last])
+                for claim, claim_score in claims:
+                    scores = link_scores.get(claim[0], [])
+                    write_claim([*first, *claim, max(scores, default=""), len(scores), claim_score, *last])
                 for claim, evidence, kind, score in rows:
                     write_quadruplet([*first, *claim, *evidence, kind, score, *last])
                 counts.update({status.replace(" ", "_"): 1, "claims": len(claims), "quadruplets": len(rows)})
@@ -177,6 +180,7 @@ def extract_documents(
     backbone: str | None = None,
     threshold: float | None = None,
     device: str | None = None,
+    claim_threshold: float | None = None,
 ) -> dict[str, int]:
     """Read what `import_documents` reads, and write documents.csv, claims.csv and quadruplets.csv. Returns counts.
 
@@ -197,13 +201,13 @@ def extract_documents(
         log.warning("%d ids occur more than once, such as %r. Each row is still read.", len(repeated), repeated[0])
 
     from qam.models.extract import Extractor
-    from qam.models.predictor import check_threshold
 
-    check_threshold(threshold)
+    thresholds = {"threshold": threshold, "claim_threshold": claim_threshold}
     extractor = Extractor.load(model, backbone=backbone, device=device)
+    extractor.extract("", topic="Any", **thresholds)  # A bad threshold is refused once, and not for each document.
     with exclusive(folder, f"Another process is writing to {folder}. Wait for it."), _store(folder) as store:
         remove_drafts(folder)
-        study = _Study(extractor, threshold, store)
+        study = _Study(extractor, thresholds, store)
         study.read(documents)
         counts = study.write(documents, folder)
     report_left_out(study.left_out)

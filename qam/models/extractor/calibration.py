@@ -7,11 +7,12 @@ from torch import Tensor
 
 from qam.models.extractor.decoding import Calibration
 from qam.models.extractor.regression import fit_binary
-from qam.models.predictor import Found
-from qam.schema import Window
+from qam.models.predictor import Findings, Found
+from qam.schema import Argument, Document, Window
 
 _FEWEST_OF_A_KIND = 20
 _THRESHOLDS = torch.arange(0.05, 0.505, 0.01)
+_CLAIM_THRESHOLDS = torch.arange(0.2, 0.805, 0.02)
 # F1 is averaged over this many neighbouring thresholds, since its very peak is mostly luck.
 _SMOOTHING = 5
 
@@ -46,7 +47,24 @@ def calibrate(
     if line.slope <= 0:
         return Calibration()
     scores, right = _judged(windows, in_windows)
-    kept = line(scores) >= _THRESHOLDS[:, None]
-    f1 = 2 * (kept & right).sum(1) / (kept.sum(1) + sum(len(set(window.labels)) for window in windows))
+    wanted = sum(len(set(window.labels)) for window in windows)
+    return line._replace(threshold=_best_threshold(line(scores), right, wanted, _THRESHOLDS))
+
+
+def _best_threshold(scores: Tensor, right: Tensor, wanted: int, thresholds: Tensor) -> float:
+    kept = scores >= thresholds[:, None]
+    f1 = 2 * (kept & right).sum(1) / (kept.sum(1) + wanted)
     best = int(f1.unfold(0, _SMOOTHING, 1).mean(1).argmax()) + _SMOOTHING // 2
-    return line._replace(threshold=round(float(_THRESHOLDS[best]), 2))
+    return round(float(thresholds[best]), 2)
+
+
+def claim_threshold(passages: Sequence[Document], found: Sequence[Findings], line: Calibration) -> float:
+    """The least score for a claim without evidence that gives the best F1 of claims."""
+    scores, right = [], []
+    for passage, (quadruplets, claims) in zip(passages, found, strict=True):
+        linked = {q.claim for q in line.kept(quadruplets)}
+        scores += [1.0 if number in linked else claim.score for number, claim in claims.items()]
+        right += [number in (passage.argument or Argument()).claims for number in claims]
+    if sum(right) < _FEWEST_OF_A_KIND:
+        return line.claim_threshold
+    return _best_threshold(torch.tensor(scores), torch.tensor(right), sum(right), _CLAIM_THRESHOLDS)

@@ -10,22 +10,29 @@ from torch import Tensor
 from qam.corpus.windows import Place
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
-from qam.models.predictor import Found, Trained
-from qam.schema import Argument, Document, Quadruplet, Stance, Window, shifted
+from qam.models.predictor import Findings, Found, Trained
+from qam.schema import Argument, Document, Quadruplet, ScoredClaim, Stance, Window, shifted
 
 # Below this, candidates would only fill memory.
 LEAST_SCORE = 0.01
 
 
 class Calibration(NamedTuple):
-    """A straight line on the log odds of a score, and the calibrated score that gave the best F1."""
+    """A straight line on the log odds of a score, and the least scores that gave the best F1."""
 
     slope: float = 1
     shift: float = 0
     threshold: float = 0.15
+    # For a claim without evidence.
+    claim_threshold: float = 0.5
 
     def __call__(self, scores: Tensor) -> Tensor:
         return (self.slope * scores.logit(1e-6) + self.shift).sigmoid()
+
+    def kept(self, uncalibrated: Found) -> Found:
+        """Those that reach the threshold, with their calibrated scores."""
+        scores = self(torch.tensor(list(uncalibrated.values()))).tolist()
+        return {q: score for q, score in sorted(zip(uncalibrated, scores, strict=True)) if score >= self.threshold}
 
 
 def _starts(passages: Sequence[Document]) -> list[int]:
@@ -53,8 +60,8 @@ def targets_of(passages: Sequence[Document], types: Sequence[str]) -> Targets:
 
 def decode(
     verdicts: Verdicts, seen: Features, passages: Sequence[Document], run: Trained, calibration: Calibration
-) -> list[Found]:
-    """Each pair with its likeliest stance and type, scored by the chance that all the parts that it has are right."""
+) -> list[Findings]:
+    """Each claim and pair with its likeliest stance and type, scored by the chance that all its parts are right."""
     type_chance, type_number = verdicts.types.max(1)
     claim_chance = verdicts.claim
     if run.parts.stance:
@@ -71,7 +78,11 @@ def decode(
         kept = (scores[rows] >= LEAST_SCORE) & seen.present[rows]
         pairs = [(claim, claim + OFFSETS[column]) for claim, column in kept.nonzero().tolist()]
         quadruplets = (run.parts.of(Quadruplet(c, e, stances[start + c], names[start + e])) for c, e in pairs)
-        found.append(dict(zip(quadruplets, scores[rows][kept].tolist(), strict=True)))
+        claims = {
+            number: ScoredClaim(number, stances[start + number] if run.parts.stance else None, chance)
+            for number, chance in enumerate(claim_chance[rows].tolist())
+        }
+        found.append(Findings(dict(zip(quadruplets, scores[rows][kept].tolist(), strict=True)), claims))
     return found
 
 

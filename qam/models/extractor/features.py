@@ -1,7 +1,4 @@
-"""What the linker sees: the reader's verdicts, a few words that join sentences, and how alike neighbours are.
-
-Nothing here tells where a sentence stands in its text. In QAM the middle of a window is a claim far too often.
-"""
+"""What the linker sees: the reader's verdicts, a few words that join sentences, and how alike neighbours are."""
 
 import math
 import re
@@ -11,7 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qam.models.extractor.reader import reader_input
+from qam.models.extractor.layout import layout_of, unknown_layout
+from qam.models.extractor.reader import FIRST_TYPES, reader_input
 from qam.models.sentence.model import Reading, SentenceModel
 from qam.schema import Document
 
@@ -57,12 +55,19 @@ class Features(NamedTuple):
     types: Tensor  # [sentences, types]: log probabilities
     neighbours: Tensor  # [sentences, offsets]: their rows
     present: Tensor  # [sentences, offsets]: whether the passage has that neighbour
+    marks: Tensor  # This and the next are a `Layout`.
+    paragraphs: Tensor
 
 
-def read_passages(reader: SentenceModel, passages: Sequence[Document], dtype: torch.dtype) -> Features:
+def read_passages(reader: SentenceModel, passages: Sequence[Document], dtype: torch.dtype) -> Reading:
     texts = [reader_input(passage.topic, sentence.plain) for passage in passages for sentence in passage.sentences]
-    sizes = [len(passage.sentences) for passage in passages]
-    return features_of([sentence for sentence, _ in texts], sizes, reader.read(texts, dtype))
+    return reader.read(texts, dtype)
+
+
+def passage_features(passages: Sequence[Document], reading: Reading, *, with_layout: bool = True) -> Features:
+    sentences = [reader_input(p.topic, sentence.plain)[0] for p in passages for sentence in p.sentences]
+    seen = features_of(sentences, [len(passage.sentences) for passage in passages], reading)
+    return seen._replace(**layout_of(passages)._asdict()) if with_layout else seen
 
 
 def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Reading) -> Features:
@@ -76,8 +81,9 @@ def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Reading
     types = reading.logits["evidence_type"].log_softmax(1)
     stance = torch.stack([odds["stance"], odds["served_stance"]], 1)
     lengths = torch.tensor([math.log(max(1, len(sentence.split()))) for sentence in sentences])
+    first_types = reading.logits[FIRST_TYPES].softmax(1) if FIRST_TYPES in reading.logits else types.exp()
     verdicts = [odds["claim"], odds["evidence"], odds["claim"].sigmoid(), odds["own_evidence"], lengths]
-    measures = torch.cat([torch.stack(verdicts, 1), stance.abs(), types.exp()], 1)
+    measures = torch.cat([torch.stack(verdicts, 1), stance.abs(), first_types], 1)
     cues = torch.tensor([[float(bool(cue.search(sentence))) for cue in _CUE_PATTERNS] for sentence in sentences])
 
     stems = [{word[:_STEM_LENGTH] for word in _WORD.findall(sentence.lower())} for sentence in sentences]
@@ -90,4 +96,4 @@ def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Reading
     leaning = torch.tanh(stance / 2)
     same_side = leaning[:, :1] * leaning[neighbours, 1]
     likeness = torch.stack([shared_words, same_side], 2)
-    return Features(odds["claim"], measures, cues, likeness, stance, types, neighbours, present)
+    return Features(odds["claim"], measures, cues, likeness, stance, types, neighbours, present, *unknown_layout(count))

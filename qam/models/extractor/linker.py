@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from qam.models.extractor import questions
 from qam.models.extractor.features import OFFSETS, Features
@@ -11,6 +12,8 @@ from qam.models.extractor.regression import fit_binary, fit_choice
 
 _PENALTY = 50
 _CLAIMS_AT_ONCE = 256
+# The first input is the reader's verdict.
+_TRUSTING_THE_READER = torch.ones(1)
 
 
 class Verdicts(NamedTuple):
@@ -39,42 +42,48 @@ class Linker(NamedTuple):
     cue_means: Tensor
     evidence: Tensor = torch.empty(0)
     claim: Tensor = torch.empty(0)
-    stance: Tensor = torch.empty(0)
-    types: Tensor = torch.empty(0)
+    stance: Tensor = _TRUSTING_THE_READER
+    types: Tensor = _TRUSTING_THE_READER
 
     @classmethod
-    def fit(cls, seen: Features, targets: Targets) -> "Linker":
-        likeness = seen.likeness[_others(seen)] if _others(seen).any() else seen.likeness[:, 0]
-        linker = cls(_mean_and_deviation(seen.measures), _mean_and_deviation(likeness), seen.cues.mean(0))
-        seen = linker._standardised(seen)
+    def fit(cls, seen: Features, targets: Targets, start: "Linker | None" = None) -> "Linker":
+        """With `start`, the weights leave that linker's only as far as the data demands."""
+        start = start or cls._untaught(seen)
+        seen = start._standardised(seen)
         claims, with_stance, typed = targets.claim.nonzero()[:, 0], targets.against >= 0, targets.types >= 0
         present = seen.present[claims]
-        pairs = questions.evidence_inputs(seen, claims)[present]
-        linker = linker._replace(evidence=fit_binary(pairs, targets.evidence[claims][present], _PENALTY))
+        pairs, is_evidence = questions.evidence_inputs(seen, claims)[present], targets.evidence[claims][present]
+        linker = start._replace(evidence=fit_binary(pairs, is_evidence, _PENALTY, _widened(start.evidence, pairs)))
         as_claim = questions.claim_inputs(seen, linker._evidence(seen).sum(1))
         as_stance, as_type = questions.stance_inputs(seen)[with_stance], questions.type_inputs(seen)[typed]
         return linker._replace(
-            claim=fit_binary(as_claim, targets.claim, _PENALTY),
-            stance=fit_binary(as_stance, targets.against[with_stance], 10, _trusting_the_reader(as_stance)),
-            types=fit_choice(as_type, targets.types[typed], 1, _trusting_the_reader(as_type)),
+            claim=fit_binary(as_claim, targets.claim, _PENALTY, _widened(start.claim, as_claim)),
+            stance=fit_binary(as_stance, targets.against[with_stance], 10, _widened(start.stance, as_stance)),
+            types=fit_choice(as_type, targets.types[typed], 1, _widened(start.types, as_type)),
         )
+
+    @classmethod
+    def _untaught(cls, seen: Features) -> "Linker":
+        likeness = seen.likeness[_others(seen)] if _others(seen).any() else seen.likeness[:, 0]
+        return cls(_mean_and_deviation(seen.measures), _mean_and_deviation(likeness), seen.cues.mean(0))
+
+    def for_other_types(self) -> "Linker":
+        return self._replace(types=_TRUSTING_THE_READER)
 
     def __call__(self, seen: Features) -> Verdicts:
         seen = self._standardised(seen)
         evidence = self._evidence(seen)
         return Verdicts(
-            (questions.claim_inputs(seen, evidence.sum(1)) @ self.claim).sigmoid(),
+            _weighed(questions.claim_inputs(seen, evidence.sum(1)), self.claim).sigmoid(),
             evidence,
-            (questions.stance_inputs(seen) @ self.stance).sigmoid(),
-            (questions.type_inputs(seen) @ self.types).softmax(1),
+            _weighed(questions.stance_inputs(seen), self.stance).sigmoid(),
+            _weighed(questions.type_inputs(seen), self.types).softmax(1),
         )
 
     def _evidence(self, seen: Features) -> Tensor:
         parts = torch.arange(len(seen.present)).split(_CLAIMS_AT_ONCE)
-        return (
-            torch.cat([questions.evidence_inputs(seen, part) @ self.evidence for part in parts]).sigmoid()
-            * seen.present
-        )
+        odds = torch.cat([_weighed(questions.evidence_inputs(seen, part), self.evidence) for part in parts])
+        return odds.sigmoid() * seen.present
 
     def _standardised(self, seen: Features) -> Features:
         return seen._replace(
@@ -93,5 +102,10 @@ def _mean_and_deviation(values: Tensor) -> Tensor:
     return torch.stack([values.mean(0), values.std(0, correction=0).clamp(min=1e-3)])
 
 
-def _trusting_the_reader(inputs: Tensor) -> Tensor:
-    return torch.eye(1, inputs.shape[-1])[0]
+def _widened(weights: Tensor, inputs: Tensor) -> Tensor:
+    """With a zero for each further input."""
+    return functional.pad(weights, (0, inputs.shape[-1] - len(weights)))
+
+
+def _weighed(inputs: Tensor, weights: Tensor) -> Tensor:
+    return inputs[..., : len(weights)] @ weights

@@ -1,13 +1,15 @@
 """The linker's four questions, each as the inputs of a linear model.
 
 With a few hundred claims to learn from, a linear model on these beat both a neural network and boosted trees. A
-question has one penalty, so a column that is scaled up is one whose weight is left nearly free.
+question has one penalty, so a column that is scaled up is one whose weight is left nearly free. New columns go last,
+where a linker that was fitted without them has no weights.
 """
 
 import torch
 from torch import Tensor
 
 from qam.models.extractor.features import CLAIM, ENDING_CUES, EVIDENCE, OFFSETS, PRONOUN_CUES, REACH, Features
+from qam.models.extractor.layout import NO_PARAGRAPH
 
 _FREE = 10
 _OFFSETS = torch.tensor(OFFSETS)
@@ -74,8 +76,17 @@ def evidence_inputs(seen: Features, claims: Tensor) -> Tensor:
         0.5 * sums_between,
         3 * likeliest_claim_between,
         boundaries_crossed,
+        *_layout_inputs(seen, claims),
     ]
     return torch.cat(inputs, 2)
+
+
+def _layout_inputs(seen: Features, claims: Tensor) -> list[Tensor]:
+    """Where the candidate stands, and whether it is in the claim's paragraph or in another."""
+    rows, own_paragraph = seen.neighbours[claims], seen.paragraphs[claims, None]
+    is_same, is_known = seen.paragraphs[rows] == own_paragraph, own_paragraph != NO_PARAGRAPH
+    same_or_other = torch.stack([is_same & is_known, ~is_same & is_known], 2)
+    return [_FREE / 2 * values * _OTHER for values in (seen.marks[rows], same_or_other)]
 
 
 def claim_inputs(seen: Features, evidence: Tensor) -> Tensor:
@@ -85,7 +96,8 @@ def claim_inputs(seen: Features, evidence: Tensor) -> Tensor:
     """
     rivals = _around(seen, seen.measures[:, [CLAIM]])
     constant = torch.ones_like(rivals)
-    return torch.cat([_FREE * seen.claim[:, None], 3 * rivals, evidence[:, None], 3 * _FREE * constant], 1)
+    inputs = [_FREE * seen.claim[:, None], 3 * rivals, evidence[:, None], 3 * _FREE * constant, _FREE * seen.marks]
+    return torch.cat(inputs, 1)
 
 
 def stance_inputs(seen: Features) -> Tensor:

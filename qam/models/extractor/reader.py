@@ -8,6 +8,9 @@ from qam.models.sentence.model import Texts
 from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.schema import Scheme, Stance
 
+# A reader that was adapted keeps its former head of types under this name, since its linker has learned to use it.
+FIRST_TYPES = "first_evidence_type"
+
 _NO_YES = ("no", "yes")
 _SHOULD = re.compile(r"should(?:n['\u2019]t)? (?:(we|you|i|there)|(.+?)(?= (?:be|have|remain) )) (.+)", re.IGNORECASE)
 _CITATION = re.compile(r"(?: ?\[\d{1,3}\])+")

@@ -68,7 +68,9 @@ class TypeClassifier(Predictor):
         typed = self._typed(windows)
         return [replace(w, labels=tuple(q for q, _ in its)) for w, its in zip(windows, typed, strict=True)]
 
-    def annotate(self, documents: Iterable[Document], threshold: float | None = None) -> Iterator[Document]:
+    def annotate(
+        self, documents: Iterable[Document], threshold: float | None = None, claim_threshold: float | None = None
+    ) -> Iterator[Document]:
         for document in documents:
             if document.argument and document.argument.links:
                 (typed,) = self._typed(cut([document], whole=True)[0])

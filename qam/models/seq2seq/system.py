@@ -148,7 +148,14 @@ class WindowTask(Task[Example]):
 
 
 def train(job: Job, corpus: TrainingData) -> runs.Progress:
-    model = QuadTag(job.recipe, corpus.scheme, job.trained.system)
+    start, system = job.start, job.trained.system
+    recipe = job.recipe.model_copy(update={"backbone": str(start.folder)}) if start else job.recipe
+    model = QuadTag(recipe, corpus.scheme, system)
+    if start and start.system.tags and system.tags:
+        if start.scheme.names == corpus.scheme.names:
+            model.table.load_state_dict(runs.read_tensors(start.folder / runs.TABLE_FILE))
+        else:
+            log.info("%s has other types, so the tagging table starts anew.", start.folder)
     return job.fit(WindowTask(model, corpus.train.windows, corpus.dev, job.trained))
 
 

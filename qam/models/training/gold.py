@@ -36,6 +36,15 @@ class Gold:
         return readable, [Place(number, 0) for number in range(len(readable))]
 
     @cached_property
+    def as_read(self) -> "Gold":
+        """Without the sentences that models pass over, so that a document's indices are those of its passage."""
+        return self if self.content.windows else Gold(Content([], self.passages[0]))
+
+    @cached_property
+    def articles(self) -> set[str]:
+        return {text.doc_id for text in self.texts}
+
+    @cached_property
     def texts(self) -> list[Window]:
         """The given windows, or one for each whole document."""
         return self.content.windows or cut(self.passages[0], whole=True)[0]

@@ -43,6 +43,8 @@ class Job:
     processes: PartialState
     held: ExitStack
     reuse: list[Path] = field(default_factory=list)
+    # The model to go on from.
+    start: Trained | None = None
     # Whether some stage was found ready, in this run or in one to reuse.
     found_a_stage: bool = False
     _opened: bool = False
@@ -63,7 +65,8 @@ class Job:
             remove_drafts(self.run)
         self._opened = True
 
-    def _begin(self) -> None:
+    def begin(self) -> None:
+        """From here until its record is written, the run is unfinished."""
         if self.processes.is_main_process:
             write_json(self.run / runs.SETTINGS_FILE, self.settings)
             (self.run / runs.RECORD_FILE).unlink(missing_ok=True)
@@ -89,7 +92,7 @@ class Job:
                 trainer.last_step,
                 self.recipe.warmup_steps,
             )
-        self._begin()
+        self.begin()
         precision = str(trainer.dtype).removeprefix("torch.")
         log.info("Training %s on %d examples: %s, %s.", task.recipe.backbone, len(task), trainer.device.type, precision)
         trainer.fit(folder, state)
@@ -109,7 +112,7 @@ class Job:
             if _STAGE_DEFAULTS | stored.get("identity", {}) == identity:
                 self.found_a_stage = True
                 self.open()
-                self._begin()
+                self.begin()
                 if source != folder and self.processes.is_main_process:
                     log.info("Taking the stage %s from %s.", name, source.parent)
                     shutil.rmtree(folder, ignore_errors=True)

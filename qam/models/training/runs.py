@@ -19,7 +19,7 @@ from qam.files.atomic import replacing
 from qam.files.text import read_json
 from qam.models.training.recipes import FREE_KEYS, Recipe
 
-# Version 2 has `parts`. Without it, a run knows stances and types.
+# Version 2 has `parts`, without which a run knows stances and types, and an extractor's linker may have more inputs.
 FORMAT_VERSION = 2
 RECORD_VERSION = 1
 SETTINGS_FILE = "run.json"
@@ -79,6 +79,7 @@ def check_same_run(run: Path, settings: dict[str, Any]) -> None:
         free = {"batch_size", "epochs", *FREE_KEYS} - ({"epochs"} if recipe.schedule == "linear" else set())
         return {
             **{key: values[key] for key in ("system", "seed", "data", "windows_per_step")},
+            **{key: values.get(key) for key in ("start", "folds")},
             **recipe.model_dump(exclude=free),
             "labels": [label["name"] for label in values["scheme"]["labels"]],
         }
@@ -86,7 +87,8 @@ def check_same_run(run: Path, settings: dict[str, Any]) -> None:
     before, now = defining(read_settings(run)), defining(settings)
     for key in before:
         if before[key] != now[key]:
-            change = "other data" if key == "data" else f"{key} {before[key]!r}, not {now[key]!r}"
+            hashed = {"data": "other data", "start": "another model to start from"}
+            change = hashed.get(key, f"{key} {before[key]!r}, not {now[key]!r}")
             raise QamError(f"{run} holds a run with {change}. Repeat its command to resume, or choose another folder.")
 
 

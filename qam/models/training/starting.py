@@ -1,0 +1,60 @@
+"""Start training from a model that is already trained."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from qam.errors import QamError
+from qam.files.text import PathLike
+from qam.models.loading import open_run
+from qam.models.predictor import Trained
+from qam.models.registry import System
+from qam.models.training.recipes import Recipe
+
+log = logging.getLogger(__name__)
+
+# What a T5 has been taught to read and write, and the shape of its weights.
+_KEPT_KEYS = {"backbone", "template", "table_width"}
+
+
+def open_start(model: PathLike, system: System, run: Path, backbone: str | None, device: str | None) -> Trained:
+    if not (system.uses_t5 or system.adapting_module):
+        raise QamError(f"The {system.name} system always starts from its backbone. Leave out --from.")
+    start = open_run(model, backbone=backbone, device=device)
+    if start.system.module != system.module:
+        raise QamError(
+            f"{model} holds the {start.system.name} system, from which the {system.name} system cannot start. "
+            f"Train {start.system.name} from it, or leave out --from."
+        )
+    if start.folder.resolve() == run.resolve():
+        raise QamError(f"{run} is the model to start from, and stays as it is. Choose another folder with -o.")
+    return start
+
+
+def recipe_from(start: Trained, system: System, recipe: Recipe, given: Sequence[str]) -> Recipe:
+    """`given` names the arguments of `train` with which the user asked for a way of training."""
+    if not system.adapting_module:
+        return recipe.model_copy(update=start.recipe.model_dump(include=_KEPT_KEYS))
+    if given:
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in given)
+        log.warning(
+            "Ignoring %s: with --from, the encoder is not trained, and the rest chooses its own settings.", flags
+        )
+    return start.recipe
+
+
+def warn_if_worse(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    """Both are scores on the training documents: of the model at the start, and of cross-validation."""
+    old, new = (scores.get("window") or scores["document"] for scores in (before, after))
+    worse = [
+        f"{view.replace('_', ', ')}: {100 * new[view]['f1']:.1f}, from {100 * old[view]['f1']:.1f}"
+        for view in old
+        if old[view] and new[view]["f1"] < old[view]["f1"]
+    ]
+    if worse:
+        log.warning(
+            "In cross-validation, the new model has a lower F1 than the one that it started from (%s). Annotate more "
+            "documents, or keep to that one.",
+            "; ".join(worse),
+        )
