@@ -49,11 +49,11 @@ def main() -> None:
 @runs_a_model
 @json_option
 def demo(data: Path | None, output: Path | None, device: str | None, as_json: bool) -> None:
-    """Walk the whole path: build, annotate, train, score.
+    """Walk the whole path: import, annotate, train, score.
 
     Example: qam demo --data data
     """
-    from qam.workflows.demo import demo_text
+    from qam.reports.demo_text import demo_text
 
     result = qam.run_demo(data, output, device=device)
     beside_python = Path(sys.executable).with_name("qam")

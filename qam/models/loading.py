@@ -17,12 +17,12 @@ from qam.resources import resource
 log = logging.getLogger(__name__)
 
 SHIPPED = "shipped"
+SHIPPED_FOLDER = resource("models", "pretrained", "extractor")
 
 
 def _folder_of(model: PathLike | None) -> Path:
-    shipped = resource("models", "pretrained", "extractor")
     if model is None or (str(model) == SHIPPED and not Path(model, runs.SETTINGS_FILE).exists()):
-        return shipped
+        return SHIPPED_FOLDER
     if str(model) == SHIPPED:
         log.info("Using the run in the folder %s, and not the extractor that ships with qam.", SHIPPED)
     return Path(model)

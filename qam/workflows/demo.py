@@ -1,7 +1,8 @@
-"""The whole path in one command: build, annotate, measure agreement, train, score, and read raw text."""
+"""Two paths in one command: from raw texts to an adapted extractor, and the paper's, from IAM to QuadTAG."""
 
 import logging
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from qam.annotation.items import item_id
 from qam.annotation.planning import init_campaign
 from qam.annotation.status import campaign_status
 from qam.annotation.studio.client import Client
-from qam.annotation.studio.server import serve
+from qam.annotation.studio.server import Access, serve
 from qam.corpus.build import build_from_iam, evidence_types
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
@@ -20,13 +21,12 @@ from qam.errors import QamError
 from qam.files.atomic import write_json
 from qam.files.text import PathLike, read_verbatim
 from qam.metrics.evaluate import evaluate
-from qam.progress import duration
 from qam.reports.extraction_page import write_extraction_page
 from qam.reports.terminal import extraction_text, quadruplets_text
-from qam.reports.wording import f1_with_interval, interval, value
 from qam.resources import resource
+from qam.workflows import demo_texts
 from qam.workflows.agreement import agreement
-from qam.workflows.scripted import answer_open_tasks
+from qam.workflows.scripted import answer_open_pages, answer_open_tasks
 
 log = logging.getLogger(__name__)
 
@@ -38,19 +38,42 @@ _ESSAY_TOPIC = "Should we ban cars in city centres?"
 _MARKER = ".qam-demo"
 
 
-def _annotate(workspace: Path, reference: dict[str, str]) -> None:
-    with serve(workspace, port=0) as server:
-        url, token = server.access.url, server.access.token
-        client = Client(url, token)
-        for people, slip_rate in ((_ANNOTATORS, _SLIP_RATE), ((_ADJUDICATOR,), 0)):
-            sent = push(workspace, url=url, token=token)
-            log.info("    %d tasks are open for %s.", sum(sent[name]["open"] for name in people), ", ".join(people))
-            status = campaign_status(workspace)["people"]
-            for name in people:
-                answer_open_tasks(
-                    client, name, status[name]["project_id"], reference, default_scheme().names, slip_rate
-                )
-            pull(workspace, url=url, token=token)
+def _is_open(workspace: Path) -> bool:
+    status = campaign_status(workspace)
+    return bool(status["waiting"] or status["disputed"])
+
+
+def _annotate(workspace: Path, access: Access, answer: Callable[[str, float], object]) -> None:
+    """The loop of a real campaign. `answer` has a person answer all that they were sent, with slips at some rate."""
+    while _is_open(workspace):
+        for name, sent in push(workspace, url=access.url, token=access.token).items():
+            if sent["open"]:
+                answer(name, 0 if name == _ADJUDICATOR else _SLIP_RATE)
+        pulled = pull(workspace, url=access.url, token=access.token)
+        if not any(counts["new"] or counts["changed"] for counts in pulled.values()):
+            raise QamError(
+                f"{workspace} has open work that the demo's scripts cannot do. Choose another folder with -o."
+            )
+
+
+def _annotate_both(typing: Path, types: dict[str, str], texts: Path) -> None:
+    """One Label Studio holds the projects of both campaigns."""
+    marking, readings = texts / demo_texts.WORKSPACE, demo_texts.reference_readings(texts)
+    if not _is_open(typing) and not _is_open(marking):
+        return
+    with serve(typing, port=0) as server:
+        client = Client(server.access.url, server.access.token)
+
+        def mark(name: str, slip_rate: float) -> None:
+            # Most rows of a page are plainly "No", so people slip on fewer of them.
+            answer_open_pages(client, marking, name, readings, slip_rate / 2)
+
+        def give_types(name: str, slip_rate: float) -> None:
+            project = campaign_status(typing)["people"][name]["project_id"]
+            answer_open_tasks(client, name, project, types, default_scheme().names, slip_rate)
+
+        _annotate(marking, server.access, mark)
+        _annotate(typing, server.access, give_types)
 
 
 def run_demo(
@@ -79,17 +102,19 @@ def run_demo(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
     workspace, run, predictions = folder / "workspace", folder / "run", folder / "test-predictions.json"
+    texts = folder / "texts"
 
-    log.info("1/6 Building a corpus from IAM's format.")
+    log.info("1/7 Importing the sample's raw texts, and building a second corpus from IAM's format.")
+    demo_texts.start_campaign(texts, _ANNOTATORS, _ADJUDICATOR)
     build_from_iam(source / "iam", folder / "built")
-
-    log.info("2/6 Annotating in Label Studio, with scripted annotators.")
     init_campaign(folder / "built" / "dev.json", workspace, annotators=_ANNOTATORS, adjudicator=_ADJUDICATOR)
-    types = evidence_types(read_corpus(source / "qam" / "dev.json"))
-    if any(campaign_status(workspace)[state] for state in ("waiting", "disputed")):
-        _annotate(workspace, {item_id(*key): label for key, label in types.items()})
 
-    log.info("3/6 Measuring agreement, and finalizing the corpus.")
+    log.info("2/7 Annotating in Label Studio, with scripts: the texts' claims and evidence, and IAM's evidence types.")
+    types = evidence_types(read_corpus(source / "qam" / "dev.json"))
+    _annotate_both(workspace, {item_id(*key): label for key, label in types.items()}, texts)
+
+    log.info("3/7 Measuring agreement, and finalizing both corpora.")
+    from_texts = demo_texts.finish_campaign(texts)
     measured = agreement(workspace, html=folder / "agreement.html")
     annotation = finalize(workspace, folder / "annotated")
     splits, left_out = reduced_split(
@@ -97,7 +122,10 @@ def run_demo(
     )
     write_corpus(folder / "corpus", splits, default_scheme(), {"made_by": "demo", "left_out": left_out}, force=False)
 
-    log.info("4/6 Training QuadTAG.")
+    log.info("4/7 Adapting the extractor that ships with qam to the texts, and scoring it.")
+    from_texts |= demo_texts.adapt_and_score(texts, device)
+
+    log.info("5/7 Training QuadTAG on the corpus from IAM.")
     from qam.models.extract import Extractor
     from qam.models.predict import predict
     from qam.models.train import train
@@ -105,13 +133,13 @@ def run_demo(
     recipe, epochs = ("default", _EPOCHS_ON_REAL_DATA) if data else ("demo", None)
     train("quadtag", run, data=folder / "corpus", recipe=recipe, epochs=epochs, device=device)
 
-    log.info("5/6 Extracting from the test split.")
+    log.info("6/7 Extracting from the test split.")
     predict(test_file, predictions, model=run, force=True, device=device)
     predicted = read_split(predictions)
     scores = evaluate(test_file, predictions)
     write_json(folder / "test-scores.json", scores)
 
-    log.info("6/6 Reading an essay with the extractor that ships with qam.")
+    log.info("7/7 Reading an essay with the extractor that ships with qam.")
     essay = Extractor.load(device=device).extract(read_verbatim(resource("sample", "essay.txt")), topic=_ESSAY_TOPIC)
     write_extraction_page(folder / "essay.html", {"essay.txt": essay})
     examples = {window.doc_id: window for window in predicted if window.labels}
@@ -123,6 +151,7 @@ def run_demo(
             name: len({w.doc_id for w in windows}) for name, windows in (splits | {"test": predicted}).items()
         },
         "left_out": left_out,
+        "texts": from_texts,
         "annotation": annotation,
         "agreement": measured,
         "test": scores,
@@ -130,47 +159,3 @@ def run_demo(
         "essay": extraction_text(essay),
         "seconds": time.monotonic() - started,
     }
-
-
-def demo_text(result: dict[str, Any], command: str) -> str:
-    """`command` is how this user calls qam."""
-    folder, kappa, articles = Path(result["folder"]), result["agreement"]["cohen_kappa"], result["articles"]
-    if result["real_data"]:
-        annotated, tested = "IAM dev", "QAM test"
-        caveat = (
-            "The annotators are scripts: QAM's published types with seeded slips. The model is t5-small, trained on "
-            "a tenth of the paper's data,\nso its F1 is not comparable with the paper's. Left out because they overlap "
-            f"test: {', '.join(result['left_out']) or 'none'}."
-        )
-    else:
-        annotated, tested = "the sample's dev split", "the sample's test split"
-        caveat = "The sample is invented and model-labelled, and its annotators are scripted. It only shows the path."
-    views = result["test"]["window"]
-    return "\n".join(
-        [
-            f"\nExtracted from {tested}:\n",
-            "\n\n".join(result["examples"]) or "Nothing: the model found no quadruplet.",
-            f"\nAgreement on {annotated} ({result['annotation']['items']} sentences, "
-            f"{result['annotation']['adjudicated']} adjudicated)",
-            f"  Cohen's kappa       {value(kappa)} ({interval(kappa)})",
-            f"F1 by window on {tested} ({articles['test']} articles; trained on {articles['train']} annotated "
-            f"articles, selected on {articles['dev']})",
-            f"  quadruplet          {f1_with_interval(views['quadruplet'])}",
-            f"  claim and evidence  {f1_with_interval(views['claim_evidence'])}",
-            f"  claim               {f1_with_interval(views['claim'])}",
-            f"\n{caveat}",
-            "\nThe extractor that ships with qam needs no training. From a short essay, as raw text:\n",
-            result["essay"],
-            f"\nDone in {duration(result['seconds'])}. Try next:",
-            f"  Open {folder / 'essay.html'} and {folder / 'agreement.html'} in a browser.",
-            f'  Read a text of your own:  {command} extract FILE --topic "Should we ...?"',
-            f"  See the labelling pages:  {command} annotate serve -w {folder / 'workspace'}",
-            f"  Score every view:         {command} evaluate {result['test_file']} {folder / 'test-predictions.json'}",
-            *(
-                []
-                if result["real_data"]
-                else [f"  Use the real data:        {command} data fetch -o data && {command} demo --data data"]
-            ),
-            "  Run your own campaign:    docs/campaign.md",
-        ]
-    )

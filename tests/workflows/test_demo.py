@@ -10,7 +10,7 @@ import pytest
 
 import qam
 from qam.annotation.studio.server import local_access
-from qam.workflows.demo import demo_text
+from qam.reports.demo_text import demo_text
 from tests.helpers import ROOT, refused
 
 # The demo takes too long for tests/release, so its JSON keys are held here.
@@ -53,6 +53,10 @@ def test_the_demo_and_the_tables_run_from_an_installed_wheel_in_another_folder(t
     assert all(qam.corpus_stats(folder / "annotated")["dev"]["types"].values())
     assert result["test"]["window"]["claim_evidence"]["correct"] > 0
     assert all(words in demo_text(result, "qam") for words in ("Evidence (", "model-labelled", "scripted", "Try next"))
+    own = result["texts"]
+    assert 0.5 < own["agreement"]["layers"]["claim"]["cohen_kappa"]["value"] < 1
+    assert own["annotation"]["adjudicated"] > 0
+    assert own["test"]["document"]["claim_evidence"]["correct"] > 0
     assert "Claim (Against): Opponents argue" in result["essay"]
     with pytest.raises(httpx.ConnectError):
         httpx.get(local_access(folder / "workspace").url)
