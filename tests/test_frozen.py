@@ -13,10 +13,12 @@ import qam
 from qam.models.training.recipes import load_recipe
 from tests.helpers import read_csv, refused, write_csv, write_json
 
+FROZEN = Path(__file__).parent / "frozen"
+
 
 @pytest.fixture
 def v1(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "frozen" / "v1", tmp_path / "v1")
+    return shutil.copytree(FROZEN / "v1", tmp_path / "v1")
 
 
 def test_a_workspace_and_its_sheets_finish_their_campaign(v1):
@@ -48,6 +50,24 @@ def test_an_extractor_run_gives_the_scores_that_it_gave(v1):
     found = qam.Extractor.load(v1 / "extractor").extract(text, topic=stored["topic"], threshold=0).to_json()
     assert len(stored["quadruplets"]) > 1
     assert found["quadruplets"] == [pytest.approx(q, abs=1e-3) for q in stored["quadruplets"]]
+
+
+def test_a_document_file_opens_whole(tmp_path):
+    *annotated, waiting = qam.read_documents(FROZEN / "documents-v1")
+    first = annotated[0]
+    assert (first.kinds[0], first.paragraphs, first.metadata) == ("heading", (0, 1, 1, 1, 2, 2), {"year": 2020})
+    assert (first.sentences[2].text, first.sentences[2].plain) == ("A survey says **so**.", "A survey says so.")
+    assert first.argument == qam.Argument({1: "Support", 5: "Against"}, {(1, 2): None})
+    assert (len(annotated), waiting.argument) == (4, None)
+
+
+def test_an_adapted_run_without_types_gives_the_scores_that_it_gave(tmp_path):
+    run = FROZEN / "run-v2"
+    found = qam.predict(FROZEN / "documents-v1", tmp_path / "found.jsonl", model=run / "extractor", threshold=0.05)
+    for now, then in zip(found, qam.read_documents(run / "predicted.jsonl"), strict=True):
+        assert (now.argument.claims, now.argument.links) == (then.argument.claims, then.argument.links)
+        assert now.argument.claim_scores == pytest.approx(then.argument.claim_scores, abs=1e-3)
+        assert now.argument.link_scores == pytest.approx(then.argument.link_scores, abs=1e-3)
 
 
 def test_a_record_reaches_the_tables(v1):
