@@ -38,6 +38,7 @@ from .schema import (
 )
 from .version import __version__ as __version__
 from .workflows.agreement import agreement as agreement
+from .workflows.audit import audit as audit
 from .workflows.demo import run_demo as run_demo
 from .workflows.ratings import read_ratings as read_ratings
 from .workflows.scoring import compare as compare, evaluate as evaluate

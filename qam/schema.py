@@ -232,7 +232,6 @@ class Extraction:
     topic_read_as: str = ""
 
     def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
-        """The claims that have evidence."""
         """The quadruplets of each claim that has evidence, by the index of its sentence."""
         return {claim: list(found) for claim, found in groupby(self.quadruplets, key=lambda q: q.claim)}
 

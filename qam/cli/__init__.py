@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import qam
-from qam.cli import agreement, annotate, corpus, export, extract, importing, models, publishing, results, scores
+from qam.cli import agreement, annotate, audit, corpus, export, extract, importing, models, publishing, results, scores
 from qam.cli.common import PATH, json_option, log_to_stderr, printable, runs_a_model, show
 from qam.errors import QamError
 
@@ -61,6 +61,6 @@ def demo(data: Path | None, output: Path | None, device: str | None, as_json: bo
     show(result, as_json, demo_text(result, command))
 
 
-for _module in (importing, corpus, export, annotate, agreement, models, scores, extract, results, publishing):
+for _module in (importing, corpus, export, annotate, agreement, audit, models, scores, extract, results, publishing):
     for _command in _module.COMMANDS:
         main.add_command(_command)
