@@ -62,6 +62,10 @@ def test_other_layouts_read_the_same(tmp_path, options, preamble):
         (["to co-", "operate, and co-operate again"], "to co-operate, and co-operate again"),
         (["the neigh-", "bourhood of East-", "mere, or Eastmere"], "the neighbourhood of Eastmere, or Eastmere"),
         (["consid-", "erable, with-", "out doubt"], "considerable, without doubt"),
+        (
+            ["consid-", "erable, says Whit-", "combe of Leeds-", "based Arup"],
+            "considerable, says Whitcombe of Leeds-based Arup",
+        ),
         (["anti-", "French, COVID-", "19"], "anti-French, COVID-19"),
         (["pre-", "and post-war"], "pre- and post-war"),
         (["cars\u2014", "and buses -", "too"], "cars\u2014and buses - too"),
@@ -75,6 +79,7 @@ def test_only_the_typesetters_hyphens_go(lines, joined):
     ("page", "expected"),
     [
         ("Just words", ["Just words"]),
+        ("<div title=header><p>Review</div><p>Buses win.<div type=FOOTER><p>Page 1 of 1</div>", ["Buses win."]),
         ("<p>Yes.</p><p>Yes.</p><ul><li>One<li>Two<ol><li>Three</ol></ul>", ["Yes.", "Yes.", "One", "Two", "Three"]),
         ("<p>a &lt; b, *c* &amp; 10<sup>6</sup> car&shy;s<script>x</script>.", ["a < b, *c* & 10⁶ cars."]),
         (

@@ -83,6 +83,9 @@ def _names(element: Element) -> str:
 def _is_marked(element: Element, titled_header: set[Element]) -> bool:
     if element.get("hidden") is not None or _HIDING_STYLE.search(element.get("style", "")):
         return True
+    # LibreOffice saves a document's running head and foot so.
+    if element.tag == "div" and {element.get("title"), element.get("type", "").lower()} & {"header", "footer"}:
+        return True
     names = _names(element) if element.attrib else ""
     if "footnote" in names or "endnote" in names or element.tag in _INLINE_TAGS or element.tag == "article":
         return bool(_AID.search(names))

@@ -15,6 +15,8 @@ _BROKEN = re.compile(r"(?<![^\W_])([^\W_]+)-$")
 _LETTERS = re.compile(r"[^\W_]*")
 # A line may break after these with no space: a closed-up dash, or a slash.
 _CLOSED_UP = re.compile("\\S[-/\u2013\u2014]$")
+# How often the dictionary has counted a word that everyone uses.
+_EVERYDAY = 2000
 
 
 @cache
@@ -58,7 +60,7 @@ class Joiner:
     def _are_words(self, start: str, end: str) -> bool:
         """The dictionary has many scraps of two or three letters, such as "ing", but only as rare words."""
         return all(
-            half in self._words or _dictionary()[half] > (0 if len(half) > 3 else 2000)
+            half in self._words or _dictionary()[half] > (0 if len(half) > 3 else _EVERYDAY)
             for half in (start.lower(), end.lower())
         )
 
@@ -72,6 +74,9 @@ class Joiner:
             return True
         if self._is_word(whole):
             return not self._hyphenates and self._are_words(start, end) and len(end) > 3 and len(start) > 3
+        # "London-based" ends in an everyday word, and a name such as "Whitcombe" seldom does.
+        if self._hyphenates and start[0].isupper() and _dictionary()[end.lower()] < _EVERYDAY:
+            return end.lower() in self._words
         return self._are_words(start, end) or (not self._hyphenates and self._is_word(end) and len(end) > 3)
 
 
