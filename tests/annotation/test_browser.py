@@ -1,9 +1,7 @@
-"""People at work, in a real browser and through a proxy. Set QAM_SCREENSHOTS to a folder to keep pictures."""
+"""People at work, in a real browser and through a proxy."""
 
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import httpx
 import pytest
@@ -11,6 +9,7 @@ from playwright.sync_api import expect
 
 import qam
 from qam.annotation.studio.server import local_access
+from tests.annotation.browser_helpers import picture, saving, signed_in
 from tests.annotation.studio_helpers import PASSWORD, port_of, project_of, proxy_to, result, submit_form, tasks_of
 from tests.helpers import start, unused_port, window, write_json
 
@@ -21,28 +20,6 @@ LARGEST_BODY = 20_000
 
 def refuse_large(request, body):
     return (413, [], b"") if len(body) > LARGEST_BODY else None
-
-
-def signed_in(browser, url, email, password):
-    page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
-    page.set_default_timeout(60_000)
-    page.route(lambda address: not address.startswith(url), lambda route: route.abort())
-    page.goto(f"{url}/user/login/")
-    page.fill("#email", email)
-    page.fill("#password", password)
-    page.click("button[type=submit]")
-    page.wait_for_url(lambda address: "login" not in address)
-    return page
-
-
-def saving(page, what):
-    return page.expect_response(lambda reply: reply.request.method in ("POST", "PATCH") and what in reply.url)
-
-
-def picture(page, name):
-    if folder := os.environ.get("QAM_SCREENSHOTS"):
-        page.wait_for_timeout(700)
-        page.screenshot(path=Path(folder) / f"{name}.png")
 
 
 def test_without_a_public_url_a_proxy_breaks_sign_in(studio):
