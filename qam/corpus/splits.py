@@ -22,6 +22,7 @@ CORPUS_FILES = (DOCUMENTS_FILE, *(f"{split}.{kind}" for split in SPLITS for kind
 MANIFEST_FILE = "manifest.json"
 MANIFEST_VERSION = 1
 RELEASE_FILE = "release.json"
+RATINGS_FILE = "ratings.csv"
 
 Corpus = dict[str, list[Window]]
 

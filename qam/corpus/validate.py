@@ -93,7 +93,7 @@ def _document_oddities(path: Path, documents: Sequence[Document]) -> Iterator[st
                 yield f"{path}: in {name}, sentence {evidence} is {uses}. That is allowed; check that it is meant."
 
 
-def _leaks(corpus: Mapping[str, Content]) -> Iterator[str]:
+def leaks(corpus: Mapping[str, Content]) -> Iterator[str]:
     for (name, content), (other_name, other) in combinations(corpus.items(), 2):
         noun = "Article" if content.windows else "Document"
         in_both = {text.doc_id for text in content.texts} & {text.doc_id for text in other.texts}
@@ -125,4 +125,4 @@ def validate_corpus(corpus_or_file: PathLike, *, scheme: PathLike | None = None)
         else:
             corpus[split] = Content(_sound_windows(entries, path, label_scheme, errors), [])
             warnings += _window_oddities(path, corpus[split].windows)
-    return {"errors": errors, "warnings": [*warnings, *_leaks(corpus)]}
+    return {"errors": errors, "warnings": [*warnings, *leaks(corpus)]}

@@ -32,10 +32,11 @@ Rating = dict[str, str]
 class CampaignRecord:
     """`guidelines` has every version on each subject, oldest first. `states` counts the items of each question.
 
-    `caveats` are what a reader must know where the corpus is not simply the campaign's result.
+    `people` are the whole team. `caveats` are what a reader must know where the corpus is not the campaign's result.
     """
 
     ratings: list[Rating]
+    people: list[str]
     pseudonyms: dict[str, str]
     guidelines: dict[str, list[str]]
     reach: int | None
@@ -66,13 +67,13 @@ def _ranks(ratings: Iterable[Rating]) -> dict[str, int]:
     return {item: rank for rank, item in enumerate(sorted({row["item"] for row in ratings}), 1)}
 
 
-def _pseudonyms(roles: Mapping[str, str], ratings: Sequence[Rating]) -> dict[str, str]:
+def _pseudonyms(ratings: Sequence[Rating]) -> dict[str, str]:
     """Numbered by a hash of each person's published labels. The names play no part, so no guess can be checked."""
     ranks, work = _ranks(ratings), defaultdict(list)
     for row in ratings:
         work[row["annotator"]].append((ranks[row["item"]], row["layer"], row["label"]))
     shuffled = sorted(work, key=lambda name: sha256(json.dumps(sorted(work[name]))))
-    return dict(roles) | {name: f"annotator-{number}" for number, name in enumerate(shuffled, 1)}
+    return {name: f"annotator-{number}" for number, name in enumerate(shuffled, 1)}
 
 
 def _guidelines(campaign: Campaign) -> dict[str, list[str]]:
@@ -150,7 +151,8 @@ def read_campaign(workspace: Path, contents: Sequence[Content], manifest: Mappin
         }
         return CampaignRecord(
             ratings=ratings,
-            pseudonyms=_pseudonyms(campaign.roles, ratings),
+            people=list(campaign.roles),
+            pseudonyms=_pseudonyms(ratings),
             guidelines=_guidelines(campaign),
             reach=campaign.reach,
             states=states,

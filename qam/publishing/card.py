@@ -131,6 +131,7 @@ def data_card(facts: Facts) -> str:
         total=lambda key: sum(dict(its).get(key, 0) for its in stats),  # type: ignore[misc]
         stances=_shares(list(map(_stances, contents, stats))),
         types=_shares([{**its["types"], None: its["untyped"]} for its in stats]),  # type: ignore[dict-item]
+        typed_twice=any(sum(its["types"].values()) + its["untyped"] > its["evidence"] for its in stats),
         has_scores=any(argument.claim_scores or argument.link_scores for argument in arguments),
         overlaps=list(_overlaps(facts.splits)),
         agreement=_agreement_tables(facts.campaign.agreement) if facts.campaign else {},

@@ -3,8 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
-from itertools import chain, groupby
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qam.corpus.documents import document_to_json
@@ -14,8 +13,7 @@ from qam.schema import Document, Window
 
 Entry = dict[str, Any]
 
-# Some programs write "\r\r\n". A match starts only where a run of "\r" does, so that a long run is read once.
-_LINE_END = re.compile(r"(?<!\r)\r++\n|\r|\n")
+_WORD = re.compile(r"\S+")
 # Markup may stand for a letter or two, as "&eacute;" does. More would be the text itself.
 _MOST_SPELLED_OUT = 10
 
@@ -25,23 +23,27 @@ def sha256(text: str) -> str:
 
 
 def bare(text: str) -> str:
-    """What stays the same when a file is saved anew: not its line ends, nor the white space around it."""
-    return _LINE_END.sub("\n", text.strip())
+    """What stays the same when a text is saved anew, wrapped otherwise or turned into another format: its words."""
+    return " ".join(text.split())
 
 
-def _spacing(text: str) -> Entry:
-    """What `bare` takes away. Line ends are listed as runs of one kind."""
-    return {
-        "before": text[: len(text) - len(text.lstrip())],
-        "after": text.lstrip()[len(text.strip()) :],
-        "line_ends": [[end, len(list(run))] for end, run in groupby(_LINE_END.findall(text.strip()))],
-    }
+def _spacing(text: str) -> list[tuple[int, str]]:
+    """What `bare` takes away: each gap that is not a plain space between words, with the number of words before it."""
+    gaps = _WORD.split(text)
+    usual = _usual_gaps(len(gaps) - 1)
+    return [(number, gap) for number, gap in enumerate(gaps) if gap != usual[number]]
 
 
-def _respaced(bare_text: str, spacing: Entry) -> str:
-    ends = chain.from_iterable([end] * count for end, count in spacing["line_ends"])
-    lines = (line + end for line, end in zip(bare_text.split("\n"), chain(ends, [""]), strict=True))
-    return f"{spacing['before']}{''.join(lines)}{spacing['after']}"
+def _usual_gaps(words: int) -> list[str]:
+    return [" " if 0 < number < words else "" for number in range(words + 1)]
+
+
+def _respaced(bare_text: str, spacing: Iterable[tuple[int, str]]) -> str:
+    words = bare_text.split()
+    gaps = _usual_gaps(len(words))
+    for number, gap in spacing:
+        gaps[number] = gap
+    return "".join(gap + word for gap, word in zip(gaps, [*words, ""], strict=True))
 
 
 def _longest_opening(text: str, within: str) -> tuple[int, int]:

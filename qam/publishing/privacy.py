@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,18 +13,26 @@ from qam.resources import resource
 from qam.schema import fold
 
 ADDRESS = r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]+\.)+[^\W\d_]{2,}"
-_HOME = r"file://|~[\w.-]*[/\\]|[A-Za-z]:[/\\]|\\\\[\w.-]+\\"
-_PATH = rf"(?<![\w:/.\\<-])(?:{_HOME}|/[\w.-]{{3,}}/)(?:[^\s`\"'<>()|]*[\w/\\])?"
+_HOME = r"file://|\.\.[/\\]|~[\w.-]*[/\\]|[A-Za-z]:[/\\]|\\\\[\w.-]+\\"
+_IN_PATH = r"[^\s`\"'<>()|]"
+# A folder's name may have spaces, as in "/Users/Ana Diaz/".
+_SPACED_FOLDER = r"(?: [\w.-]+){1,3}[/\\]"
+_PATH = (
+    rf"(?<![\w:/.\\<-])(?:{_HOME}|/[\w.-]{{3,}}/)"
+    rf"(?:{_IN_PATH}*+(?<![.,;:]){_SPACED_FOLDER})*(?:{_IN_PATH}*[\w/\\])?"
+)
 _TOKEN = (
     r"\beyJ[\w-]+\.[\w-]+\.[\w-]+|\bhf_\w{20,}"  # Label Studio's and Hugging Face's
     r"|(?i:(?:token|api[_-]?key|secret|password)=[^\s&`\"')]+|(?:token|key|bearer)\W{1,4}[0-9a-f]{32,})"
 )
-_MARKS = {"address": "[e-mail address]", "path": "[path]", "token": "[token]"}
+_MARKS = {"address": "[e-mail address]", "path": "[path]", "token": "[token]", "person": "[name]"}
 # A whole value may have spaces. In an id, a path may follow the prefix that `qam import` was given.
 _IS_PATH = re.compile(rf"{_HOME}|/[\w.-]{{3,}}/")
-_PATH_AS_ID = re.compile(rf"{_HOME}|/|\.\.[/\\]|[^:]*//|.*\b(?:home|Users)[/\\].+[/\\]")
+_PATH_AS_ID = re.compile(rf"{_HOME}|/|[^:]*//|.*\b(?:home|Users)[/\\].+[/\\]")
 # People called "a" or "b" are not named by that word.
 _LEAST_LETTERS = 3
+# Nor is "Annotator A" by the first.
+_ROLES = ("adjudicator", "admin", "annotator", "coder", "expert", "judge", "prof", "rater", "student")
 
 
 @cache
@@ -39,22 +47,24 @@ def _spellings(name: str) -> list[str]:
     """Ana Diaz or ana.diaz@uni.edu is also Ana, and Diaz."""
     own_part = name.split("@")[0]
     words = re.findall(r"[^\W\d_]+", own_part) if re.search(r"[ .]", own_part) else []
-    return [spelling for spelling in (name, own_part, *words) if len(spelling) >= _LEAST_LETTERS]
+    spellings = {*map(fold, (name, own_part, *words)), *(word.lower() for word in (name, own_part, *words))}
+    return [spelling for spelling in spellings if len(spelling) >= _LEAST_LETTERS and spelling not in _ROLES]
 
 
 class Redactor:
     """Replaces what is private in the texts that a user wrote. `replaced` lists it, by where it stood.
 
-    `people` maps names to pseudonyms. Whatever starts with one of `keep` is left alone.
+    The name of one of the `people` does not become their pseudonym, since the words around it may tell who that is.
+    Whatever starts with one of `keep` is left alone.
     """
 
-    def __init__(self, people: Mapping[str, str], keep: Sequence[str] = ()) -> None:
-        self._people = {fold(spelling): alias for name, alias in people.items() for spelling in _spellings(name)}
+    def __init__(self, people: Iterable[str], keep: Sequence[str] = ()) -> None:
+        spellings = {spelling for name in people for spelling in _spellings(name)}
         self._keep = tuple(map(fold, keep))
-        names = "|".join(map(re.escape, sorted(self._people, key=lambda name: (-len(name), name)))) or "(?!)"
+        names = "|".join(map(re.escape, sorted(spellings, key=lambda name: (-len(name), name)))) or "(?!)"
         self._pattern = re.compile(
             rf"(?P<path>{_PATH})|(?P<address>{ADDRESS})|(?P<token>{_TOKEN})"
-            rf"|(?P<person>(?<![^\W\d_])(?i:{names})(?![^\W\d_]))"
+            rf"|(?P<person>(?<![^\W\d_])(?i:(?:{names})(?: (?:{names}))*)(?![^\W\d_]))"
         )
         self.replaced: dict[str, dict[str, None]] = {}
 
@@ -71,7 +81,7 @@ class Redactor:
             if self._is_kept(match[0]):
                 return match[0]
             self._note(where, "a token" if match.lastgroup == "token" else repr(match[0]))
-            return self._people.get(fold(match[0])) or _MARKS.get(str(match.lastgroup), "[name]")
+            return _MARKS[str(match.lastgroup)]
 
         lines = text.split("\n")
         return "\n".join(line if line in _shipped_lines() else self._pattern.sub(replacement, line) for line in lines)

@@ -11,9 +11,9 @@ from qam.corpus.content import Content, read_contents
 from qam.corpus.documents import document_line
 from qam.corpus.origins import credit_of, manifest_of
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
-from qam.corpus.splits import RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
+from qam.corpus.splits import RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
 from qam.corpus.stats import corpus_stats
-from qam.corpus.validate import validate_corpus
+from qam.corpus.validate import leaks, validate_corpus
 from qam.errors import QamError, suggest
 from qam.files.atomic import json_bytes
 from qam.files.text import PathLike, read_bytes
@@ -60,10 +60,14 @@ def _read_valid(corpus: PathLike) -> dict[str, Content]:
         raise QamError(
             f"{corpus} fails `qam validate`, so it was not released. Mend this first:\n" + _some(errors, "\n")
         )
-    for warning in validation["warnings"]:
+    contents = read_contents(corpus)
+    shared = list(leaks(contents))
+    for warning in shared:
         log.warning("%s", warning)
+    if others := [warning for warning in validation["warnings"] if warning not in shared]:
+        log.warning("%s%s", others[0], f" `qam validate` lists {len(others) - 1:,} more." * (len(others) > 1))
     splits = {}
-    for split, content in read_contents(corpus).items():
+    for split, content in contents.items():
         is_known = split in SPLITS or (split == UNSPLIT and content.documents)
         splits[split if is_known else "train" if content.windows else UNSPLIT] = content
     if len({bool(content.windows) for content in splits.values()}) > 1:
@@ -177,7 +181,7 @@ def release(
     columns = _chosen_columns(_listed(metadata), present, corpus)
     campaign = _campaign(workspace, corpus, private)
 
-    redactor = Redactor(campaign.pseudonyms if campaign else {}, _listed(keep))
+    redactor = Redactor(campaign.people if campaign else (), _listed(keep))
     names = [text.key[0] for content in private.values() for text in content.windows or content.documents]
     ids = redactor.ids([*names, *(row["document"] for row in (campaign.ratings if campaign else ()))])
     splits = {split: _public(content, ids, columns, redactor) for split, content in private.items()}
@@ -188,7 +192,7 @@ def release(
     files |= for_datasets.files | dict(_guideline_files(guidelines, redactor))
     files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
     if campaign and campaign.ratings:
-        files[folder.RATINGS_FILE] = ratings_bytes(campaign, ids)
+        files[RATINGS_FILE] = ratings_bytes(campaign, ids)
 
     credit = credit_of(corpus) or (campaign.credit if campaign else {})
     facts = Facts(

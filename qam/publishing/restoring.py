@@ -27,6 +27,7 @@ from qam.files.text import PathLike, as_paths
 from qam.publishing.copies import Copy, read_copies, sentences_in, texts_in
 from qam.publishing.folder import offsets_file, read_manifest, verify
 from qam.publishing.offsets import Entry, bare, document_with_text, sha256, window_with_text
+from qam.version import __version__
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +71,12 @@ class _Finds:
             spellings = (form for text in copy.texts for form in _spellings(text if of_windows else bare(text)))
             found = {digest: text for text in spellings if (digest := sha256(text)) in hashes}
             self.texts |= found
-            # A file that is one document's is no differing copy of another. An article may be right in part.
-            for name in copy.names if of_windows or not found else ():
-                if name in ids:
+            # One document's text is no differing copy of another, unless its file has that very name. An article may
+            # be right in part.
+            for name in copy.names:
+                if name in ids and (of_windows or not found or Path(copy.place).name == Path(name).name):
                     self._places.setdefault(name, copy.place)
-                elif not of_windows and _file_name(name) in file_names:
+                elif not (of_windows or found) and _file_name(name) in file_names:
                     self._places_by_file_name.setdefault(_file_name(name), copy.place)
 
     def place_of(self, name: str) -> str | None:
@@ -110,7 +112,7 @@ def _spare_the_inputs(release: Path, sources: Sequence[Path], output: Path) -> N
         raise QamError(f"{output} holds the release or its sources. Write the corpus to another folder.")
 
 
-def _shortfall(summary: RestoreSummary) -> list[str]:
+def _shortfall(summary: RestoreSummary, written_by: object) -> list[str]:
     def some(lines: list[str], kind: str) -> list[str]:
         more = len(lines) - _MOST_LISTED
         return lines[:_MOST_LISTED] + [f"{more:,} more {kind}."] * (more > 0)
@@ -119,7 +121,10 @@ def _shortfall(summary: RestoreSummary) -> list[str]:
         f"{entry['id']} differs from the released text: see {entry['copy']}." for entry in summary["differing"]
     ]
     missing = [f"{name} is missing: no source has its text or its name." for name in summary["missing"]]
-    return [*some(differing, "differ"), *some(missing, "are missing"), *some(summary["unread"], "could not be read")]
+    differing = some(differing, "differ")
+    if differing and summary["unit"] == "documents" and written_by != __version__:
+        differing.append(f"qam {written_by} wrote the release, and may read a web page, Word file or PDF otherwise.")
+    return [*differing, *some(missing, "are missing"), *some(summary["unread"], "could not be read")]
 
 
 def restore(
@@ -128,7 +133,7 @@ def restore(
     """Rebuild the corpus of a release without text from your own copies, and return what was found.
 
     `sources` are what `import_documents` reads; for windows, QAM's or IAM's files. A text is known by its hash,
-    whatever its name, encoding or line ends. One that differs or is missing is named and left out; if all are, this
+    whatever its name, encoding or white space. One that differs or is missing is named and left out; if all are, this
     raises `QamError`.
 
     >>> _ = qam.release("sample/qam", "labels-only", without_text=True)
@@ -178,12 +183,12 @@ def restore(
         "missing": [name for name, place in places.items() if not place],
         "unread": unread,
     }
+    manifest = read_manifest(folder)
+    shortfall = _shortfall(summary, manifest.get("qam_version"))
     if not files:
-        raise QamError(
-            "\n".join([f"The sources have no text of {folder}. Its README.md says which.", *_shortfall(summary)])
-        )
+        raise QamError("\n".join([f"The sources have no text of {folder}. Its README.md says which.", *shortfall]))
     origin = {"made_by": "restore", "restored": summary["restored"], "total": len(entries), "left_out": list(places)}
-    write_corpus_files(output, files, scheme, origin | credit_in(read_manifest(folder)), force=force)
-    for line in _shortfall(summary) if lacking else ():
+    write_corpus_files(output, files, scheme, origin | credit_in(manifest), force=force)
+    for line in shortfall if lacking else ():
         log.warning("%s", line)
     return summary

@@ -21,6 +21,7 @@ from qam.annotation.studio.export_ratings import (
 )
 from qam.annotation.workspace import DATABASE_FILE
 from qam.corpus.schemes import read_scheme
+from qam.corpus.splits import RATINGS_FILE, RELEASE_FILE
 from qam.errors import QamError
 from qam.files.text import PathLike, read_json
 from qam.metrics.corpus_layers import corpus_layers
@@ -102,6 +103,8 @@ def read_rounds(
     if not sources:
         raise QamError("Name a workspace, or files of ratings.")
     declared = read_scheme(scheme) if scheme else None
+    if len(sources) == 1 and isinstance(sources[0], str | os.PathLike) and Path(sources[0], RELEASE_FILE).is_file():
+        sources = [_released_ratings(Path(sources[0]))]
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     is_workspace = len(sources) == len(paths) == 1 and _could_be_a_workspace(paths[0])
     tables_of = [] if is_workspace else [_tables(source, n, options, control) for n, source in enumerate(sources, 1)]
@@ -123,6 +126,12 @@ def read_rounds(
     if control and not any(table.tasks for table in tables):
         raise QamError("--control is for Label Studio's exports. In a table, choose with --label-column.")
     return _table_rounds(tables, options, declared)
+
+
+def _released_ratings(release: Path) -> Path:
+    if not (release / RATINGS_FILE).is_file():
+        raise QamError(f"{release} is a release without {RATINGS_FILE}. `qam release -w WORKSPACE` writes that.")
+    return release / RATINGS_FILE
 
 
 def _could_be_a_workspace(path: Path) -> bool:

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 import qam
 from qam.annotation.campaign import Answer, open_campaign
 from qam.publishing.offsets import sha256
+from qam.publishing.privacy import Redactor
 from qam.resources import resource
 from tests.annotation.question_helpers import answer_open_pages, document, started
 from tests.helpers import SAMPLE, cli, cli_json, read_csv, refused, window, write_json
@@ -125,6 +126,7 @@ def test_the_ratings_give_the_campaigns_figures_again(request, campaign):
     report = qam.agreement(folder / "workspace")
     assert 0 < report["cohen_kappa"]["value"] < 1
     assert without_names(cli_json("iaa", folder / "release" / "ratings.csv")) == without_names(report)
+    assert without_names(qam.agreement(folder / "release")) == without_names(report)
 
 
 def test_each_rating_finds_its_sentence(typed, asked):
@@ -162,9 +164,7 @@ def test_the_names_leave_no_trace(tmp_path):
 def test_every_version_of_the_guidelines_is_there(asked):
     guidelines = {name: text.decode() for name, text in files_of(asked / "release" / "guidelines").items()}
     shipped = {path.name: path.read_text() for path in resource("guidelines").iterdir()}
-    assert guidelines.pop("claims.md").replace("-2", "-1").replace("-3", "-1") == (
-        "Mark claims. Ask annotator-1 ([e-mail address]), or see [path].\n"
-    )
+    assert guidelines.pop("claims.md") == "Mark claims. Ask [name] ([e-mail address]), or see [path].\n"
     assert guidelines == {"claims.v1.md": shipped.pop("claims.md"), **shipped}
     _, page = card(asked / "release")
     assert len([link for link in page.xpath("//a/@href") if (asked / "release" / link).is_file()]) == 4
@@ -239,6 +239,20 @@ def test_only_chosen_metadata_goes_in_and_nothing_private(tmp_path):
     }
     assert not any(word in everything_in(tmp_path / "release") for word in ("grade", "failed", "jo@", "/jo"))
     assert "Did you mean 'grade'?" in refused("release", corpus, "-o", tmp_path / "other", "--metadata", "grades")
+
+
+@pytest.mark.parametrize(
+    ("written", "published"),
+    [
+        ("Ask Ana Diaz, or DIAZ.", "Ask [name], or [name]."),
+        ("Jörg Weiß and Annotator B agree with the annotator.", "[name] and [name] agree with the annotator."),
+        ("From /Users/jo smith/My Files/a.txt and nowhere else", "From [path] and nowhere else"),
+        (r"In C:\Users\Jo Smith\a.txt, and/or ../jo/b.txt.", "In [path], and/or [path]."),
+        ("A banana at https://example.org/home/jo/ 3/4", "A banana at https://example.org/home/jo/ 3/4"),
+    ],
+)
+def test_names_and_paths_go_whole(written, published):
+    assert Redactor(["ana.diaz@uni.example", "Jörg Weiß", "Annotator B"]).text(written, "a text") == published
 
 
 def test_an_address_in_the_text_is_reported(tmp_path, caplog):

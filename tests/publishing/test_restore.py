@@ -1,5 +1,6 @@
 import json
 import shutil
+import textwrap
 import unicodedata
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from qam.corpus.documents import document_to_json
 from qam.corpus.schemes import default_scheme
 from qam.publishing.offsets import bare, document_with_text, document_without_text
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, refused, write_csv, write_json
-from tests.publishing.helpers import everything_in, files_of
+from tests.publishing.helpers import everything_in, files_of, loaded
 
 TEXTS = {
     "cafés.md": "# Cafés thrive\n\nA **ban** helps [small cafés](https://example.org/x).\nTrade rose by a fifth.\n",
@@ -63,6 +64,7 @@ def test_the_same_files_give_the_same_bytes_without_a_splitter(published, tmp_pa
         ("utf-8-sig", lambda text: text.replace("\r\n", "\n")),
         ("utf-16", lambda text: text.replace("\r\n", "\n").replace("\n", "\r\n") + "\r\n"),
         ("cp1252", lambda text: text.replace("\r\n", "\n").replace("\n", "\r").strip()),
+        ("utf-8", lambda text: textwrap.fill(text, 20, break_on_hyphens=False, break_long_words=False)),
         ("utf-8", lambda text: unicodedata.normalize("NFD", text)),
     ],
 )
@@ -70,6 +72,14 @@ def test_copies_may_be_renamed_and_saved_otherwise(published, tmp_path, encoding
     copies = write(tmp_path / "copies", {f"{n}.txt": saved(text) for n, text in enumerate(TEXTS.values())}, encoding)
     qam.restore(published / "release", [copies, published / "texts" / "writer.docx"], tmp_path / "restored")
     assert qam.read_documents(tmp_path / "restored") == qam.read_documents(published / "corpus")
+
+
+def test_a_copy_may_have_another_format(published, tmp_path):
+    original = next(d for d in qam.read_documents(published / "corpus") if d.id == "writer.docx")
+    as_text = write(tmp_path, {"essay.txt": original.text.replace("\n\n", "\n")}) / "essay.txt"
+    for copy in (as_text, ROOT / "tests/files/essay/writer.pdf"):
+        qam.restore(published / "release", copy, tmp_path / copy.suffix[1:])
+        assert qam.read_documents(tmp_path / copy.suffix[1:]) == [original]
 
 
 def test_tables_and_corpora_are_sources_too(published, tmp_path):
@@ -99,6 +109,12 @@ def test_a_text_that_differs_or_is_missing_is_named_and_gets_no_labels(published
         "restore", published / "release", copies / "mixed.txt", "-o", tmp_path / "none"
     )
     assert not (tmp_path / "none").exists()
+
+
+def test_a_file_with_another_documents_text_is_named(published, tmp_path):
+    copies = write(tmp_path / "copies", {"mixed.txt": TEXTS["old/plain.txt"]})
+    summary = qam.restore(published / "release", copies, tmp_path / "restored")
+    assert (summary["restored"], [entry["id"] for entry in summary["differing"]]) == (1, ["mixed.txt"])
 
 
 @given(st.text(" \t\r\n\x0b\u2028ab*é", max_size=30), st.text("ab é", max_size=8))
@@ -163,3 +179,15 @@ def test_a_release_that_is_not_sound_is_refused(published, tmp_path):
     assert "changed or cut off" in complaint()
     write_json(release / "release.json", {"format_version": 99})
     assert "Upgrade qam" in complaint()
+
+
+@pytest.mark.parametrize("kind", ["documents", "windows"])
+def test_a_release_of_format_1_still_opens(tmp_path, kind):
+    frozen = ROOT / "tests" / "frozen" / "release-v1" / kind
+    qam.restore(frozen / "without-text", frozen / "copies", tmp_path / "restored")
+    documents = qam.read_documents(frozen / "with-text")
+    assert qam.read_documents(tmp_path / "restored") == documents
+    assert all(document.argument.links for document in documents)
+    assert len(loaded(frozen / "with-text", tmp_path)["train"]) == len(documents) == 2
+    if kind == "documents":
+        assert qam.agreement(frozen / "with-text" / "ratings.csv")["layers"]["claim"]["f1"]["value"] == 0.8
