@@ -6,10 +6,24 @@ from pathlib import Path
 
 import click
 
-from benchmarks import campaign, extraction, scale
+from benchmarks import (
+    agreement,
+    audit,
+    campaign,
+    extraction,
+    importing,
+    questions,
+    reading,
+    scale,
+    sentences,
+    studio_pages,
+)
 from benchmarks.models import ModelBenchmarks
 
-NAMES = ("step", "epoch", "predict", "base", "campaign", "extract", "lengths", "scale")
+NAMES = (
+    *("step", "epoch", "predict", "base", "extract", "lengths", "audit"),
+    *("campaign", "pages", "questions", "scale", "ratings", "import", "reading", "sentences"),
+)
 
 
 @click.command(help=__doc__)
@@ -26,6 +40,13 @@ def main(data: Path, only: tuple[str, ...], repeats: int, model: Path | None) ->
             "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
             "lengths": lambda: extraction.by_length(data, Path(scratch)),
             "scale": lambda: scale.measure(data, Path(scratch)),
+            "audit": lambda: audit.measure(data, Path(scratch)),
+            "pages": lambda: studio_pages.measure(Path(scratch), repeats),
+            "questions": lambda: questions.measure(Path(scratch)),
+            "ratings": lambda: agreement.measure(Path(scratch)),
+            "import": lambda: importing.measure(data, Path(scratch)),
+            "reading": lambda: reading.measure(Path(scratch)),
+            "sentences": lambda: sentences.measure(data),
             "step": models.step,
             "epoch": models.epoch,
             "predict": lambda: models.predict(model),

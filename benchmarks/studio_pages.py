@@ -2,14 +2,12 @@
 
 import json
 import sqlite3
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import click
 from label_studio_sdk import LabelStudio
 
 import qam
@@ -99,15 +97,3 @@ def measure(scratch: Path, repeats: int, documents: int = DOCUMENTS) -> list[Lin
         for size in sizes
         for command, call in (("push", "import"), ("pull", "export"))
     ]
-
-
-@click.command(help=__doc__)
-@click.option("--documents", type=click.IntRange(4), default=DOCUMENTS, show_default=True)
-@click.option("--repeats", type=click.IntRange(1), default=1, show_default=True)
-def main(documents: int, repeats: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        click.echo("\n\n".join(map(str, measure(Path(scratch), repeats, documents))))
-
-
-if __name__ == "__main__":
-    main()

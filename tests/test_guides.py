@@ -13,8 +13,8 @@ import pytest
 import qam
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.server import local_access
-from qam.annotation.workspace import open_workspace
-from qam.workflows.scripted import answer_open_tasks
+from qam.workflows.demo_texts import reference_readings
+from qam.workflows.scripted import answer_open_pages
 from tests.helpers import ROOT, SAMPLE, write_csv
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,32 +39,30 @@ def lay_out_what_a_reader_has(folder):
     write_csv(folder / "ratings.csv", [{"item": n, "ana": n % 2, "ben": n % 3} for n in range(9)])
 
 
-def do_the_labelling(workspace):
+def do_the_labelling(folder):
+    """Scripts stand in for the team, until nothing is open."""
+    workspace, readings = folder / "qam-workspace", reference_readings(folder)
     access = local_access(workspace)
-    with open_workspace(workspace, writing=False) as stored:
-        reference = {item: "Case" for (item,) in stored.rows("items", "id")}
-    for _ in ("annotators", "adjudicator"):
-        qam.push(workspace)
-        for name, person in qam.campaign_status(workspace)["people"].items():
-            if person["project_id"]:
-                answer_open_tasks(
-                    Client(access.url, access.token), name, person["project_id"], reference, ("Case", "Expert"), 0.1
-                )
+    while busy := [name for name, sent in qam.push(workspace).items() if sent["open"]]:
+        client = Client(access.url, access.token)
+        assert sum(answer_open_pages(client, workspace, name, readings, 0.03 * (name != "eva")) for name in busy)
         qam.pull(workspace)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.name)
-def test_the_commands_run(tmp_path, page):
+def test_the_commands_run(tmp_path, page, request):
     lay_out_what_a_reader_has(tmp_path)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with ExitStack() as running:
         for step in steps(page):
-            if step[-1] == "qam annotate serve":  # It never returns, and its usual port may be taken.
+            command = step[-1].partition("#")[0].strip()
+            if command == "qam annotate serve":  # It never returns, and its usual port may be taken.
+                request.getfixturevalue("own_server")(tmp_path / "qam-workspace")
                 running.enter_context(qam.serve(tmp_path / "qam-workspace", port=0))
                 continue
-            if step[-1].startswith("qam annotate finalize"):
-                do_the_labelling(tmp_path / "qam-workspace")
+            if command == "qam annotate pull" or command.startswith("qam annotate finalize"):
+                do_the_labelling(tmp_path)
             done = subprocess.run(step, cwd=tmp_path, env=environment, capture_output=True, text=True)
             assert done.returncode == 0, f"{step[-1]}\n{done.stderr}"
 

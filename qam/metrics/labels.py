@@ -48,7 +48,7 @@ def commonest_spellings(counts: Mapping[str, int], keys: Mapping[str, str], what
     spellings = defaultdict(list)
     for written in sorted(counts):
         spellings[keys[written]].append(written)
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, found in spellings.items():
         # 1.0 is nobody's spelling, so it needs no warning.
         shown = {written: key if re.fullmatch(r"-?\d+[.,]0*", written) else written for written in found}

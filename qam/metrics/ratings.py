@@ -102,7 +102,7 @@ def collect(written: Iterable[Rating], scheme: Scheme | None = None) -> Ratings:
     annotators = commonest_spellings(people, {name: fold(name) for name in people}, "annotator")
 
     ratings = Ratings(names)
-    other_texts = {}
+    other_texts: dict[str, str] = {}
     for row in rows:
         label, annotator = labels[row.label], annotators[row.annotator]
         if scheme and label not in scheme.names:

@@ -31,7 +31,7 @@ class Totals(NamedTuple):
 
 def _ordered_by_work(items: dict[str, dict[str, str]]) -> list[str]:
     """The annotators, in an order that pseudonyms keep. The bootstrap's draws follow it."""
-    work = defaultdict(list)
+    work: dict[str, list[str]] = defaultdict(list)
     for item in sorted(items):
         for name, label in items[item].items():
             work[name] += item, label

@@ -1,4 +1,4 @@
-"""How strongly a model doubts each label: the shipped reader reads once, and a regression on that is cross-validated."""
+"""How strongly a model doubts each label: a cross-validated regression on the shipped reader's verdicts."""
 
 from collections.abc import Sequence
 

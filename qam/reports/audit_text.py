@@ -65,7 +65,9 @@ def audit_text(report: Audit, shown: int | None = None) -> str:
     entries = [_suspect_text(rank, suspect, width) for rank, suspect in enumerate(suspects[:shown], 1)]
     ending = [
         summary(report),
-        f"{shown} are shown. For all, add --top {len(suspects)} or --html FILE." if len(entries) < len(suspects) else "",
+        f"{shown} are shown. For all, add --top {len(suspects)} or --html FILE."
+        if len(entries) < len(suspects)
+        else "",
         not_judged(report),
         _referral_text(report) if "referred" in report else "",
     ]

@@ -82,9 +82,10 @@ def history_text(item: Report) -> str:
         (a["person"], a["label"] or a["draft"], a["source"], a["problem"], " ".join(a["note"].split()))
         for a in item["history"]
     )
+    verdict = ", ".join(filter(None, (item["state"], item["label"])))
     return "\n".join(
         [
-            f"{item['id']} (document {item['doc_id']}): {item['state']}{(item['label'] and ', ' + item['label']) or ''}",
+            f"{item['id']} (document {item['doc_id']}): {verdict}",
             *(f"Claim: {claim}" for claim in item["claims"]),
             f"{'Evidence' if 'evidence' in item else 'Sentence'}: {item['sentence']}",
             *([] if item["counts"] else ["Its claim is not settled as one now, so these answers do not count."]),

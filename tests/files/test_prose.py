@@ -1,6 +1,7 @@
 """Web pages, Word files and PDFs. The files in essay/ are what typesetting.py makes of essay.md."""
 
 import io
+import itertools
 import random
 import socket
 import zipfile
@@ -108,7 +109,7 @@ def test_only_the_typesetters_hyphens_go(lines, joined):
         (f'<div>We use cookies, as does everybody else.</div><div class="sidebar-layout">{ARTICLE}</div>', LONG),
         (f'<div>{ARTICLE}</div><div id="related"><h2>Related stories</h2><p>{LONG[0]}</p></div>', LONG),
     ],
-    ids=range(16),
+    ids=itertools.count(),
 )
 def test_a_page_gives_all_its_prose_and_nothing_else(page, expected):
     assert texts(page) == expected

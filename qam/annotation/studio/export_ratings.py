@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 # An uploaded file gets its project's number and a random prefix, so its path differs between installs.
 _UPLOAD = re.compile(r"^(?:https?://[^/]+)?(?:/data)?/?upload/\d+/(?:[0-9a-f]{8}-)?")
+_OUR_KEYS: tuple[str, ...] = ("item", "article", "evidence")
 
 
 def is_full_export(entries: list[Any]) -> bool:
@@ -59,7 +60,7 @@ def full_export_sources(path: Path, entries: list[Any], control: str | None) -> 
             revised += len({tuple(answer.choices[control]) for answer in answers}) > 1
             label = _one_choice(answers[-1].choices[control]) if answers else ""
             note = answers[-1].note if answers else ""
-            shown = {key: data[key] for key in ("item", "article", "evidence") if key in data} if ours else data
+            shown: dict[str, Any] = {key: data[key] for key in _OUR_KEYS if key in data} if ours else data
             records.append({"annotator": annotator, "note": note, **shown, control: label})
             numbers.append(number)
             task_numbers.append(str(position if task.id is None else task.id))
