@@ -32,7 +32,7 @@ most of a morning. They would simply stop coming into town.
 The council has promised a shuttle, but has not said who will pay for it. The vote takes place on 14 May. The meeting \
 is open to the public.
 """
-MARKUP = "Trips of <2 miles & <b>more</b> cost $topic <img src=x> &amp; {{ 1 }}."
+MARKUP = "Trips of <2 miles & more cost $topic <img src=x> &amp; {{ 1 }}."
 
 
 class Desk:

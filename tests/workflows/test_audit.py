@@ -76,7 +76,7 @@ def test_a_label_on_which_both_were_wrong_goes_to_the_adjudicator_unchanged(tmp_
 
     sent = qam.push(campaign, sheets=tmp_path / "sheets", format="csv")
     assert {name: its["open"] for name, its in sent.items()} == {"ana": 0, "ben": 0, "eva": 1}
-    (asked,) = (row for row in read_csv(tmp_path / "sheets" / "eva.csv") if row["id"] == suspect["item"])
+    (asked,) = (row for row in read_csv(tmp_path / "sheets" / "eva.evidence.csv") if row["id"] == suspect["item"])
     assert "Quote" not in str(asked)
     qam.rule(campaign, suspect["item"], "Quote")
     after = finalized(campaign)
