@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import qam
+from tests.annotation.question_helpers import ARGUMENT, finalized
 from tests.annotation.sheet_helpers import Pair
 from tests.helpers import ROOT, cli, read_csv, refused, start, window, write_json
 
@@ -67,6 +68,16 @@ def test_format_2_finishes_its_campaign(tmp_path):
     assert types(folder / "workspace", tmp_path / "typed") == ["Research", "Case", "Others"]
     shutil.copy(folder / "sheets" / "ben.csv", folder / "sheets" / "ana.csv")
     assert "is ben's" in refused("annotate", "pull", "--sheets", folder / "sheets", "-w", folder / "workspace")
+
+
+def test_format_3_finishes_its_campaign_of_two_questions(tmp_path):
+    """A ruling on a claim and the answers on evidence are typed into the sheets, and not pulled yet."""
+    folder = thawed("campaign-v3", tmp_path)
+    workspace = folder / "workspace"
+    assert qam.campaign_status(workspace)["questions"]["claims"]["disputed"] == 1
+    assert not any(counts["problems"] for counts in qam.pull(workspace, sheets=folder / "sheets").values())
+    (finished,) = finalized(workspace).values()
+    assert (finished.argument, finished.metadata) == (ARGUMENT, {"year": "2020"})
 
 
 @pytest.mark.parametrize(
