@@ -99,7 +99,7 @@ def collect(written: Iterable[Rating], scheme: Scheme | None = None) -> Ratings:
             "Name the right one with --label-column or --raters, or list the labels in a --scheme file."
         )
     people = Counter(row.annotator for row in rows)
-    annotators = commonest_spellings(people, {name: fold(name) for name in people}, "annotator")
+    annotators = commonest_spellings(people, {name: fold(name).removesuffix(".") for name in people}, "annotator")
 
     ratings = Ratings(names)
     other_texts: dict[str, str] = {}
