@@ -1,13 +1,11 @@
+{% set small = "margin: 0; font-size: 14px; line-height: 22px; font-weight: 400" -%}
 <View className="{{ marker }}">
   <Style>
     .qam-head { position: sticky; top: 0; z-index: 5; background: var(--color-neutral-background, #fff); padding-bottom: 4px; border-bottom: 2px solid #999; }
-    .qam-head h5 { margin: 0 !important; font-size: 14px; line-height: 22px; }
     .qam-fact, .qam-prompt { display: flex; gap: 0 6px; align-items: baseline; }
     .qam-fact { font-size: 16px; line-height: 22px; font-weight: 600; }
-    .qam-fact h5 { flex: 0 0 44px; font-weight: 400; }
     .qam-claim:has(.lsf-richtext__line:only-child:empty) { display: none; }
     .qam-prompt { flex-wrap: wrap; font-size: 14px; line-height: 22px; }
-    .qam-prompt h5 { font-weight: 400; }
     .qam-row { display: flex; gap: 12px; align-items: center; border-bottom: 1px solid #9995; }
     .qam-row:not(:has(.qam-line)) { display: none; }
     .qam-row .lsf-object { flex: 1 1 0; min-width: 0; }
@@ -36,11 +34,11 @@
     {{ styles | safe }}
   </Style>
   <View className="qam-head">
-    <View className="qam-fact"><Header size="5" value="Topic"/><Text name="topic" value="$topic"/></View>
-    <View className="qam-fact qam-claim"><Header size="5" value="Claim"/><Text name="claim" value="$claim"/></View>
+    <View className="qam-fact"><Header size="5" style="{{ small }}; flex: 0 0 44px" value="Topic"/><Text name="topic" value="$topic"/></View>
+    <View className="qam-fact qam-claim"><Header size="5" style="{{ small }}; flex: 0 0 44px" value="Claim"/><Text name="claim" value="$claim"/></View>
     <View className="qam-prompt">
       <Text name="prompt" value="$prompt"/>
-      <Header size="5" value="{{ 'Rule on each shaded row. One that you leave blank comes back later.' if adjudicating else 'Leave the others blank, and submit even if there is none.' }}"/>
+      <Header size="5" style="{{ small }}" value="{{ 'Rule on each shaded row. One that you leave blank comes back later.' if adjudicating else 'Leave the others blank, and submit even if there is none.' }}"/>
     </View>
   </View>
   <View className="{{ 'qam-ruling' if adjudicating else 'qam-marking' }}">
@@ -53,7 +51,7 @@
   </View>
   <View className="qam-foot">
     <View className="qam-answering">
-      <TextArea name="note" toName="topic" rows="1" maxSubmissions="1" editable="true" showSubmitButton="true" placeholder="A note. For one sentence, start with its number, as in 7: cut off?"/>
+      <TextArea name="note" toName="topic" rows="2" maxSubmissions="1" editable="true" showSubmitButton="true" placeholder="A note. For one sentence, start with its number, as in 7: cut off?"/>
       <View className="qam-hint">
         <Header size="5" style="margin: 0; font-size: 13px; line-height: 1.4; font-weight: 400; color: inherit" value="Keep a note with Shift+Enter or Add, before you Skip or Update."/>
       </View>

@@ -213,6 +213,7 @@ class Extraction:
     """A document, its sentences, and the quadruplets found in it, in order of claim and evidence.
 
     `claims` has those without evidence too. `topic_read_as` is what a claim with the stance Support agrees with.
+    `paragraphs` and `kinds` are those of a `Document`.
 
     `Extractor.extract` returns one. In a notebook it shows its text, with the claims and evidence marked.
 
@@ -230,6 +231,8 @@ class Extraction:
     quadruplets: tuple[ScoredQuadruplet, ...]
     claims: tuple[ScoredClaim, ...] = ()
     topic_read_as: str = ""
+    paragraphs: tuple[int, ...] = field(default=(), repr=False)
+    kinds: tuple[str | None, ...] = field(default=(), repr=False)
 
     def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
         """The quadruplets of each claim that has evidence, by the index of its sentence."""
@@ -251,6 +254,13 @@ class Extraction:
 
     def _repr_html_(self) -> str:
         return marked_text(view_of(self))
+
+
+def extraction_of(
+    document: Document, quadruplets: Iterable[ScoredQuadruplet], claims: Iterable[ScoredClaim], topic_read_as: str = ""
+) -> Extraction:
+    found = tuple(quadruplets), tuple(claims), topic_read_as
+    return Extraction(document.topic, document.text, document.sentences, *found, document.paragraphs, document.kinds)
 
 
 def argument_in(extraction: Extraction) -> Argument:

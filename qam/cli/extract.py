@@ -15,8 +15,6 @@ from qam.reports.terminal import extraction_text
 if TYPE_CHECKING:
     from qam.files.prose.blocks import Prose
 
-_PAGE_ADVICE = "A page (--html) is for files that you name one by one, and tables (-o) are for many documents."
-
 
 def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
     """All of them, so that a bad one is refused before the model loads."""
@@ -42,7 +40,7 @@ def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
 @click.option("--topic", help="The question under debate.")
-@click.option("--html", type=PATH, help="Also write a page with the claims and evidence marked.")
+@click.option("--html", type=PATH, help="Also write a page: the marked text, or with -o each topic's sides.")
 @click.option("-o", "--output", type=PATH, help="For a folder or table of documents: where to write the tables.")
 @click.option("--topic-column", metavar="C", help="The table's column of topics, instead of --topic.")
 @click.option("--id-column", metavar="C", help="Default: id, or else the row's number.")
@@ -61,12 +59,8 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
     from qam.corpus.texts import prose_document
 
     many = next((path for path in files if path.is_dir() or is_table(path)), None)
-    if html and many:
-        raise QamError(f"{many} holds many documents. {_PAGE_ADVICE} Give -o DIR, and leave out --html.")
-    if html and output:
-        raise QamError(f"{_PAGE_ADVICE} Leave out either -o or --html.")
     if output:
-        counts = qam.extract_documents(files, output, **options)
+        counts = qam.extract_documents(files, output, html=html, **options)
         summary = "{documents} documents: {ok} ok, {none_found} none found, {error} with an error. ".format(**counts)
         show(counts, as_json, f"{summary}Wrote {counts['claims']} claims and their evidence to {output}.")
         return

@@ -27,8 +27,9 @@ _FOOTNOTE_MARK = re.compile(
     r")"
 )
 # nupunkt learned from law reports, and takes "coal", "tax" and "free" for abbreviations. Before a capital,
-# a full stop after three or more small letters is shown to it as "!".
-_AFTER_SMALL_WORD = "|".join(rf"(?<=[^\w.][a-z]{{{letters}}}\.)" for letters in range(3, 15))
+# a full stop after three or more small letters, or after a common word of two, is shown to it as "!".
+_SMALL_WORDS = ("(?:so|no|at|or|am|ok|OK)", *(f"[a-z]{{{letters}}}" for letters in range(3, 15)))
+_AFTER_SMALL_WORD = "|".join(rf"(?<=[^\w.]{word}\.)" for word in _SMALL_WORDS)
 _STOP_AFTER_PLAIN_WORD = re.compile(rf"\.(?=[{_CLOSERS}]{{0,3}} +{_CAPITAL}[a-z '\u2019])(?:{_AFTER_SMALL_WORD})")
 # nupunkt's time grows by the square of the stops in a stretch without spaces.
 _ENDLESS_WORD = re.compile(r"[.?!]\S{100,}(?=\S{3})")

@@ -18,7 +18,7 @@ from qam.models.loading import load_predictor, open_run
 from qam.models.predictor import Predictor, Trained, check_thresholds
 from qam.models.sentence.classifier import finds_nothing
 from qam.models.training import runs
-from qam.schema import Argument, Document, Extraction, ScoredClaim, ScoredQuadruplet
+from qam.schema import Argument, Document, Extraction, ScoredClaim, ScoredQuadruplet, extraction_of
 from qam.version import __version__
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class Extractor:
         quadruplets = (ScoredQuadruplet(*q, argument.link_scores[q.claim, q.evidence]) for q in argument.quadruplets)
         claims = (ScoredClaim(n, stance, argument.claim_scores[n]) for n, stance in argument.claims.items())
         read_as = self._predictor.topic_as_read(topic)
-        return Extraction(topic, document.text, document.sentences, tuple(quadruplets), tuple(claims), read_as)
+        return extraction_of(document, quadruplets, claims, read_as)
 
 
 def _column(frame: Any, name: str, option: str) -> list[Any]:

@@ -40,3 +40,12 @@ def interval(figure: Mapping[str, Any]) -> str:
 
 def f1_with_interval(scores: Mapping[str, Any]) -> str:
     return "{:.2f} ({:.1f} to {:.1f})".format(*(100 * number for number in (scores["f1"], *scores["f1_interval"])))
+
+
+def chance(score: float) -> str:
+    """A probability as people say it: "7 in 10", or "1 in 6"."""
+    if score >= 0.95:
+        return "over 9 in 10"
+    if score >= 0.35:
+        return f"{round(10 * score)} in 10"
+    return f"1 in {round(1 / score)}" if score >= 0.01 else "under 1 in 100"

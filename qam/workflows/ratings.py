@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -108,18 +107,20 @@ def read_rounds(
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     is_workspace = len(sources) == len(paths) == 1 and _could_be_a_workspace(paths[0])
     tables_of = [] if is_workspace else [_tables(source, n, options, control) for n, source in enumerate(sources, 1)]
-    tables = list(chain(*tables_of))
-    if reach is not None and (is_workspace or all(tables_of)):
+    tables = [table for its_tables in tables_of for table in its_tables or ()]
+    if reach is not None and None not in tables_of:
         raise QamError("--reach is for comparing corpora. A campaign's was set when it began, so leave it out.")
-    if not tables:
+    if all(its_tables is None for its_tables in tables_of):
         if control or options.item_columns or options.annotator_column or options.label_column or options.tabs:
             kind = "workspace" if is_workspace else "corpus"
             raise QamError(f"{sources[0]} is a {kind}, which has no columns, tabs or controls to choose from.")
         if is_workspace:
             return _workspace_rounds(paths[0], options, declared, described)
         return _corpus_rounds(paths, options, declared, DEFAULT_REACH if reach is None else reach)
-    if not all(tables_of):
-        corpus = sources[tables_of.index([])]
+    if not tables:
+        raise QamError("These exports hold no annotator's answers. Export the projects that the annotators worked in.")
+    if None in tables_of:
+        corpus = sources[tables_of.index(None)]
         raise QamError(f"{corpus} is a corpus, and {tables[0]} a table of ratings. Give only corpora, or only tables.")
     if options.tabs and not any(table.tab for table in tables):
         raise QamError("--tab chooses among the tabs of a workbook, and none of the files is one.")
@@ -189,8 +190,8 @@ def _rated(rounds: dict[str, dict[str, Ratings]], conditional_on: str) -> dict[s
     return {name: Rated(layers.get(TYPE, Ratings(labels))) for name, layers in rounds.items()}
 
 
-def _tables(source: RatingSource, number: int, options: Options, control: str | None) -> list[Source]:
-    """Empty for a corpus."""
+def _tables(source: RatingSource, number: int, options: Options, control: str | None) -> list[Source] | None:
+    """None for a corpus. An export without an annotator's answers has no table."""
     if not isinstance(source, str | os.PathLike):
         # Whoever holds a DataFrame has imported pandas.
         if "pandas" not in sys.modules or not isinstance(source, sys.modules["pandas"].DataFrame):
@@ -198,7 +199,7 @@ def _tables(source: RatingSource, number: int, options: Options, control: str | 
         tables = [frame_source(source, f"DataFrame {number}")]
     elif (path := Path(source)).is_dir():
         if is_corpus_folder(path):
-            return []
+            return None
         raise QamError(
             f"{path} is a folder, and no corpus. Give one workspace alone, a corpus for each annotator (`qam import` "
             "makes one from brat's files), or files."
@@ -206,7 +207,7 @@ def _tables(source: RatingSource, number: int, options: Options, control: str | 
     elif path.suffix.lower() in (".json", ".jsonl"):
         entries = read_json(path)
         if is_corpus_json(entries):
-            return []
+            return None
         if not (isinstance(entries, list) and entries and all(isinstance(entry, dict) for entry in entries)):
             raise QamError(f"{path} is neither an export of Label Studio nor a list of rows, each an object.")
         if is_full_export(entries):

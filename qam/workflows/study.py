@@ -21,7 +21,9 @@ from qam.files.prose.blocks import Prose, report_left_out
 from qam.files.tables import column_key
 from qam.files.text import PathLike, as_paths
 from qam.progress import progress
-from qam.schema import Document, Extraction
+from qam.reports.pages import check_page_name
+from qam.reports.study_page import Found, is_study_page, write_study_page
+from qam.schema import Document, Extraction, ScoredClaim, ScoredQuadruplet, Stance, extraction_of
 
 if TYPE_CHECKING:
     from qam.models.extract import Extractor
@@ -78,6 +80,18 @@ def _summary(extraction: Extraction) -> dict[str, Any]:
             [[*located(q.claim), q.stance], located(q.evidence), q.type, q.score] for q in extraction.quadruplets
         ],
     }
+
+
+def _found(number: int, topic: str, summary: dict[str, Any]) -> Found:
+    claims, texts = [], {}
+    for (sentence, _, _, text, stance), score in summary["claims"]:
+        claims.append(ScoredClaim(sentence, stance and Stance(stance), score))
+        texts[sentence] = text
+    quadruplets = [
+        ScoredQuadruplet(claim, evidence, stance and Stance(stance), kind, score)
+        for (claim, *_, stance), (evidence, *_), kind, score in summary["quadruplets"]
+    ]
+    return Found(number, topic.strip(), claims, quadruplets, texts)
 
 
 class _Study:
@@ -167,6 +181,33 @@ class _Study:
                 counts.update({status.replace(" ", "_"): 1, "claims": len(claims), "quadruplets": len(rows)})
         return counts
 
+    def write_page(self, documents: Sequence[Source], path: Path) -> None:
+        def found_in(number: int) -> Found:
+            return _found(number, documents[number].topic, self._stored(number))
+
+        def reopen(number: int) -> tuple[str, Extraction]:
+            source, found = documents[number], found_in(number)
+            prose = source.read()
+            if self._key(source, prose) != self._keys[number]:
+                raise QamError(f"{source.id} has changed since it was read. Run the command again.")
+            return source.id, extraction_of(source.document(prose), found.quadruplets, found.claims)
+
+        numbers = [number for number in range(len(documents)) if number not in self._errors]
+        topics = list(dict.fromkeys(documents[number].topic.strip() for number in numbers))
+        asked = self._extractor.extract_many([""] * len(topics), topic=topics)
+        read_as = {extraction.topic: extraction.topic_read_as for extraction in asked}
+        write_study_page(path, map(found_in, numbers), read_as=read_as, unread=len(self._errors), reopen=reopen)
+
+
+def _without_the_page(documents: list[Source], page: Path) -> list[Source]:
+    """An earlier run's page may lie in the folder that is read. Any other file of that name is the user's."""
+    check_page_name(page)
+    target = page.resolve()
+    others = [d for d in documents if not (isinstance(d.content, Path) and d.content.resolve() == target)]
+    if len(others) < len(documents) and not (page.is_file() and is_study_page(page)):
+        raise QamError(f"{page} is the input, and the page would replace it. Choose another name.")
+    return others
+
 
 def extract_documents(
     sources: PathLike | Sequence[PathLike],
@@ -181,8 +222,11 @@ def extract_documents(
     threshold: float | None = None,
     device: str | None = None,
     claim_threshold: float | None = None,
+    html: PathLike | None = None,
 ) -> dict[str, int]:
     """Read what `import_documents` reads, and write documents.csv, claims.csv and quadruplets.csv. Returns counts.
+
+    `html` names a page on them all: how many argue each way on each topic, and the strongest claims in their texts.
 
     >>> counts = qam.extract_documents("essays", "found", topic="Should we ban cars in city centres?")
     >>> counts["documents"], counts["error"]
@@ -191,6 +235,8 @@ def extract_documents(
     folder = Path(output)
     paths = as_paths(sources)
     documents = list_sources(paths, folder, topic, Columns(topic_column, id_column, text_column))
+    if html:
+        documents = _without_the_page(documents, Path(html))
     tables = [folder / f"{name}.csv" for name in _COLUMNS]
     if {table.resolve() for table in tables} & {path.resolve() for path in paths}:
         raise QamError(f"The tables in {folder} would replace the input. Choose another folder.")
@@ -210,6 +256,8 @@ def extract_documents(
         study = _Study(extractor, thresholds, store)
         study.read(documents)
         counts = study.write(documents, folder)
+        if html:
+            study.write_page(documents, Path(html))
     report_left_out(study.left_out)
     if counts["error"]:
         log.warning("%d documents could not be read. %s says why.", counts["error"], tables[0])

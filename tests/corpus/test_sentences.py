@@ -108,6 +108,7 @@ def test_citations_quotations_footnotes_and_broken_lines(case):
         ["She said “no.”7", "It fell by 5%.8", "Version 2.1 Beta costs $3.50 Canadian."],
         ["St. Mary is in the U.S.", "They went there."],
         ["It failed.", "[3] showed why."],
+        ["Some think so.", "Voters said no.", "Rule no. 5 applies."],
     ],
 )
 def test_where_a_sentence_ends(sentences):

@@ -160,6 +160,7 @@ def export(answers):
         ({"r.csv": WIDE + "4,NA,NA\n5,,\n6,null,\n"}, ()),
         ({"r.csv": LONG.replace("1,ben,Case", "1,Ben,case ")}, ()),
         ({"r.csv": LONG.replace("1,ben,Case", "1,ben,Case.")}, ()),
+        ({"r.csv": LONG.replace("1,ben,Case", "1,ben.,Case")}, ()),
         ({"r.csv": LONG + "2,eva,Others\n"}, ("--adjudicator", "Eva")),
         ({"r.csv": ",item,ana,ben,comment\n0,1,Case,Case,\n1,2,Case,Expert,hard\n2,3,Expert,Expert,\n"}, ()),
         ({"ana.csv": "id,label\n1,Case\n2,Case\n3,Expert\n", "b.csv": "item;ben\n3;Expert\n2;Expert\n1;Case\n"}, ()),
@@ -179,6 +180,13 @@ def test_every_form_of_the_same_ratings_gives_the_same_report(tmp_path, files, o
     report = cli_json("iaa", *(tmp_path / name for name in files), *options)
     assert report | {"read_as": []} == cli_json("iaa", tmp_path / "clean.csv") | {"read_as": []}
     assert report["cohen_kappa"]["value"] == approx(0.4)
+
+
+def test_an_export_without_answers_is_left_out(tmp_path):
+    (tmp_path / "r.csv").write_text(WIDE)
+    unbegun = write_json(tmp_path / "cho.json", export([[], []]))
+    assert cli_json("iaa", tmp_path / "r.csv", unbegun)["annotators"] == ["ana", "ben"]
+    assert "no annotator's answers" in refused("iaa", unbegun)
 
 
 def test_two_spellings_of_a_label_get_a_warning(tmp_path):

@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import lxml.html
 import pytest
 from click.testing import CliRunner
 
@@ -10,6 +11,7 @@ import qam
 from qam.cli import main
 from qam.corpus import sentences
 from qam.corpus.texts import split_document
+from qam.reports.wording import chance
 from tests.files.typesetting import HERE as ESSAY
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, read_csv, refused, write_csv
 
@@ -157,11 +159,29 @@ def test_a_text_over_the_limit_is_refused_before_the_model_loads(tmp_path, monke
     assert "essay.md: The text has more than 100 characters" in message
 
 
-def test_the_advice_on_a_page_can_be_followed(tmp_path):
-    page, tables = ("--topic", TOPIC, "--html", tmp_path / "a.html"), ("-o", tmp_path / "out")
-    for options in (page, (*page, *tables)):
-        assert "Give -o DIR, and leave out --html" in refused("extract", ESSAY, *options)
-    assert "either -o or --html" in refused("extract", ESSAY / "essay.md", *page, *tables)
+def test_the_advice_on_a_page_can_be_followed(tmp_path, tiny):
+    command = ("extract", ESSAY, "--topic", TOPIC, "--html", tmp_path / "a.html", *tiny)
+    assert "Add -o DIR" in refused(*command)
+    assert cli_json(*command, "-o", tmp_path / "out")["ok"] > 1
+    assert TOPIC in (tmp_path / "a.html").read_text()
+
+
+def test_the_page_shows_headings_and_lists_without_their_marks(tmp_path, tiny):
+    (tmp_path / "a.md").write_text("# Cars\n\nThey are **loud**.\n\n- Ban them\n- Tax them\n\nOr do not.")
+    cli_json("extract", tmp_path / "a.md", "--topic", TOPIC, "--html", tmp_path / "a.html", *tiny)
+    text = lxml.html.parse(tmp_path / "a.html").find(".//div[@class='text']")
+    for tag in text.xpath(".//a"):
+        tag.drop_tree()
+    blocks = [(element.tag, " ".join(element.text_content().split())) for element in text]
+    assert blocks == [("h3", "Cars"), ("p", "They are loud."), ("ul", "Ban them Tax them"), ("p", "Or do not.")]
+
+
+@pytest.mark.parametrize(
+    ("score", "words"),
+    [(1, "over 9 in 10"), (0.68, "7 in 10"), (0.36, "4 in 10"), (0.26, "1 in 4"), (0, "under 1 in 100")],
+)
+def test_a_score_in_words(score, words):
+    assert chance(score) == words
 
 
 def test_a_corpus_brings_its_topics_metadata_and_sentences(tmp_path, tiny):
