@@ -5,12 +5,14 @@
     .qam-fact, .qam-prompt { display: flex; gap: 0 6px; align-items: baseline; }
     .qam-fact { font-size: 16px; line-height: 22px; font-weight: 600; }
     .qam-claim:has(.lsf-richtext__line:only-child:empty) { display: none; }
-    .qam-prompt { flex-wrap: wrap; font-size: 14px; line-height: 22px; }
+    .qam-prompt { flex-wrap: wrap; }
+    .qam-prompt .lsf-htx-richtext, .qam-legend .lsf-htx-richtext { font-size: 14px; }
     .qam-row { display: flex; gap: 12px; align-items: center; border-bottom: 1px solid #9995; }
     .qam-row:not(:has(.qam-line)) { display: none; }
     .qam-row .lsf-object { flex: 1 1 0; min-width: 0; }
     .qam-row .lsf-choices { flex: 0 1 auto; max-width: 50%; margin: 0; }
     .qam-row .lsf-hint { display: none; }
+    .qam-row .ant-checkbox + span { padding: 0 14px 0 4px; }
     .qam-line { position: relative; padding: 3px 0 3px 50px; font-size: 15px; line-height: 20px; overflow-wrap: anywhere; }
     .qam-line i { position: absolute; left: 0; width: 28px; text-align: right; font-size: 12px; font-style: normal; opacity: 0.7; }
     .qam-line p { margin: 0; }
@@ -30,7 +32,7 @@
     .qam-note { font-style: italic; }
     .qam-foot { display: flex; gap: 24px; margin-top: 8px; }
     .qam-answering { flex: 1 1 0; }
-    .qam-legend { flex: 1 1 0; font-size: 13px; line-height: 18px; }
+    .qam-legend { flex: 1 1 0; }
     {{ styles | safe }}
   </Style>
   <View className="qam-head">

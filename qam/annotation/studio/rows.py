@@ -115,6 +115,12 @@ def _adjudicators_rows(campaign: Campaign, view: View, disputed: Mapping[str, st
     return rows
 
 
+def _for_every_control(rows: list[dict[str, Any]], reach: int) -> list[dict[str, Any]]:
+    """Submit does nothing while one of the configuration's rows lacks a list of options, even an empty one."""
+    unused: list[dict[str, Any]] = [{}] * (most_lines(reach) - len(rows))
+    return [{"html": "", "options": []} | row for row in rows + unused]
+
+
 def page_data(campaign: Campaign, page: Page, person: str, asked: Mapping[str, str]) -> dict[str, Any]:
     """Label Studio shows every field to the annotator, so a task holds nothing that they may not see.
 
@@ -133,5 +139,7 @@ def page_data(campaign: Campaign, page: Page, person: str, asked: Mapping[str, s
         "qam_format": FORMAT_VERSION,
     }
     if campaign.roles[person] == ADJUDICATOR:
-        return data | {"rows": _adjudicators_rows(campaign, view, asked), "answers": disputes_text(page, asked)}
-    return data | {"rows": _annotators_rows(view)}
+        rows, disputes = _adjudicators_rows(campaign, view, asked), {"answers": disputes_text(page, asked)}
+    else:
+        rows, disputes = _annotators_rows(view), {}
+    return data | {"rows": _for_every_control(rows, campaign.reach or 0)} | disputes
