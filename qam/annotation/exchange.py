@@ -25,6 +25,11 @@ def push(
     `url` and `token` default to LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, then to the workspace's own server.
     A sheet that is replaced is kept in the folder's `replaced/`.
     Returns, per person: `added`, `removed`, `open` and `where`.
+
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> sent = qam.push("campaign", sheets="sheets")
+    >>> sent["ana"]["added"] == sent["ana"]["open"] > 0
+    True
     """
     if url and sheets:
         raise QamError("Give either --url or --sheets. To use both, push twice.")
@@ -47,6 +52,15 @@ def pull(
 
     A sheet that looks like an older copy changes no pulled answer, unless `accept_older` is set.
     Returns, per person, how many answers are `new` or `changed`, and how many new `problems` there are.
+
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> _ = qam.push("campaign", sheets="sheets")
+    >>> import openpyxl
+    >>> book = openpyxl.load_workbook("sheets/ana.xlsx")
+    >>> next(cell for cell in book.active[1] if cell.value == "label").offset(row=1).value = "Case"
+    >>> book.save("sheets/ana.xlsx")
+    >>> qam.pull("campaign", sheets="sheets")["ana"]["new"]
+    1
     """
     if sum(map(bool, (url, sheets, export))) > 1:
         raise QamError("Give one of --url, --sheets and --export. To use several, pull once for each.")

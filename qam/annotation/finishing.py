@@ -101,6 +101,11 @@ def finalize(workspace: PathLike, output: PathLike, *, partial: bool = False, fo
     """Write the annotated corpus and return its manifest.
 
     With `partial`, a type that is still open is null, and a document with an open claim or link stays unannotated.
+
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> _ = qam.finalize("campaign", "gold", partial=True)
+    >>> {label.type for window in qam.read_split("gold/dev.json") for label in window.labels}
+    {None}
     """
     with open_campaign(workspace) as campaign:
         files, states, unassigned, details = (_with_types if campaign.reach is None else _with_arguments)(campaign)

@@ -168,7 +168,16 @@ def campaign_status(workspace: PathLike) -> dict[str, Any]:
 
 
 def item_history(workspace: PathLike, item: str) -> dict[str, Any]:
-    """An item, its state, and everything that ever came back about it, oldest first."""
+    """An item, its state, and everything that ever came back about it, oldest first.
+
+    >>> import csv
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> _ = qam.push("campaign", sheets="sheets", format="csv")
+    >>> with open("sheets/ana.csv", encoding="utf-8") as sheet:
+    ...     item = next(csv.DictReader(sheet))["id"]
+    >>> qam.item_history("campaign", item)["state"]
+    'waiting'
+    """
     with open_campaign(workspace) as campaign:
         item = campaign.item(item)
         page, (state, label) = campaign.page_of[item], campaign.verdict(item)

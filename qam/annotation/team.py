@@ -70,6 +70,10 @@ def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None
 
     Without `limit`, `source` leaves the campaign and their answers stay. With it, `source` stays, and hands over
     only so much that `target` has at most that many open items.
+
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
+    >>> qam.reassign("campaign", "ben", "cho", limit=5)
+    {'cho': 5}
     """
     (target,) = checked_names([target])
     with open_campaign(workspace, writing=True) as campaign:
