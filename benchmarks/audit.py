@@ -15,14 +15,14 @@ from qam.metrics.suspects import folds_of, ranked
 SEEDS = range(5)
 
 
-def with_a_tenth_changed(decisions: Sequence[Decision], seed: int) -> tuple[list[Decision], set[Decision]]:
-    """All decisions, and those among them whose label was changed to another at random."""
+def with_a_tenth_changed(decisions: Sequence[Decision], seed: int) -> tuple[list[Decision], set[tuple[str, ...]]]:
+    """All decisions, and the items of those whose label was changed to another at random."""
     generator, labels = random.Random(seed), sorted({decision.label for decision in decisions})
     chosen, noisy = generator.sample(range(len(decisions)), len(decisions) // 10), list(decisions)
     for number in chosen:
         others = [label for label in labels if label != noisy[number].label]
         noisy[number] = replace(noisy[number], label=generator.choice(others))
-    return noisy, {noisy[number] for number in chosen}
+    return noisy, {noisy[number].items for number in chosen}
 
 
 def _precision(dev: Path, layer: Layer) -> str:
@@ -33,7 +33,7 @@ def _precision(dev: Path, layer: Layer) -> str:
     for seed in SEEDS:
         noisy, changed = with_a_tenth_changed(decisions, seed)
         top = ranked(doubts(noisy, inputs, folds_of(noisy, seed=0)))[: len(changed)]
-        shares.append(mean(doubt.decision in changed for doubt in top))
+        shares.append(mean(doubt.decision.items in changed for doubt in top))
     return (
         f"audit of {len(decisions):,} {layer} labels, a tenth of them changed: {mean(shares):.0%} of the top tenth "
         f"are the changed ones ({min(shares):.0%} to {max(shares):.0%} over {len(shares)} draws)"

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import qam
+from qam.cli.annotate import workspace_option
 from qam.cli.common import PATH, json_option, runs_a_model, scheme_option, seed_option, show
 
 # So many fill a few screens.
@@ -13,7 +14,7 @@ _SHOWN_UNASKED = 20
 
 
 @click.command()
-@click.argument("source", metavar="CORPUS_OR_FILE_OR_WORKSPACE", type=PATH)
+@click.argument("source", metavar="[WORKSPACE | CORPUS | FILE]", type=PATH, required=False)
 @click.option(
     "--layer",
     type=click.Choice(["type", "stance", "claim"], case_sensitive=False),
@@ -26,9 +27,10 @@ _SHOWN_UNASKED = 20
 @scheme_option
 @seed_option
 @click.option("--backbone", metavar="FOLDER", help="A local copy of the pretrained model under the shipped extractor.")
+@workspace_option
 @runs_a_model
 @json_option
-def audit(source: Path, as_json: bool, **options: Any) -> None:
+def audit(source: Path | None, workspace: Path, as_json: bool, **options: Any) -> None:
     """Rank labels by how strongly a model doubts them.
 
     Each is judged by a model that was fitted to the labels of the other documents. None is changed.
@@ -37,7 +39,7 @@ def audit(source: Path, as_json: bool, **options: Any) -> None:
     """
     from qam.reports.audit_text import audit_text
 
-    report = qam.audit(source, **options)
+    report = qam.audit(source or workspace, **options)
     shown = None if options["top"] or options["refer"] else _SHOWN_UNASKED
     show(report, as_json, audit_text(report, shown))
 

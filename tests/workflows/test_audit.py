@@ -98,4 +98,4 @@ def test_most_of_the_top_tenth_are_the_changed_types_of_qam_dev(data):
     noisy, changed = with_a_tenth_changed(decisions, seed=0)
     ranking = ranked(doubts(noisy, read_inputs(noisy, Layer.TYPE), folds_of(noisy, seed=0)))
     assert len({doubt.decision.subject for doubt in ranking}) == len(ranking)
-    assert sum(doubt.decision in changed for doubt in ranking[: len(changed)]) >= 0.55 * len(changed)
+    assert sum(doubt.decision.items in changed for doubt in ranking[: len(changed)]) >= 0.55 * len(changed)
