@@ -227,3 +227,15 @@ def test_deletions_second_copies_exports_and_answers_from_elsewhere(tmp_path, sd
     assert exchange(workspace)["ana"] == (3, 0)
     assert qam.campaign_status(workspace)["agreed"] == 3
     assert "pull --export" in refused("iaa", old)
+
+
+def test_pages_that_a_pull_opens_are_not_reported_as_missing(tmp_path, sdk, caplog):
+    workspace = started(tmp_path, [document(name, 3) for name in "abc"], annotators=("ana", "ben", "cho"))
+    qam.push(workspace)
+    for name in ("ana", "ben", "cho"):
+        for task in tasks_of(sdk, workspace, name):
+            submit(sdk, task, dict.fromkeys(range(3), "Support"))
+    qam.pull(workspace)
+    assert "not on the server" not in caplog.text
+    qam.pull(workspace)
+    assert "cho: 6 open task(s) are not on the server" in caplog.text

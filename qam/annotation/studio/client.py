@@ -99,6 +99,17 @@ class Client:
             return f"{self.url} does not answer like Label Studio (HTTP {status}). Check the address."
         return f"Label Studio at {self.url} answered HTTP {status} ({detail or 'no detail'}). {_TRY_AGAIN}"
 
+    def _request(self, method: str, path: str, body: object = None) -> Any:
+        """A call that the SDK lacks, or makes slowly: it walks through each value of a body several times."""
+        from label_studio_sdk.core.api_error import ApiError
+
+        content, headers = None if body is None else json.dumps(body).encode(), {"content-type": "application/json"}
+        reply = self._sdk._client_wrapper.httpx_client.request(path, method=method, content=content, headers=headers)
+        if not reply.is_success:
+            is_json = "json" in reply.headers.get("content-type", "")
+            raise ApiError(status_code=reply.status_code, body=reply.json() if is_json else None)
+        return reply.json()
+
     def accounts(self) -> dict[int, str]:
         with self._explained():
             return {user.id: user.email for user in self._sdk.users.list()}
@@ -106,7 +117,7 @@ class Client:
     def invitation(self) -> str:
         """The path of the sign-up page, with the organisation's invitation code."""
         with self._explained():
-            return str(self._sdk._client_wrapper.httpx_client.request("api/invite", method="GET").json()["invite_url"])
+            return str(self._request("GET", "api/invite")["invite_url"])
 
     def projects(self) -> list[Project]:
         with self._explained():
@@ -164,8 +175,8 @@ class Client:
         with self._explained():
             while data:
                 try:
-                    reply = self._sdk.projects.import_tasks(project, request=[{"data": entry} for entry in data[:size]])
-                    if reply.task_count is None:
+                    batch = [{"data": entry} for entry in data[:size]]
+                    if self._request("POST", f"api/projects/{project}/import", batch).get("task_count") is None:
                         raise self._paid_edition(f"One batch waits in the queue of project {project}.")
                     data = data[size:]
                 except ApiError as error:

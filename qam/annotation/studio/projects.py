@@ -50,6 +50,7 @@ class Projects:
         self._client = _connect(campaign, url, token)
         self._listed = self._client.projects()
         self._emails = self._client.accounts()
+        self._open_before_pull: dict[str, set[str]] = {}
         store = campaign.workspace
         known = {
             n: email
@@ -178,6 +179,9 @@ class Projects:
         raise PersonError(f"{person}'s project {project} keeps changing. Push again when nobody adds or deletes tasks.")
 
     def receive(self, person: str) -> list[Answer]:
+        if not self._open_before_pull:  # One person's answers open pages for the next, which no push could have sent.
+            campaign = self._campaign
+            self._open_before_pull = {name: {p.id for p in campaign.open_pages(name)} for name in campaign.annotators}
         project = self._find(person)
         if project is None:
             return []
@@ -195,7 +199,5 @@ class Projects:
             log.warning(
                 "%s: %d answered task(s) were deleted on the server. The pulled answers are kept.", person, answered
             )
-        unsent = sum(page.id not in present for page in campaign.open_pages(person))
-        # The adjudicator's open items may have arisen in this very pull.
-        if unsent and campaign.roles[person] != ADJUDICATOR:
+        if unsent := len(self._open_before_pull.get(person, set()) - present):
             log.warning("%s: %d open task(s) are not on the server, deleted or never sent. Run push.", person, unsent)
