@@ -103,7 +103,7 @@ def test_a_claim_leads_to_its_place_and_back_by_keyboard(study, tmp_path, browse
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         assert page.locator(".text :target").inner_text() == "Yes, 90 agree."
-        assert page.locator(".source:visible h2").all_inner_texts() == ["d0"]
+        assert page.locator(".source:visible h2").all_inner_texts() == ["Document d0"]
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         assert page.locator(".card:target > a").inner_text() == "Yes, 90 agree."
