@@ -122,6 +122,8 @@ def test_a_table_keeps_its_columns_and_survives_a_crash_and_a_kill(tmp_path, tin
     extract_many, killed = qam.Extractor.extract_many, []
 
     def unreliable(self, documents, **options):
+        if "topic" in options:  # The check of the thresholds, which reads no document.
+            return extract_many(self, documents, **options)
         if any("crash" in document.text for document in documents):
             raise RuntimeError("out of luck")
         if documents[-1].text == "The last one here." and not killed:
