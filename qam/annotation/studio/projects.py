@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
@@ -50,7 +51,6 @@ class Projects:
         self._client = _connect(campaign, url, token)
         self._listed = self._client.projects()
         self._emails = self._client.accounts()
-        self._open_before_pull: dict[str, set[str]] = {}
         store = campaign.workspace
         known = {
             n: email
@@ -178,10 +178,13 @@ class Projects:
                 return result
         raise PersonError(f"{person}'s project {project} keeps changing. Push again when nobody adds or deletes tasks.")
 
+    @cached_property
+    def _open_before_pull(self) -> dict[str, set[str]]:
+        """First read before any answer is stored. One person's answers open pages for the next, which no push sent."""
+        campaign = self._campaign
+        return {name: {page.id for page in campaign.open_pages(name)} for name in campaign.annotators}
+
     def receive(self, person: str) -> list[Answer]:
-        if not self._open_before_pull:  # One person's answers open pages for the next, which no push could have sent.
-            campaign = self._campaign
-            self._open_before_pull = {name: {p.id for p in campaign.open_pages(name)} for name in campaign.annotators}
         project = self._find(person)
         if project is None:
             return []
