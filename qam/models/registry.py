@@ -45,6 +45,10 @@ class System:
     # The module whose `adapt` fits a trained run of this system to other data, in place of training it further.
     adapting_module: str | None = None
 
+    def adapts(self, *, from_a_run: bool, with_extra: bool) -> bool:
+        """Extra rows are too many for regressions alone, so with them the encoder goes on training."""
+        return bool(self.adapting_module) and from_a_run and not with_extra
+
     @property
     def uses_t5(self) -> bool:
         return self.generates or self.tags

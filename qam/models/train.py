@@ -26,7 +26,7 @@ from qam.models.training.data import TrainingData, load_training_data
 from qam.models.training.folds import FOLDS_FOLDER, deal_folds, pooled_score, store_predictions, stored_predictions
 from qam.models.training.job import Job
 from qam.models.training.recipes import Recipe, load_recipe
-from qam.models.training.starting import open_start, recipe_from, warn_if_worse
+from qam.models.training.starting import open_start, recipe_from, warn_if_worse, warn_of_ignored
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
@@ -74,8 +74,12 @@ def train(
     plan, start = load_recipe(recipe, system, **overrides), None
     if start_from is not None:
         start = open_start(start_from, chosen, Path(output), backbone, device)
-        given = {"recipe": recipe != "default", **overrides, "backbone": None, "extra": extra, "reuse": reuse}
-        plan = recipe_from(start, chosen, plan, [name for name, value in given.items() if value])
+        if chosen.adapts(from_a_run=True, with_extra=bool(extra)):
+            given = {"recipe": recipe != "default", **overrides, "backbone": None, "reuse": reuse}
+            warn_of_ignored([name for name, value in given.items() if value])
+            plan = start.recipe
+        else:
+            plan = recipe_from(start, plan)
     corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
     if folds is not None and not 2 <= folds <= len(corpus.train.articles):
         raise QamError(
@@ -105,9 +109,10 @@ def train_on(
 ) -> dict[str, Any] | None:
     chosen_device = choose_device(device)
     processes = _processes(chosen_device)
+    adapts = system.adapts(from_a_run=bool(start), with_extra=bool(corpus.extra))
     if processes.num_processes > 1:  # Each has a GPU of its own.
         chosen_device = processes.device
-        if folds or (start and system.adapting_module):
+        if folds or adapts:
             raise QamError("--folds, and --from for an extractor, run in one process. Leave out `accelerate launch`.")
     if plan.adapter_rank and Path(plan.backbone).is_dir():
         # An adapter needs its backbone again, from whichever folder the run is used.
@@ -128,8 +133,7 @@ def train_on(
     if (run / runs.RECORD_FILE).exists():
         record: dict[str, Any] = read_json(run / runs.RECORD_FILE)
         if record["recipe"]["epochs"] == plan.epochs:
-            is_adapted = start and system.adapting_module
-            log.info("%s is already trained.%s", run, "" if is_adapted else " To train it further, raise --epochs.")
+            log.info("%s is already trained.%s", run, "" if adapts else " To train it further, raise --epochs.")
             return record if processes.is_main_process else None
         if not any(run.rglob(runs.CHECKPOINT_FILE)):
             raise QamError(f"{run} is finished and has no checkpoint to continue from. Choose another folder.")
@@ -138,7 +142,7 @@ def train_on(
     trained = Trained(run, system, plan, corpus.scheme, corpus.parts, chosen_device)
     with ExitStack() as held:
         job = Job(trained, seed, settings, processes, held, reuse, start)
-        state = _fit(job, corpus, folds)
+        state = system.adapter.adapt(job, corpus, start, folds) if start and adapts else _fit(job, corpus, folds)
         if reuse and not job.found_a_stage:
             cause = "none was trained alike" if system.has_stages else f"the {system.name} system has none"
             log.warning("--reuse copied no stage from %s: %s.", ", ".join(map(str, reuse)), cause)
@@ -155,8 +159,6 @@ def train_on(
 
 def _fit(job: Job, corpus: TrainingData, folds: int | None) -> runs.Progress:
     system = job.trained.system
-    if job.start and system.adapting_module:
-        return system.adapter.adapt(job, corpus, job.start, folds)
     if not folds:
         return system.implementation.train(job, corpus)
     if system.only_types:

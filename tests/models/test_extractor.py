@@ -12,6 +12,7 @@ from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
 from qam.models.loading import load_predictor, open_run
+from qam.models.training.recipes import load_recipe
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import ROOT, cli_json, refused, write_json
 
@@ -33,7 +34,8 @@ def test_the_reader_learns_all_that_fragments_say_of_a_sentence():
         [LoneSentence("T?", "Claim.", True, Stance.AGAINST), LoneSentence("T", "Aside.", False)],
         [Pair("T", "claim", "Proof.", True, Stance.AGAINST, "Case"), Pair("", "No topic.", "Unused.", True)],
     )
-    assert {row.texts[0]: row.targets for row in reader_lesson(fragments, default_scheme()).train} == {
+    lesson = reader_lesson(fragments, default_scheme(), load_recipe("default", "extractor"), seed=0)
+    assert {row.texts[0]: row.targets for row in lesson.train} == {
         "Claim.": {"claim": "yes", "stance": "Against", "own_evidence": "no"},
         "Aside.": {"claim": "no", "evidence": "no"},
         "Proof.": {"claim": "no", "evidence": "yes", "evidence_type": "Case", "served_stance": "Against"},

@@ -12,7 +12,6 @@ from qam import Argument, Stance
 from qam.corpus.texts import split_document
 from qam.models.extractor.features import read_passages
 from qam.models.extractor.heads import Correction, corrected, folded
-from qam.models.extractor.layout import NO_PARAGRAPH, layout_of
 from qam.models.extractor.system import load_reader
 from qam.models.loading import open_run
 from qam.models.training import runs
@@ -102,12 +101,16 @@ def test_folded_heads_read_as_corrected_ones_do(tiny_extractor):
     assert torch.allclose(read_passages(reader, passages, torch.float32).logits["claim"], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize(("between", "counts"), [(" ", False), ("\n\n", False), (None, True)])
-def test_paragraphs_count_only_where_they_group_sentences(between, counts):
-    sentences = ["It is one.", "It is two.", "It is three."]
-    text = between.join(sentences) if between else "It is one. It is two.\n\nIt is three."
-    paragraphs = layout_of([split_document("1", "T", text)]).paragraphs.tolist()
-    assert paragraphs == ([0, 0, 1] if counts else [NO_PARAGRAPH] * 3)
+def test_with_extra_rows_the_reader_itself_goes_on_training(tmp_path, tiny_extractor, recipe, field):
+    rows = [{"topic": "We should ban cars", "sentence": f"Row {n}", "is_claim": n % 2, "stance": 1} for n in range(8)]
+    train, extra = written(tmp_path / "train.jsonl", invented(6)), write_json(tmp_path / "rows.json", rows)
+    command = "train", "extractor", "--from", tiny_extractor, "--extra", extra, "--recipe"
+    plan = recipe(steps=2, learning_rate=1e-4, warmup_steps=0, adapter_rank=3, reworded=1)
+    assert cli_json(*command, plan, "--train", train, "-o", tmp_path / "run")["steps"] == 2
+    old, new = (runs.read_tensors(run / "reader" / "adapter.safetensors") for run in (tiny_extractor, tmp_path / "run"))
+    assert 0 < max((new[name] - old[name]).abs().max() for name in old) < 1e-3
+    other_types = "--train", field[0] / "train.jsonl", "-o", tmp_path / "other"
+    assert "corpus's evidence types" in refused(*command, plan, *other_types)
 
 
 def test_a_model_that_ends_worse_says_so(caplog):

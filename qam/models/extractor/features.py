@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from qam.models.extractor.layout import layout_of, unknown_layout
-from qam.models.extractor.reader import FIRST_TYPES, reader_input
+from qam.models.extractor.reader import FIRST_TYPES, reader_input, stems_of
 from qam.models.sentence.model import Reading, SentenceModel
 from qam.schema import Document
 
@@ -40,8 +40,6 @@ PRONOUN_CUES = [list(_CUES).index(name) for name in ("demonstrative", "pronoun")
 ENDING_CUES = [list(_CUES).index(name) for name in ("citation", "question", "heading", "colon")]
 # The first two measures.
 CLAIM, EVIDENCE = 0, 1
-_WORD = re.compile(r"[^\W\d_]{4,}")
-_STEM_LENGTH = 5
 
 
 class Features(NamedTuple):
@@ -86,7 +84,7 @@ def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Reading
     measures = torch.cat([torch.stack(verdicts, 1), stance.abs(), first_types], 1)
     cues = torch.tensor([[float(bool(cue.search(sentence))) for cue in _CUE_PATTERNS] for sentence in sentences])
 
-    stems = [{word[:_STEM_LENGTH] for word in _WORD.findall(sentence.lower())} for sentence in sentences]
+    stems = list(map(stems_of, sentences))
     shared_words = torch.tensor(
         [
             [len(own & stems[n]) / math.sqrt((1 + len(own)) * (1 + len(stems[n]))) for n in row]

@@ -53,7 +53,8 @@ class Linker(NamedTuple):
         claims, with_stance, typed = targets.claim.nonzero()[:, 0], targets.against >= 0, targets.types >= 0
         present = seen.present[claims]
         pairs, is_evidence = questions.evidence_inputs(seen, claims)[present], targets.evidence[claims][present]
-        linker = start._replace(evidence=fit_binary(pairs, is_evidence, _PENALTY, _widened(start.evidence, pairs)))
+        before = start.evidence if len(start.evidence) else questions.untaught_evidence_weights(pairs.shape[1])
+        linker = start._replace(evidence=fit_binary(pairs, is_evidence, _PENALTY, _widened(before, pairs)))
         as_claim = questions.claim_inputs(seen, linker._evidence(seen).sum(1))
         as_stance, as_type = questions.stance_inputs(seen)[with_stance], questions.type_inputs(seen)[typed]
         return linker._replace(

@@ -12,6 +12,9 @@ from qam.models.extractor.features import CLAIM, ENDING_CUES, EVIDENCE, OFFSETS,
 from qam.models.extractor.layout import NO_PARAGRAPH
 
 _FREE = 10
+# What it adds to the log odds of evidence that it is in its claim's paragraph, or in another, until a corpus with
+# paragraphs says otherwise.
+_PARAGRAPH_ODDS = (0.2, -1.5)
 _OFFSETS = torch.tensor(OFFSETS)
 _AFTER, _BEFORE, _SELF = ((condition.float())[:, None] for condition in (_OFFSETS > 0, _OFFSETS < 0, _OFFSETS == 0))
 _OTHER = 1 - _SELF
@@ -87,6 +90,11 @@ def _layout_inputs(seen: Features, claims: Tensor) -> list[Tensor]:
     is_same, is_known = seen.paragraphs[rows] == own_paragraph, own_paragraph != NO_PARAGRAPH
     same_or_other = torch.stack([is_same & is_known, ~is_same & is_known], 2)
     return [_FREE / 2 * values * _OTHER for values in (seen.marks[rows], same_or_other)]
+
+
+def untaught_evidence_weights(count: int) -> Tensor:
+    """For the `count` inputs of `evidence_inputs`, of which the last two are on paragraphs."""
+    return torch.cat([torch.zeros(count - len(_PARAGRAPH_ODDS)), torch.tensor(_PARAGRAPH_ODDS) / (_FREE / 2)])
 
 
 def claim_inputs(seen: Features, evidence: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from qam.files.atomic import json_bytes, write_bytes
 from qam.models.extractor.decoding import by_window, decode
 from qam.models.extractor.features import passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, save_linker
-from qam.models.extractor.reader import as_statement, reader_input, reader_lesson
+from qam.models.extractor.reader import reader_input, reader_lesson, what_support_means
 from qam.models.predictor import Findings, Found, Predictor, Trained
 from qam.models.sentence.model import SentenceModel
 from qam.models.training import runs
@@ -64,9 +64,14 @@ def _train_linker(job: Job, corpus: TrainingData, articles: set[str], state: run
 
 
 def train(job: Job, corpus: TrainingData) -> runs.Progress:
+    if job.start and (not job.start.recipe.adapter_rank or job.start.scheme.names != corpus.scheme.names):
+        raise QamError(
+            "With --from and --extra, the reader's adapters go on training, so the model must have adapters and the "
+            "corpus's evidence types. Leave out one of the two."
+        )
     held = _linker_articles(corpus, job.recipe.linker_articles, job.seed)
     fragments = corpus.train.fragments + corpus.extra
-    lesson = reader_lesson(fragments.without(corpus.train.only(held).texts), corpus.scheme)
+    lesson = reader_lesson(fragments.without(corpus.train.only(held).texts), corpus.scheme, job.recipe, job.seed)
     if not lesson.train:
         raise QamError("The articles repeat each other, so none is left for the extractor's reader. Add others.")
     state = runs.Progress.total({READER_FOLDER: job.stage(READER_FOLDER, lesson)})
@@ -102,7 +107,7 @@ class LinkingPredictor(Predictor):
         return decode(self._linker(seen), seen, documents, self.run, self._calibration)
 
     def topic_as_read(self, topic: str) -> str:
-        return as_statement(topic)
+        return what_support_means(topic)
 
     def vectors(self, pairs: Sequence[Pair]) -> torch.Tensor:
         return self._reader.read([reader_input(pair.topic, pair.sentence) for pair in pairs], self.run.dtype).vectors

@@ -93,6 +93,14 @@ class SentenceModel(nn.Module):
             save_file({name: value.detach().half() for name, value in trained.items()}, staging / ADAPTER_FILE)
             write_json(staging / BACKBONE_FILE, self._backbone)
 
+    def go_on_from(self, folder: Path) -> None:
+        """Take the adapters and heads of a model that was trained on this backbone, with adapters of this shape."""
+        if read_json(folder / BACKBONE_FILE)["sha256"] != self._backbone["sha256"]:
+            raise QamError(f"{folder} was not trained on the weights and tokenizer of {self.recipe.backbone}.")
+        heads = runs.read_tensors(folder / HEADS_FILE)
+        self.heads.load_state_dict({name: heads[name] for name in self.heads.state_dict()})
+        self.encoder.load_state_dict(runs.read_tensors(folder / ADAPTER_FILE), strict=False)
+
     @classmethod
     def load(cls, folder: Path, run: Trained) -> Self:
         """A trained model, for reading only. Adapters are added into the weights, so they cost no time."""

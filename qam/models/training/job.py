@@ -106,6 +106,7 @@ class Job:
             "seed": self.seed,
             "per_step": self.settings["windows_per_step"],
             **self.recipe.model_dump(include=_STAGE_KEYS),
+            **({"start": self.settings["start"]} if self.start else {}),
         }
         for source in (folder, *(run / name for run in self.reuse)):
             stored = read_json(source / STAGE_FILE) if (source / STAGE_FILE).is_file() else {}
@@ -123,6 +124,8 @@ class Job:
         log.info("Stage %s", name)
         torch.manual_seed(self.seed)
         task = SentenceTask(self.recipe, lesson)
+        if self.start:
+            task.model.go_on_from(self.start.folder / name)
         self.open()
         if self.processes.is_main_process:
             remove_drafts(folder)

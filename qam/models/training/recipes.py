@@ -57,6 +57,8 @@ class Recipe(BaseModel):
     relative_rates: bool = False
     head_rate: float = Field(default=1, gt=0)
     evidence_threshold: float = Field(default=0.5, ge=0, lt=1)
+    reworded: float = Field(default=0, ge=0, le=1)
+    off_topic: float = Field(default=0, ge=0, le=1)
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

@@ -14,8 +14,9 @@ from qam.models.training.recipes import Recipe
 
 log = logging.getLogger(__name__)
 
-# What a T5 has been taught to read and write, and the shape of its weights.
-_KEPT_KEYS = {"backbone", "template", "table_width"}
+# What a model has been taught to read and write, and the shape of its weights.
+_KEPT_BY_T5 = {"backbone", "template", "table_width"}
+_KEPT_BY_ENCODER = {"backbone", "trained_layers", "adapter_rank"}
 
 
 def open_start(model: PathLike, system: System, run: Path, backbone: str | None, device: str | None) -> Trained:
@@ -32,16 +33,19 @@ def open_start(model: PathLike, system: System, run: Path, backbone: str | None,
     return start
 
 
-def recipe_from(start: Trained, system: System, recipe: Recipe, given: Sequence[str]) -> Recipe:
-    """`given` names the arguments of `train` with which the user asked for a way of training."""
-    if not system.adapting_module:
-        return recipe.model_copy(update=start.recipe.model_dump(include=_KEPT_KEYS))
-    if given:
-        flags = ", ".join(f"--{name.replace('_', '-')}" for name in given)
+def recipe_from(start: Trained, recipe: Recipe) -> Recipe:
+    kept = _KEPT_BY_T5 if start.system.uses_t5 else _KEPT_BY_ENCODER
+    return recipe.model_copy(update=start.recipe.model_dump(include=kept))
+
+
+def warn_of_ignored(arguments: Sequence[str]) -> None:
+    if arguments:
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in arguments)
         log.warning(
-            "Ignoring %s: with --from, the encoder is not trained, and the rest chooses its own settings.", flags
+            "Ignoring %s: with --from and no --extra, the encoder is not trained, and the rest chooses its own "
+            "settings.",
+            flags,
         )
-    return start.recipe
 
 
 def warn_if_worse(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
