@@ -44,8 +44,8 @@ def single_claims(extractor: qam.Extractor, data: Path) -> Iterator[str]:
     # Each case is a topic, a row, and whether the row's stance holds under that topic.
     cases = {form.format("…"): [(form.format(action), row, True) for action, row in claims] for form in _WORDINGS}
     cases["We should not …"] = [(f"We should not {action}", row, False) for action, row in claims]
-    parted = [(*action.split(" ", 1), row) for action, row in claims]
-    cases["A bare noun"] = [(thing, row, _IS_FOR[verb]) for verb, thing, row in parted if verb in _IS_FOR]
+    parted = [(action.partition(" "), row) for action, row in claims]
+    cases["A bare noun"] = [(thing, row, _IS_FOR[verb]) for (verb, _, thing), row in parted if verb in _IS_FOR]
     for name, its_cases in cases.items():
         topics, rows, _ = zip(*its_cases, strict=True)
         extractions = list(extractor.extract_many([row["sentence"] for row in rows], topic=topics))

@@ -1,10 +1,13 @@
 """Settings of the whole process. A command owns its process and may change them; the API is a guest, and never does."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def keep_freed_memory() -> None:
@@ -15,7 +18,14 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
+def collect_garbage_rarely() -> None:
+    """torch and transformers make a million lasting objects as they load, which Python would search again and again."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
 def prepare_for_models() -> None:
     keep_freed_memory()
+    collect_garbage_rarely()
     # transformers would draw a bar for each load and save. It reads this when it is imported.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -62,14 +62,14 @@ class System:
         return cast(Adapter, import_module(self.adapting_module or self.module))
 
 
-QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True)
+QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True, takes_extra=True)
 
 SYSTEMS = {
     system.name: system
     for system in (
         QUADTAG,
-        System("generative", "qam.models.seq2seq.system", generates=True),
-        System("tagging", "qam.models.seq2seq.system", tags=True),
+        System("generative", "qam.models.seq2seq.system", generates=True, takes_extra=True),
+        System("tagging", "qam.models.seq2seq.system", tags=True, takes_extra=True),
         System("pipeline", "qam.models.sentence.pipeline", has_stages=True),
         System("classifier", "qam.models.sentence.classifier", takes_extra=True, only_types=True),
         System(

@@ -56,7 +56,7 @@ def train(
     """Train on a corpus (`data`) or on files of windows or documents, and return the run's record.
 
     Called again, it resumes. Articles that share an id or text with the file `hold_out` are left out of training and
-    selection. `extra` names files or folders of single sentences and pairs, for the classifier and the extractor.
+    selection. `extra` names files or folders of single sentences and pairs, for any system but the pipeline.
     From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
     `start_from` is a run to go on from, or "shipped". `folds` cross-validates over documents before it trains on all.
     Under `accelerate launch`, only the main process writes; the others return None.

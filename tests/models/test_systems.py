@@ -172,7 +172,7 @@ def test_the_classifier_types_given_pairs_and_drops_extra_rows_that_leak(tmp_pat
     assert "is a classifier" in refused(
         "extract", few, "-o", tmp_path / "o", "--topic", "T", "--text-column", "topic", "--model", tmp_path / "run"
     )
-    assert "Leave out --extra" in refused("train", "quadtag", "-o", tmp_path / "other", *options)
+    assert "Leave out --extra" in refused("train", "pipeline", "-o", tmp_path / "other", *options)
     assert "BERT's kind" in refused(
         "train", "classifier", "--train", few, "-o", tmp_path / "other", "--recipe", recipe()
     )

@@ -79,6 +79,21 @@ class Codec:
                 unknown += range(start, len(tokens))
         return [*tokens, self.end], unknown
 
+    def stance_target(self, labels: Sequence[Quadruplet]) -> tuple[list[int], list[int]]:
+        """The target of labels in which only the stances are known; and where all its other tokens are."""
+        stances = (label.stance for label in sorted(labels) if label.stance)
+        tokens: list[int] = []
+        unknown: list[int] = []
+        for word in self.template.render(label._replace(stance=None) for label in labels).split():
+            start = len(tokens)
+            if UNKNOWN_STANCE in word:
+                tokens += self.phrase(word.replace(UNKNOWN_STANCE, self.template.stances[next(stances)]))
+                unknown += range(start + 1, len(tokens))  # The first token decides.
+            else:
+                tokens += self.phrase(word.replace(UNKNOWN_TYPE, self.scheme.names[-1]))
+                unknown += range(start, len(tokens))
+        return tokens, unknown
+
     def phrase(self, text: str) -> tuple[int, ...]:
         if text not in self._phrases:
             self._phrases[text] = tuple(self.tokenizer.encode(text, add_special_tokens=False))

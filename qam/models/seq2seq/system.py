@@ -18,9 +18,10 @@ from qam.errors import QamError
 from qam.models.predictor import Found, Predictor, Trained
 from qam.models.reading import Parts
 from qam.models.seq2seq.decoding import Generation, generate
+from qam.models.seq2seq.made import made_windows
 from qam.models.seq2seq.quadtag import GENERATION, Example, QuadTag
 from qam.models.seq2seq.t5 import PackedT5
-from qam.models.seq2seq.table import decode_table, training_cells
+from qam.models.seq2seq.table import decode_table, stance_cells, training_cells
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.gold import Gold
@@ -78,15 +79,24 @@ class WindowTask(Task[Example]):
     model: QuadTag
 
     def __init__(
-        self, model: QuadTag, windows: Sequence[Window], dev: Gold | None = None, run: Trained | None = None
+        self,
+        model: QuadTag,
+        windows: Sequence[Window],
+        dev: Gold | None = None,
+        run: Trained | None = None,
+        for_stance: Sequence[Window] = (),
     ) -> None:
-        """`run` says which parts are learned, and how `dev` is predicted."""
+        """`run` says which parts are learned, and how `dev` is predicted. `for_stance` teach nothing but stances."""
         self.model, self.recipe, self.loss_names = model, model.recipe, model.loss_names
         self._dev, self._run = dev, run
         dummies = self._dummies(run.parts if run else Parts())
         self._windows = [replace(w, labels=tuple(q._replace(**dummies) for q in w.labels)) for w in windows]
-        self._sources = model.codec.sources(windows)
         self._targets = [model.codec.partial_target(window.labels) for window in self._windows]
+        self._first_for_stance = len(windows)
+        if "stance" not in dummies:
+            self._windows += for_stance
+            self._targets += [model.codec.stance_target(window.labels) for window in for_stance]
+        self._sources = model.codec.sources(self._windows)
 
     def _dummies(self, parts: Parts) -> dict[str, Any]:
         """A part is held constant where the data lacks it, and for the paper's Table 4. The last type is Others."""
@@ -108,8 +118,11 @@ class WindowTask(Task[Example]):
         }
 
     def example(self, number: int, generator: random.Random) -> Example:
-        types = self.model.codec.scheme.names
-        cells = training_cells(self._windows[number], types, self.recipe.negative_ratio, generator)
+        window, types = self._windows[number], self.model.codec.scheme.names
+        if number < self._first_for_stance:
+            cells = training_cells(window, types, self.recipe.negative_ratio, generator)
+        else:
+            cells = stance_cells(window)
         target, unknown = self._targets[number]
         return Example(self._sources[number], target, cells, unknown)
 
@@ -156,7 +169,11 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
             model.table.load_state_dict(runs.read_tensors(start.folder / runs.TABLE_FILE))
         else:
             log.info("%s has other types, so the tagging table starts anew.", start.folder)
-    return job.fit(WindowTask(model, corpus.train.windows, corpus.dev, job.trained))
+    made = made_windows(corpus.extra, job.seed)
+    if corpus.extra:
+        log.info("Made %d windows with links from the extra rows, and %d that teach only stance.", *map(len, made))
+    windows = [*corpus.train.windows, *made.with_links]
+    return job.fit(WindowTask(model, windows, corpus.dev, job.trained, made.for_stance))
 
 
 def load(run: Trained) -> WindowPredictor:

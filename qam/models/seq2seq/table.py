@@ -1,6 +1,6 @@
 """The quad-tagging table of the paper's section 5.3.
 
-Exercise i is sentence i as a claim. Column 0 is the topic and holds the claim's stance; column j + 1 is sentence j as
+Row i is sentence i as a claim. Column 0 is the topic and holds the claim's stance; column j + 1 is sentence j as
 evidence and holds its type. The diagonal is not masked, since a sentence can be its own evidence.
 """
 
@@ -30,11 +30,15 @@ def tag_count(types: Sequence[str]) -> int:
     return _FIRST_TYPE + len(types)
 
 
+def stance_cells(window: Window) -> list[Cell]:
+    return [Cell(q.claim, 0, 1 + list(Stance).index(q.stance) if q.stance else ANY_STANCE) for q in window.labels]
+
+
 def training_cells(window: Window, types: Sequence[str], negative_ratio: int, generator: random.Random) -> list[Cell]:
     """Every tagged cell, and `negative_ratio` times as many null cells, drawn without replacement."""
     tagged = {}
-    for label in window.labels:
-        tagged[label.claim, 0] = 1 + list(Stance).index(label.stance) if label.stance else ANY_STANCE
+    for label, stance in zip(window.labels, stance_cells(window), strict=True):
+        tagged[label.claim, 0] = stance.tag
         tagged[label.claim, label.evidence + 1] = _FIRST_TYPE + types.index(label.type) if label.type else ANY_TYPE
     size = len(window.sentences)
     nulls = [(row, column) for row in range(size) for column in range(size + 1) if (row, column) not in tagged]

@@ -18,6 +18,7 @@ from qam.models.predictor import Trained
 from qam.models.sentence.task import Lesson, SentenceTask
 from qam.models.training import runs
 from qam.models.training.loop import Trainer
+from qam.models.training.memory import explaining_lack_of_memory, needs
 from qam.models.training.recipes import Recipe
 from qam.models.training.task import Task
 
@@ -95,8 +96,18 @@ class Job:
         self.begin()
         precision = str(trainer.dtype).removeprefix("torch.")
         log.info("Training %s on %d examples: %s, %s.", task.recipe.backbone, len(task), trainer.device.type, precision)
-        trainer.fit(folder, state)
+        log.info("It takes %d steps, and needs %s.", trainer.last_step, needs(task.model))
+        with explaining_lack_of_memory(self._how_to_save_memory()):
+            trainer.fit(folder, state)
         return state
+
+    def _how_to_save_memory(self) -> str:
+        if self.recipe.batch_size == 1:
+            return "A step holds only one example already. Use a smaller --backbone, or a device with more memory."
+        return (
+            f"Set tokens_per_pass below {self.recipe.tokens_per_pass} in a copy of the recipe, and repeat the command "
+            "with it: what is learned stays the same, and training goes on from the last checkpoint."
+        )
 
     def stage(self, name: str, lesson: Lesson) -> runs.Progress:
         """Train a sentence model in a subfolder, unless this run, or one to reuse, has just that model."""
