@@ -6,7 +6,7 @@ It scores on QAM test, so run it on a finished design only. Whole articles need 
 """
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -17,16 +17,18 @@ import click
 import torch
 
 import qam
-from qam.corpus.iam import read_claim_rows
+from benchmarks.whole_articles import whole_articles
+from qam.corpus.content import Content
 from qam.corpus.overlap import text_key
 from qam.corpus.windows import cut, join
 from qam.metrics.extraction import score
 from qam.models.extract import Extractor
 from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import Found
+from qam.models.predictor import Predictor
 from qam.models.sentence.model import Reading, SentenceModel, Texts
+from qam.models.training.gold import Gold
 from qam.reports.wording import f1_with_interval
-from qam.schema import Window
+from qam.schema import Document, Window
 
 _Pair = tuple[str, str, str]
 
@@ -78,6 +80,15 @@ def _recut(passages: Sequence[Window], shift: int) -> list[Window]:
     ]
 
 
+def _show_calibration(title: str, documents: Sequence[Document], predictor: Predictor) -> None:
+    candidates = zip(cut(documents, whole=True)[0], predictor.find_in_documents(documents), strict=True)
+    judged = [(chance, q in text.labels) for text, found in candidates for q, chance in found.items()]
+    for low, high in pairwise((0.05, 0.1, 0.2, 0.3, 1)):
+        if band := [entry for entry in judged if low <= entry[0] < high]:
+            mean, right = (sum(column) / len(band) for column in zip(*band, strict=True))
+            click.echo(f"Scores in {title}, {low} to {high}: {len(band)}, mean {mean:.3f}, right {right:.3f}")
+
+
 def report(data: Path, model: Path | None) -> None:
     test = qam.read_split(data / "qam" / "test.json")
     documents, _ = join(test, apart=True)
@@ -106,12 +117,7 @@ def report(data: Path, model: Path | None) -> None:
     for title, windows in (("True", test), ("Predicted", usual)):
         types = Counter({(w.doc_id, w.sentences[q.evidence]): q.type for w in windows for q in w.labels}.values())
         click.echo(f"{title} types: " + ", ".join(f"{name} {n / types.total():.1%}" for name, n in types.most_common()))
-    candidates: list[Found] = predictor.find_in_documents(documents)
-    judged = [(s, q in p.labels) for p, found in zip(passages, candidates, strict=True) for q, s in found.items()]
-    for low, high in pairwise((0.05, 0.1, 0.2, 0.3, 1)):
-        if band := [entry for entry in judged if low <= entry[0] < high]:
-            mean, right = (sum(column) / len(band) for column in zip(*band, strict=True))
-            click.echo(f"Scores from {low} to {high}: {len(band)}, mean {mean:.3f}, right {right:.3f}")
+    _show_calibration("passages", documents, predictor)
     for threshold in (0.05, predictor.threshold, 0.2, 0.3):
         kept = score(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])["window"][
             "quadruplet"
@@ -127,14 +133,13 @@ def report(data: Path, model: Path | None) -> None:
     }
     click.echo(f"Pairs by article, from raw text: {_pair_scores(from_text, gold)}")
 
-    if (whole := data / "iam" / "claims" / "test.txt").exists():
-        topics, articles = {w.doc_id: w.topic for w in test}, defaultdict(list)
-        for _, sentence, _, _, doc_id in read_claim_rows(whole):
-            if doc_id in topics and " " in sentence:
-                articles[doc_id].append(sentence)
-        found = _pairs(predicted([Window(doc_id, topics[doc_id], tuple(its)) for doc_id, its in articles.items()]))
-        wanted = {pair for pair in gold if pair[0] in articles}
-        click.echo(f"Pairs by article, from {len(articles)} whole articles: {_pair_scores(found, wanted)}")
+    if (data / "iam" / "claims" / "test.txt").exists():
+        whole = Gold(Content([], list(whole_articles(data, "test")))).as_read
+        views = whole.score(whole.predicted(predictor))["document"]
+        for view in ("claim", "claim_evidence", "quadruplet"):
+            shares = f"P {views[view]['precision']:.1%}, R {views[view]['recall']:.1%}"
+            click.echo(f"{len(whole)} whole articles, {view}: {shares}, F1 {f1_with_interval(views[view])}")
+        _show_calibration("whole articles", whole.content.documents, predictor)
 
 
 @click.command(help=__doc__)

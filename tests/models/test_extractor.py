@@ -11,8 +11,9 @@ from qam.corpus.splits import labels_to_json
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
-from qam.models.loading import load_predictor, open_run
+from qam.models.loading import SHIPPED_FOLDER, load_predictor, open_run
 from qam.models.training.recipes import load_recipe
+from qam.reports.wording import f1_with_interval
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import ROOT, cli_json, refused, write_json
 
@@ -115,18 +116,16 @@ def test_the_shipped_scores_stay_close_in_bf16():
     assert [rounded[q] for q in likely] == pytest.approx([exact[q] for q in likely], abs=0.02)
 
 
-def test_the_shipped_files_are_those_of_the_record_and_small():
-    shipped, recorded = (
-        json.loads((ROOT / folder / "record.json").read_text())
-        for folder in ("models/pretrained/extractor", "results/reduced/extractor-seed0")
-    )
-    assert shipped["cross_validation"] == recorded["dev"]
-    assert sum(path.stat().st_size for path in (ROOT / "models" / "pretrained" / "extractor").rglob("*")) < 10_000_000
+def test_the_shipped_files_are_small_and_score_what_the_docs_say(data):
+    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.rglob("*")) < 10_000_000
+    scores = qam.evaluate(data / "qam" / "test.json", SHIPPED_FOLDER / "test-predictions.json")
+    figure = f1_with_interval(scores["window"]["quadruplet"])
+    assert all(figure in (folder / "README.md").read_text() for folder in (ROOT, SHIPPED_FOLDER))
 
 
-def test_the_shipped_weights_predict_what_the_record_holds(data):
+def test_the_shipped_weights_give_the_stored_predictions(data):
     windows = qam.read_split(data / "qam" / "test.json")
-    recorded = json.loads((ROOT / "results/reduced/extractor-seed0/test-predictions.json").read_text())
+    recorded = json.loads((SHIPPED_FOLDER / "test-predictions.json").read_text())
     articles = list(dict.fromkeys(window.doc_id for window in windows))[:2]
     chosen = [number for number, window in enumerate(windows) if window.doc_id in articles]
     predicted = load_predictor(open_run(None, precision="fp32")).label([windows[number] for number in chosen])

@@ -32,7 +32,18 @@ def test_the_shipped_extractor_finds_both_sides_of_the_essay_and_nothing_in_a_re
     stances = {found.sentences[q.claim].plain: q.stance for q in found.quadruplets}
     assert {stance for claim, stance in stances.items() if "air cleaner" in claim} == {"Support"}
     assert {stance for claim, stance in stances.items() if "disabled" in claim} == {"Against"}
-    assert nothing.quadruplets == empty.quadruplets == ()
+    assert nothing.claims == empty.claims == ()
+    between = (essay[slice(*sorted(found.sentences[n].start for n in q[:2]))] for q in found.quadruplets)
+    assert not any("\n\n" in text for text in between)
+    stance_under = {
+        "This house would ban cars": "Support",
+        "Shouldn't Spain ban cars?": "Support",
+        "We should not ban cars": "Against",
+        "cars": "Against",
+        "Should we ban homework?": None,
+    }
+    posts = extractor.extract_many(["Cars poison the air that our children breathe."] * 5, topic=list(stance_under))
+    assert [post.claims[0].stance if post.claims else None for post in posts] == list(stance_under.values())
     strict = extractor.extract(essay, topic=TOPIC, threshold=0.35)
     assert {q[:4] for q in strict.quadruplets} == {q[:4] for q in found.quadruplets if q.score >= 0.35}
 

@@ -12,7 +12,7 @@ from qam.schema import Argument, Document, Window
 
 _FEWEST_OF_A_KIND = 20
 _THRESHOLDS = torch.arange(0.05, 0.505, 0.01)
-_CLAIM_THRESHOLDS = torch.arange(0.2, 0.805, 0.02)
+_CLAIM_THRESHOLDS = torch.arange(0.1, 0.805, 0.02)
 # F1 is averaged over this many neighbouring thresholds, since its very peak is mostly luck.
 _SMOOTHING = 5
 
@@ -59,11 +59,13 @@ def _best_threshold(scores: Tensor, right: Tensor, wanted: int, thresholds: Tens
 
 
 def claim_threshold(passages: Sequence[Document], found: Sequence[Findings], line: Calibration) -> float:
-    """The least score for a claim without evidence that gives the best F1 of claims."""
+    """The least score that gives the best F1 of claims, each judged by its own score.
+
+    Where nearly every claim has a link, counting those as found would leave the choice to a few chance cases.
+    """
     scores, right = [], []
-    for passage, (quadruplets, claims) in zip(passages, found, strict=True):
-        linked = {q.claim for q in line.kept(quadruplets)}
-        scores += [1.0 if number in linked else claim.score for number, claim in claims.items()]
+    for passage, (_, claims) in zip(passages, found, strict=True):
+        scores += [claim.score for claim in claims.values()]
         right += [number in (passage.argument or Argument()).claims for number in claims]
     if sum(right) < _FEWEST_OF_A_KIND:
         return line.claim_threshold

@@ -1,4 +1,4 @@
-"""Where a sentence stands in its document, and among its paragraphs.
+"""Where a sentence stands in its document and among its paragraphs, and how long the document is.
 
 Only documents teach this. In QAM's windows the middle sentence is a claim far too often, and there are no paragraphs.
 """
@@ -13,7 +13,9 @@ from torch import Tensor
 from qam.schema import Document
 
 NO_PARAGRAPH = -1
-_MARKS = 8
+_MARKS = 9
+# Of a short text, a larger share is claims. Few articles lie outside these lengths, so the trend ends there.
+_SHORTEST, _USUAL, _LONGEST = 20, 32, 128
 # Shorter paragraphs only tell how the file was saved, or that it is a newspaper's.
 _LEAST_MEAN_LENGTH = 1.5
 
@@ -67,6 +69,7 @@ def _of_document(document: Document) -> Layout:
         opens,
         opens.roll(-1),
         is_heading,
+        torch.full((count,), _USUAL / min(max(count, _SHORTEST), _LONGEST)).log(),
     ]
     return Layout(
         torch.stack([mark.float() for mark in marks], 1),

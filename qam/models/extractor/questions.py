@@ -14,7 +14,7 @@ from qam.models.extractor.layout import NO_PARAGRAPH
 _FREE = 10
 # What it adds to the log odds of evidence that it is in its claim's paragraph, or in another, until a corpus with
 # paragraphs says otherwise.
-_PARAGRAPH_ODDS = (0.2, -1.5)
+_PARAGRAPH_ODDS = (0.2, -2.0)
 _OFFSETS = torch.tensor(OFFSETS)
 _AFTER, _BEFORE, _SELF = ((condition.float())[:, None] for condition in (_OFFSETS > 0, _OFFSETS < 0, _OFFSETS == 0))
 _OTHER = 1 - _SELF
