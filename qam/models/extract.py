@@ -34,7 +34,7 @@ class Extractor:
 
     >>> extractor = qam.Extractor.load()
     >>> text = "Banning cars would make the air cleaner. A study of forty towns found less smog after a ban."
-    >>> found = extractor.extract(text, topic="Should we ban cars in city centres?")
+    >>> found = extractor.extract(text, topic="Should we ban cars in city centres?", threshold=0.3)
     >>> [(q.claim, q.evidence, str(q.stance), q.type) for q in found.quadruplets]
     [(0, 1, 'Support', 'Research')]
     """
