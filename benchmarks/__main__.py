@@ -21,7 +21,7 @@ from benchmarks import (
 from benchmarks.models import ModelBenchmarks
 
 NAMES = (
-    *("step", "epoch", "predict", "base", "extract", "lengths", "audit"),
+    *("step", "epoch", "predict", "base", "extract", "models", "posts", "lengths", "audit"),
     *("campaign", "pages", "questions", "scale", "ratings", "import", "reading", "sentences"),
 )
 
@@ -38,6 +38,8 @@ def main(data: Path, only: tuple[str, ...], repeats: int, model: Path | None) ->
         benchmarks: dict[str, Callable[[], Sequence[object]]] = {
             "campaign": lambda: campaign.measure(Path(scratch), repeats),
             "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
+            "models": lambda: extraction.against_the_first_release(data, Path(scratch), repeats),
+            "posts": lambda: extraction.short_posts(data, Path(scratch), repeats),
             "lengths": lambda: extraction.by_length(data, Path(scratch)),
             "scale": lambda: scale.measure(data, Path(scratch)),
             "audit": lambda: audit.measure(data, Path(scratch)),

@@ -30,9 +30,10 @@ def _imported(brat: Path) -> Gold:
 @click.command(help=f"{__doc__} ABSTRACTS holds AbstRCT's brat files, in the folders train and dev.")
 @click.argument("abstracts", type=click.Path(exists=True, path_type=Path))
 @click.option("--draws", type=click.IntRange(1), default=3, show_default=True, help="Random samples of each size.")
-def main(abstracts: Path, draws: int) -> None:
+@click.option("--model", type=Path, help="The extractor to start from.")
+def main(abstracts: Path, draws: int, model: Path | None) -> None:
     """The steps of `qam train --from shipped`, except that each abstract is read only once."""
-    shipped = open_run(None)
+    shipped = open_run(model)
     reader, source = load_reader(shipped), Model(shipped, {}, *load_linker(shipped.folder))
     train, dev = (
         Read(gold, read_passages(reader, gold.passages[0], shipped.dtype))

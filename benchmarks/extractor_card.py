@@ -25,7 +25,7 @@ from qam.metrics.extraction import score
 from qam.models.extract import Extractor
 from qam.models.loading import load_predictor, open_run
 from qam.models.predictor import Predictor
-from qam.models.sentence.model import Reading, SentenceModel, Texts
+from qam.models.sentence.batches import Reader, Reading, Texts
 from qam.models.training.gold import Gold
 from qam.reports.wording import f1_with_interval
 from qam.schema import Document, Window
@@ -35,10 +35,10 @@ _Pair = tuple[str, str, str]
 
 def remember_readings() -> None:
     """The variants below share most of their sentences."""
-    read = SentenceModel.read
+    read = Reader.read
     known: dict[Texts, Reading] = {}
 
-    def read_once(model: SentenceModel, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Reading:
+    def read_once(model: Reader, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Reading:
         new = [pair for pair in texts if pair not in known]
         fresh = read(model, new, dtype, title)
         for n, pair in enumerate(new):
@@ -47,7 +47,7 @@ def remember_readings() -> None:
         logits = {name: torch.stack([row.logits[name] for row in rows]) for name in fresh.logits}
         return Reading(logits, torch.stack([row.vectors for row in rows]))
 
-    SentenceModel.read = read_once  # type: ignore[assignment]
+    Reader.read = read_once  # type: ignore[assignment]
 
 
 def _pairs(windows: Sequence[Window]) -> set[_Pair]:

@@ -1,7 +1,11 @@
 """One line of the benchmark's report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import Self
+
+from benchmarks.processes import Finished
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,13 @@ class Line:
     # Peak resident memory in GiB: the baseline's, then ours.
     memory: tuple[float, float] | None = None
     note: str = ""
+
+    @classmethod
+    def of(
+        cls, title: str, baseline: str, theirs: Sequence[Finished], ours: Sequence[Finished], note: str = ""
+    ) -> Self:
+        memory = max(run.peak_gib for run in theirs), max(run.peak_gib for run in ours)
+        return cls(title, baseline, [run.seconds for run in theirs], [run.seconds for run in ours], memory, note)
 
     def __str__(self) -> str:
         ratios = [theirs / ours for theirs, ours in zip(self.baseline_seconds, self.seconds, strict=True)]

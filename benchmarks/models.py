@@ -12,8 +12,7 @@ _PARTS = 4
 
 def _line(title: str, baseline: str, pairs: list[tuple[Finished, Finished]], note: str) -> Line:
     theirs, ours = zip(*pairs, strict=True)
-    memory = max(run.peak_gib for run in theirs), max(run.peak_gib for run in ours)
-    return Line(title, baseline, [run.seconds for run in theirs], [run.seconds for run in ours], memory, note)
+    return Line.of(title, baseline, theirs, ours, note)
 
 
 class ModelBenchmarks:

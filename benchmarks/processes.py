@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -16,13 +17,13 @@ class Finished(NamedTuple):
     cpu_seconds: float
 
 
-def run_module(module: str, *arguments: object) -> Finished:
-    """Time a whole process, from its start to its exit."""
+def run_module(module: str, *arguments: object, folder: Path | None = None) -> Finished:
+    """Time a whole process, from its start to its exit. A module in `folder` is found before an installed one."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "ACCELERATE_USE_CPU": "true"}
     with tempfile.TemporaryFile() as printed:
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=printed, env=environment)
+        process = subprocess.Popen(command, stdout=printed, env=environment, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
         if process.returncode:

@@ -49,7 +49,7 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--threshold", type=float, help="The least score of a quadruplet. Higher gives fewer, surer ones."
         ),
-        click.option("--model", type=PATH, help="A training run. Default: the extractor that ships with qam."),
+        click.option("--model", type=PATH, help="A training run, or fast. Default: the extractor that ships with qam."),
     ):
         command = option(command)
     return command

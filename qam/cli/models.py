@@ -27,7 +27,7 @@ COUNT = click.IntRange(1)
 @click.option("--train", type=PATH, help="A file of documents or windows to train on, instead of --data.")
 @click.option("--dev", type=PATH, help="A file to choose the best epoch on.")
 @output_option("The run's folder.")
-@click.option("--recipe", default="default", help="default, paper, reduced, further, or a TOML file.")
+@click.option("--recipe", default="default", help="default, paper, reduced, further, fast, or a TOML file.")
 @click.option("--backbone", help="The pretrained model's name on Hugging Face, or its folder.")
 @click.option("--epochs", type=COUNT, metavar="N")
 @click.option("--batch-size", type=COUNT, metavar="N", help="Examples in a step, for each process.")
@@ -36,7 +36,14 @@ COUNT = click.IntRange(1)
 @click.option("--extra", type=PATH, multiple=True, help="A file or folder of single sentences and pairs. Repeatable.")
 @click.option("--reuse", type=PATH, multiple=True, help="A run from which to copy the stages that are alike.")
 @click.option(
-    "--from", "start_from", type=PATH, metavar="RUN", help="A run to go on from; for an extractor, also shipped."
+    "--from",
+    "start_from",
+    type=PATH,
+    metavar="RUN",
+    help="A run to go on from; for an extractor, also shipped or fast.",
+)
+@click.option(
+    "--teacher", type=PATH, metavar="RUN", help="An extractor whose verdicts are learned, in place of labels."
 )
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate over documents, then train on all.")
 @runs_a_model

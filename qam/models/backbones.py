@@ -1,29 +1,25 @@
-"""Load pretrained models by name or from a folder."""
+"""Load pretrained models by name or from a folder. transformers is slow to import, so that waits until it is used."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import try_to_load_from_cache
-from torch import nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer, T5ForConditionalGeneration
-from transformers.utils import logging as transformers_logging
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from torch import Tensor, nn
 
 from qam.errors import QamError
 
 _FEWEST_TOKENS = 5
-_PROBE = "the people of the city should have a vote"
+_COPY_IT_WHOLE = "Copy the whole model, as `hf download NAME --local-dir FOLDER` does."
+PROBE = "the people of the city should have a vote"
 
 
 @contextmanager
-def _loading(name_or_folder: str) -> Iterator[None]:
-    verbosity = transformers_logging.get_verbosity()
-    # It would report the backbone's own head, which is dropped on purpose.
-    transformers_logging.set_verbosity_error()
+def loading(name_or_folder: str) -> Iterator[None]:
     try:
         yield
     except QamError:
@@ -34,28 +30,52 @@ def _loading(name_or_folder: str) -> Iterator[None]:
             "Check the name and the network. Or get the model elsewhere (`hf download NAME --local-dir FOLDER`), "
             "and name that folder with --backbone."
         ) from None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """transformers would report the backbone's own head, which is dropped on purpose."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
     finally:
-        transformers_logging.set_verbosity(verbosity)
+        logging.set_verbosity(verbosity)
+
+
+def backbone_file(name_or_folder: str, file: str, revision: str | None) -> Path:
+    if not Path(name_or_folder).is_dir():
+        return Path(hf_hub_download(name_or_folder, file, revision=revision))
+    if not Path(name_or_folder, file).is_file():
+        raise QamError(f"{name_or_folder} has no {file}. {_COPY_IT_WHOLE}")
+    return Path(name_or_folder, file)
 
 
 def _pretrained(model_class: Any, name_or_folder: str, revision: str | None = None) -> tuple[Any, Any]:
     """transformers makes up what a folder lacks: random weights, and a tokenizer that knows no word."""
+    from transformers import AutoTokenizer
+
     model, report = model_class.from_pretrained(
         name_or_folder, revision=revision, use_safetensors=True, dtype=torch.float32, output_loading_info=True
     )
-    remedy = "Copy the whole model, as `hf download NAME --local-dir FOLDER` does."
     # Many checkpoints have no pooler, and qam uses none.
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
-        raise QamError(f"{name_or_folder} lacks {len(missing)} of the model's weights, such as {missing[0]}. {remedy}")
+        raise QamError(
+            f"{name_or_folder} lacks {len(missing)} of the model's weights, such as {missing[0]}. {_COPY_IT_WHOLE}"
+        )
     tokenizer = AutoTokenizer.from_pretrained(name_or_folder, revision=revision)
     if len(tokenizer) - len(tokenizer.added_tokens_decoder) < _FEWEST_TOKENS:
-        raise QamError(f"{name_or_folder} has no tokenizer files. {remedy}")
+        raise QamError(f"{name_or_folder} has no tokenizer files. {_COPY_IT_WHOLE}")
     return model, tokenizer
 
 
 def load_t5(name_or_folder: str) -> tuple[Any, Any]:
     """A T5 in fp32 and its tokenizer. Only safetensors weights are accepted."""
-    with _loading(name_or_folder):
+    from transformers import AutoConfig, T5ForConditionalGeneration
+
+    with loading(name_or_folder), _quietly():
         kind = AutoConfig.from_pretrained(name_or_folder).model_type
         if kind != "t5":
             raise QamError(f"{name_or_folder} is a {kind} model, and QuadTAG needs a T5. Try google-t5/t5-small.")
@@ -64,7 +84,9 @@ def load_t5(name_or_folder: str) -> tuple[Any, Any]:
 
 def load_encoder(name_or_folder: str, revision: str | None = None) -> tuple[Any, Any]:
     """An encoder of BERT's kind in fp32, without its head, and its tokenizer."""
-    with _loading(name_or_folder):
+    from transformers import AutoConfig, AutoModel
+
+    with loading(name_or_folder), _quietly():
         config = AutoConfig.from_pretrained(name_or_folder, revision=revision)
         if config.is_encoder_decoder:
             raise QamError(
@@ -86,13 +108,13 @@ def revision_of(name_or_folder: str) -> str | None:
     return Path(config).parent.name if isinstance(config, str) else None
 
 
-def backbone_hash(encoder: Any, tokenizer: Any) -> str:
-    """Tells a backbone from others of its shape.
+def backbone_hash(weights: Iterable[Tensor], probe: list[int]) -> str:
+    """Tells a backbone from others of its shape. `probe` is what its tokenizer makes of `PROBE`.
 
     Training changes every value of a matrix, so its first few will do. Names are left out: transformers renames them.
     """
-    samples = sorted(weight.detach().flatten()[:64].tolist() for weight in encoder.parameters())
-    content = json.dumps([samples, tokenizer.encode(_PROBE, add_special_tokens=False)])
+    samples = sorted(weight.detach().flatten()[:64].tolist() for weight in weights)
+    content = json.dumps([samples, probe])
     return hashlib.sha256(content.encode()).hexdigest()
 
 

@@ -16,15 +16,17 @@ from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
-SHIPPED = "shipped"
 SHIPPED_FOLDER = resource("models", "pretrained", "extractor")
+SHIPPED = {"shipped": SHIPPED_FOLDER, "fast": resource("models", "pretrained", "fast")}
 
 
 def _folder_of(model: PathLike | None) -> Path:
-    if model is None or (str(model) == SHIPPED and not Path(model, runs.SETTINGS_FILE).exists()):
+    if model is None:
         return SHIPPED_FOLDER
-    if str(model) == SHIPPED:
-        log.info("Using the run in the folder %s, and not the extractor that ships with qam.", SHIPPED)
+    if str(model) in SHIPPED:
+        if not Path(model, runs.SETTINGS_FILE).exists():
+            return SHIPPED[str(model)]
+        log.info("Using the run in the folder %s, and not the extractor of that name that ships with qam.", model)
     return Path(model)
 
 
@@ -35,7 +37,7 @@ def open_run(
     precision: Precision | None = None,
     device: str | None = None,
 ) -> Trained:
-    """A run's settings; without `model`, or for "shipped", those of the extractor that ships with qam."""
+    """A run's settings; "shipped", which is the default, and "fast" name the extractors that ship with qam."""
     folder = _folder_of(model)
     settings = runs.read_settings(folder)
     if settings["system"] not in SYSTEMS:

@@ -36,7 +36,8 @@ def predict(
 ) -> list[Window] | list[Document]:
     """Write the file's windows or documents with predicted labels, and return them.
 
-    Without `model`, the shipped extractor does it. The file's own labels are ignored, except by a classifier, which
+    Without `model`, the shipped extractor does it; "fast" names the small one.
+    The file's own labels are ignored, except by a classifier, which
     gives each of them a type. `constrain`, `batch_size` and `strings` are for the systems that generate. With
     `strings`, the output holds the generated text, in which `evaluate` can count malformed parts. `precision` defaults
     to that of the run's recipe. `backbone` is a copy of the pretrained model under an adapter. In documents, a

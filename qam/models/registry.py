@@ -40,6 +40,8 @@ class System:
     cross_validates: bool = False
     # It finds nothing, and gives a type to each link that it is handed.
     only_types: bool = False
+    # It can learn the verdicts of a trained run, in place of the labels.
+    takes_teacher: bool = False
     # It scores a claim apart from its evidence.
     finds_lone_claims: bool = False
     # The module whose `adapt` fits a trained run of this system to other data, in place of training it further.
@@ -78,6 +80,7 @@ SYSTEMS = {
             takes_extra=True,
             has_stages=True,
             cross_validates=True,
+            takes_teacher=True,
             finds_lone_claims=True,
             adapting_module="qam.models.extractor.adapting",
         ),

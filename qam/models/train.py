@@ -26,7 +26,7 @@ from qam.models.training.data import TrainingData, load_training_data
 from qam.models.training.folds import FOLDS_FOLDER, deal_folds, pooled_score, store_predictions, stored_predictions
 from qam.models.training.job import Job
 from qam.models.training.recipes import Recipe, load_recipe
-from qam.models.training.starting import open_start, recipe_from, warn_if_worse, warn_of_ignored
+from qam.models.training.starting import open_start, open_teacher, recipe_from, warn_if_worse, warn_of_ignored
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
@@ -52,13 +52,15 @@ def train(
     device: str | None = None,
     start_from: PathLike | None = None,
     folds: int | None = None,
+    teacher: PathLike | None = None,
 ) -> dict[str, Any] | None:
     """Train on a corpus (`data`) or on files of windows or documents, and return the run's record.
 
     Called again, it resumes. Articles that share an id or text with the file `hold_out` are left out of training and
     selection. `extra` names files or folders of single sentences and pairs, for any system but the pipeline.
     From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
-    `start_from` is a run to go on from, or "shipped". `folds` cross-validates over documents before it trains on all.
+    `start_from` is a run to go on from, "shipped" or "fast". `folds` cross-validates over documents before it trains on
+    all. An extractor's reader learns the verdicts of `teacher`, a trained extractor, in place of the labels.
     Under `accelerate launch`, only the main process writes; the others return None.
 
     >>> qam.write_split("two.json", qam.read_split("data/qam/dev.json")[:2])
@@ -76,17 +78,28 @@ def train(
         start = open_start(start_from, chosen, Path(output), backbone, device)
         if chosen.adapts(from_a_run=True, with_extra=bool(extra)):
             given = {"recipe": recipe != "default", **overrides, "backbone": None, "reuse": reuse}
+            given["teacher"], teacher = teacher, None
             warn_of_ignored([name for name, value in given.items() if value])
             plan = start.recipe
         else:
             plan = recipe_from(start, plan)
+    taught_by = None if teacher is None else open_teacher(teacher, chosen, Path(output), device)
     corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
     if folds is not None and not 2 <= folds <= len(corpus.train.articles):
         raise QamError(
             f"--folds is {folds}. Give a number from 2 to that of the documents, {len(corpus.train.articles)}."
         )
     return train_on(
-        corpus, chosen, Path(output), plan, seed=seed, reuse=as_paths(reuse), device=device, start=start, folds=folds
+        corpus,
+        chosen,
+        Path(output),
+        plan,
+        seed=seed,
+        reuse=as_paths(reuse),
+        device=device,
+        start=start,
+        folds=folds,
+        teacher=taught_by,
     )
 
 
@@ -106,6 +119,7 @@ def train_on(
     device: str | None,
     start: Trained | None = None,
     folds: int | None = None,
+    teacher: Trained | None = None,
 ) -> dict[str, Any] | None:
     chosen_device = choose_device(device)
     processes = _processes(chosen_device)
@@ -127,6 +141,7 @@ def train_on(
         "parts": corpus.parts._asdict(),
         "scheme": scheme_to_json(corpus.scheme),
         **({"start": runs.fingerprint(start.folder)} if start else {}),
+        **({"teacher": runs.fingerprint(teacher.folder)} if teacher else {}),
         **({"folds": folds} if folds else {}),
     }
     runs.check_same_run(run, settings)
@@ -141,7 +156,7 @@ def train_on(
     torch.manual_seed(seed)
     trained = Trained(run, system, plan, corpus.scheme, corpus.parts, chosen_device)
     with ExitStack() as held:
-        job = Job(trained, seed, settings, processes, held, reuse, start)
+        job = Job(trained, seed, settings, processes, held, reuse, start, teacher)
         state = system.adapter.adapt(job, corpus, start, folds) if start and adapts else _fit(job, corpus, folds)
         if reuse and not job.found_a_stage:
             cause = "none was trained alike" if system.has_stages else f"the {system.name} system has none"
@@ -184,7 +199,17 @@ def _cross_validate(job: Job, corpus: TrainingData, folds: int) -> Mapping[str, 
             rest = replace(corpus, train=corpus.train.only(corpus.train.articles - held))
             rest = replace(rest, extra=corpus.extra.without(tested.texts))
             system, device = job.trained.system, job.trained.device.type
-            train_on(rest, system, folder, job.recipe, seed=job.seed, reuse=[], device=device, start=job.start)
+            train_on(
+                rest,
+                system,
+                folder,
+                job.recipe,
+                seed=job.seed,
+                reuse=[],
+                device=device,
+                start=job.start,
+                teacher=job.teacher,
+            )
             job.open()
             job.begin()
             store_predictions(stored, tested, load_predictor(open_run(folder, device=device)))

@@ -1,4 +1,7 @@
+import json
+
 import pytest
+import torch
 
 import qam
 from tests.helpers import SAMPLE
@@ -22,7 +25,21 @@ def recipe(tmp_path, tiny_t5):
     def write(**changes):
         values = {"backbone": tiny_t5, "precision": "fp32", "max_target_tokens": 48, "table_width": 16, **changes}
         path = tmp_path / f"recipe-{len(list(tmp_path.glob('recipe-*')))}.toml"
-        path.write_text("\n".join(f"{key} = {value!r}" for key, value in values.items()))
+        path.write_text("\n".join(f"{key} = {json.dumps(value)}" for key, value in values.items()))
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def tiny_deberta(tmp_path_factory):
+    """The extractor's architecture. Its weights are large, so that a mistake in attention shows."""
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    folder, name = tmp_path_factory.mktemp("tiny-deberta"), "cross-encoder/nli-deberta-v3-xsmall"
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    config = AutoConfig.from_pretrained(name, **sizes, position_buckets=16, initializer_range=0.3)
+    AutoModel.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+    return str(folder)

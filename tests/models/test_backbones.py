@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 import qam
+from qam.models import backbones
 from qam.models.backbones import revision_of
 from qam.models.loading import load_predictor, open_run
 from qam.models.seq2seq.quadtag import QuadTag
@@ -50,11 +51,24 @@ def test_a_backbone_without_its_tokenizer_is_refused(tmp_path, few, tiny_t5, tin
     )
 
 
-def test_the_shipped_backbone_is_pinned(monkeypatch):
+@pytest.mark.parametrize(
+    ("model", "revision"),
+    [("shipped", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7"), ("fast", "a150876415327c80daeff35ca6f68f5ed8cf5c24")],
+)
+def test_the_shipped_backbones_are_pinned(monkeypatch, model, revision):
+    asked, download = [], backbones.hf_hub_download
+    monkeypatch.setattr(backbones, "hf_hub_download", lambda *what, **how: asked.append(how) or download(*what, **how))
+    qam.Extractor.load(model)
+    assert {how["revision"] for how in asked} == {revision}
+
+
+def test_a_run_loads_its_backbone_at_the_revision_that_it_records(tmp_path, tiny_extractor, monkeypatch):
+    path = shutil.copytree(tiny_extractor, tmp_path / "run") / "reader" / "backbone.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"revision": "abc"}))
     asked, load = [], AutoModel.from_pretrained
     monkeypatch.setattr(AutoModel, "from_pretrained", lambda name, **how: asked.append(how) or load(name, **how))
-    qam.Extractor.load()
-    assert [how["revision"] for how in asked] == ["6c749ce3425cd33b46d187e45b92bbf96ee12ec7"]
+    qam.Extractor.load(tmp_path / "run")
+    assert [how["revision"] for how in asked] == ["abc"]
 
 
 def test_a_backbone_from_the_hub_has_a_revision_to_record(tiny_encoder):

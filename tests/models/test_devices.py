@@ -8,7 +8,6 @@ from accelerate import PartialState
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from transformers import AutoTokenizer, DebertaV2Config, DebertaV2Model
 
 import qam
 from qam.corpus.fragments import fragments_of
@@ -58,25 +57,14 @@ def parameters_move_in_place():
     torch.__future__.set_swap_module_params_on_conversion(False)
 
 
-@pytest.fixture(scope="module")
-def tiny_deberta(tmp_path_factory, tiny_encoder):
-    """The extractor's architecture, whose distances qam crops."""
-    folder = tmp_path_factory.mktemp("tiny-deberta")
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    relative = {"relative_attention": True, "position_buckets": 16, "pos_att_type": ["p2c", "c2p"]}
-    DebertaV2Model(DebertaV2Config(**sizes, **relative)).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(tiny_encoder).save_pretrained(folder)
-    return str(folder)
-
-
 def test_the_rule_catches_mixed_devices():
     with AsOnAGpu(), pytest.raises(AssertionError, match="mixes"):
         functional.embedding(torch.tensor([0]), torch.ones(2, 2, device=META))
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(("system", "int8"), [*((name, False) for name in SYSTEMS), ("extractor", True)])
 def test_a_step_and_a_prediction_keep_to_one_device(
-    tmp_path, recipe, few, tiny_encoder, tiny_deberta, monkeypatch, system
+    tmp_path, recipe, few, tiny_encoder, tiny_deberta, monkeypatch, system, int8
 ):
     stepped, fit = [], Trainer.fit
 
@@ -93,7 +81,7 @@ def test_a_step_and_a_prediction_keep_to_one_device(
 
     monkeypatch.setattr(Trainer, "fit", fit_then_step_on_the_device)
     backbone = {} if SYSTEMS[system].uses_t5 else {"backbone": tiny_deberta if system == "extractor" else tiny_encoder}
-    plan = recipe(steps=1, attention_dropout=0.1, max_target_tokens=4, evidence_threshold=0, **backbone)
+    plan = recipe(steps=1, attention_dropout=0.1, max_target_tokens=4, evidence_threshold=0, int8=int8, **backbone)
     qam.train(system, tmp_path / "run", train=few, recipe=plan)
     assert stepped and min(stepped) > 100
 

@@ -11,7 +11,7 @@ from qam.corpus.splits import labels_to_json
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
-from qam.models.loading import SHIPPED_FOLDER, load_predictor, open_run
+from qam.models.loading import SHIPPED, load_predictor, open_run
 from qam.models.training.recipes import load_recipe
 from qam.reports.wording import f1_with_interval
 from qam.schema import Quadruplet, Stance, Window
@@ -116,19 +116,21 @@ def test_the_shipped_scores_stay_close_in_bf16():
     assert [rounded[q] for q in likely] == pytest.approx([exact[q] for q in likely], abs=0.02)
 
 
-def test_the_shipped_files_are_small_and_score_what_the_docs_say(data):
-    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.rglob("*")) < 10_000_000
-    scores = qam.evaluate(data / "qam" / "test.json", SHIPPED_FOLDER / "test-predictions.json")
+@pytest.mark.parametrize("model", SHIPPED)
+def test_the_shipped_files_are_small_and_score_what_the_docs_say(data, model):
+    assert sum(path.stat().st_size for path in SHIPPED[model].rglob("*")) < 10_000_000
+    scores = qam.evaluate(data / "qam" / "test.json", SHIPPED[model] / "test-predictions.json")
     figure = f1_with_interval(scores["window"]["quadruplet"])
-    assert all(figure in (folder / "README.md").read_text() for folder in (ROOT, SHIPPED_FOLDER))
+    assert all(figure in (folder / "README.md").read_text() for folder in (ROOT, SHIPPED["shipped"]))
 
 
-def test_the_shipped_weights_give_the_stored_predictions(data):
+@pytest.mark.parametrize("model", SHIPPED)
+def test_the_shipped_weights_give_the_stored_predictions(data, model):
     windows = qam.read_split(data / "qam" / "test.json")
-    recorded = json.loads((SHIPPED_FOLDER / "test-predictions.json").read_text())
+    recorded = json.loads((SHIPPED[model] / "test-predictions.json").read_text())
     articles = list(dict.fromkeys(window.doc_id for window in windows))[:2]
     chosen = [number for number, window in enumerate(windows) if window.doc_id in articles]
-    predicted = load_predictor(open_run(None, precision="fp32")).label([windows[number] for number in chosen])
+    predicted = load_predictor(open_run(model, precision="fp32")).label([windows[number] for number in chosen])
     assert [labels_to_json(window.labels) for window in predicted] == [recorded[number] for number in chosen]
     assert sum(len(window.labels) for window in predicted) > 10
 

@@ -17,7 +17,8 @@ from qam.models.extractor.heads import Correction, corrected, fit_heads, folded
 from qam.models.extractor.linker import Linker
 from qam.models.extractor.system import READER_FOLDER, load_reader
 from qam.models.predictor import Trained
-from qam.models.sentence.model import HEADS_FILE, Reading
+from qam.models.sentence.batches import Reading
+from qam.models.sentence.stored import HEADS_FILE
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.folds import FOLDS, deal_folds, pooled_score

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from qam.models.extractor.layout import layout_of, unknown_layout
 from qam.models.extractor.reader import FIRST_TYPES, reader_input, stems_of
-from qam.models.sentence.model import Reading, SentenceModel
+from qam.models.sentence.batches import Reader, Reading
 from qam.schema import Document
 
 # Evidence is sought this many sentences to either side of a claim, which covers 99% of the pairs in QAM dev.
@@ -57,7 +57,7 @@ class Features(NamedTuple):
     paragraphs: Tensor
 
 
-def read_passages(reader: SentenceModel, passages: Sequence[Document], dtype: torch.dtype) -> Reading:
+def read_passages(reader: Reader, passages: Sequence[Document], dtype: torch.dtype) -> Reading:
     texts = [reader_input(passage.topic, sentence.plain) for passage in passages for sentence in passage.sentences]
     return reader.read(texts, dtype)
 

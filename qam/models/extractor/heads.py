@@ -15,7 +15,7 @@ from qam.models.extractor.decoding import targets_of
 from qam.models.extractor.features import OFFSETS, REACH
 from qam.models.extractor.reader import FIRST_TYPES
 from qam.models.extractor.regression import fit_logits
-from qam.models.sentence.model import Reading
+from qam.models.sentence.batches import Reading
 from qam.schema import Document, Scheme
 
 _TYPES = "evidence_type"

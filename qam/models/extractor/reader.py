@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qam.corpus.fragments import Fragments
 from qam.corpus.overlap import text_key
 from qam.models.extractor.wordings import Wording, is_yes_or_no, reworded
-from qam.models.sentence.model import Texts
+from qam.models.sentence.batches import Texts
 from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.models.training.recipes import Recipe
 from qam.schema import Scheme, Stance

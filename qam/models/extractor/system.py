@@ -17,7 +17,9 @@ from qam.models.extractor.features import passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, save_linker
 from qam.models.extractor.reader import reader_input, reader_lesson, what_support_means
 from qam.models.predictor import Findings, Found, Predictor, Trained
-from qam.models.sentence.model import SentenceModel
+from qam.models.sentence.batches import Reader
+from qam.models.sentence.opening import open_reader
+from qam.models.sentence.quick import check_int8
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
@@ -69,6 +71,12 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
             "With --from and --extra, the reader's adapters go on training, so the model must have adapters and the "
             "corpus's evidence types. Leave out one of the two."
         )
+    if job.teacher and job.teacher.scheme.names != corpus.scheme.names:
+        raise QamError(
+            f"The teacher knows the types {', '.join(job.teacher.scheme.names)}, and this corpus has others. Adapt it "
+            "to the corpus first, with --from."
+        )
+    check_int8(job.recipe)
     held = _linker_articles(corpus, job.recipe.linker_articles, job.seed)
     fragments = corpus.train.fragments + corpus.extra
     lesson = reader_lesson(fragments.without(corpus.train.only(held).texts), corpus.scheme, job.recipe, job.seed)
@@ -83,8 +91,8 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
     return state
 
 
-def load_reader(run: Trained) -> SentenceModel:
-    return SentenceModel.load(run.folder / READER_FOLDER, run)
+def load_reader(run: Trained) -> Reader:
+    return open_reader(run.folder / READER_FOLDER, run)
 
 
 class LinkingPredictor(Predictor):

@@ -48,9 +48,13 @@ class _Product(torch.autograd.Function):
         ), None
 
 
+def has_onednn() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
 def pack_frozen_layers(model: nn.Module) -> None:
     """Call it once the frozen weights are final: a later change to them would go unnoticed."""
-    if platform.machine().lower() not in ("x86_64", "amd64") or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+    if not has_onednn():
         return
     for layer in model.modules():
         if type(layer) is nn.Linear and not any(parameter.requires_grad for parameter in layer.parameters()):

@@ -16,7 +16,8 @@ from qam.corpus.fragments import Pair
 from qam.files.atomic import write_bytes
 from qam.models.predictor import Found, Predictor, Trained
 from qam.models.reading import Parts
-from qam.models.sentence.model import SentenceModel, Texts
+from qam.models.sentence.batches import Texts
+from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.models.training import runs
 from qam.models.training.data import TrainingData

@@ -12,7 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from qam.metrics.classification import classification_scores
-from qam.models.sentence.model import SentenceModel, Texts, Tokens
+from qam.models.sentence.batches import Texts, Tokens
+from qam.models.sentence.model import SentenceModel
+from qam.models.sentence.teaching import Verdicts, distance
 from qam.models.training.recipes import Recipe
 from qam.models.training.task import Task
 
@@ -46,7 +48,7 @@ class Lesson(NamedTuple):
 
 class _Example(NamedTuple):
     tokens: Tokens
-    targets: dict[str, str]
+    number: int
 
 
 class SentenceTask(Task[_Example]):
@@ -54,6 +56,8 @@ class SentenceTask(Task[_Example]):
 
     def __init__(self, recipe: Recipe, lesson: Lesson) -> None:
         self.recipe = recipe
+        # A teacher's, which then take the place of the lesson's targets.
+        self.verdicts: Verdicts | None = None
         self.model = SentenceModel.to_train(recipe, {name: len(head.classes) for name, head in lesson.heads.items()})
         self.loss_names = tuple(lesson.heads)
         self._lesson = lesson
@@ -79,7 +83,7 @@ class SentenceTask(Task[_Example]):
         return [n for batch in batches for n in batch] + shuffled[whole:]
 
     def example(self, number: int, generator: random.Random) -> _Example:
-        return _Example(self._tokens[number], self._lesson.train[number].targets)
+        return _Example(self._tokens[number], number)
 
     def length(self, example: _Example) -> int:
         return len(example.tokens["input_ids"])
@@ -89,14 +93,16 @@ class SentenceTask(Task[_Example]):
 
     def losses(self, examples: Sequence[_Example], dtype: torch.dtype) -> list[Tensor]:
         logits = self.model([example.tokens for example in examples], dtype).logits
-        losses = []
-        for name, head in self._lesson.heads.items():
-            wanted = [head.classes.index(e.targets[name]) if name in e.targets else -1 for e in examples]
-            targets = torch.tensor(wanted, device=logits[name].device)
-            losses.append(
-                head.weight * functional.cross_entropy(logits[name], targets, ignore_index=-1, reduction="sum")
-            )
-        return losses
+        numbers = [example.number for example in examples]
+        return [head.weight * self._loss(name, logits[name], numbers) for name, head in self._lesson.heads.items()]
+
+    def _loss(self, head: str, logits: Tensor, numbers: list[int]) -> Tensor:
+        if self.verdicts:
+            return distance(logits, self.verdicts[head][numbers].to(logits.device))
+        classes, known = self._lesson.heads[head].classes, (self._lesson.train[n].targets for n in numbers)
+        wanted = [classes.index(targets[head]) if head in targets else -1 for targets in known]
+        targets = torch.tensor(wanted, device=logits.device)
+        return functional.cross_entropy(logits, targets, ignore_index=-1, reduction="sum")
 
     def validate(self, dtype: torch.dtype) -> dict[str, Any] | None:
         rows, name = self._lesson.dev, self.loss_names[0]

@@ -16,6 +16,7 @@ from qam.files.atomic import exclusive, remove_drafts, replacing, write_json
 from qam.files.text import read_json
 from qam.models.predictor import Trained
 from qam.models.sentence.task import Lesson, SentenceTask
+from qam.models.sentence.teaching import forget_verdicts, teachers_verdicts
 from qam.models.training import runs
 from qam.models.training.loop import Trainer
 from qam.models.training.memory import explaining_lack_of_memory, needs
@@ -46,6 +47,8 @@ class Job:
     reuse: list[Path] = field(default_factory=list)
     # The model to go on from.
     start: Trained | None = None
+    # The model whose verdicts are learned.
+    teacher: Trained | None = None
     # Whether some stage was found ready, in this run or in one to reuse.
     found_a_stage: bool = False
     _opened: bool = False
@@ -117,7 +120,7 @@ class Job:
             "seed": self.seed,
             "per_step": self.settings["windows_per_step"],
             **self.recipe.model_dump(include=_STAGE_KEYS),
-            **({"start": self.settings["start"]} if self.start else {}),
+            **{key: self.settings[key] for key in ("start", "teacher") if key in self.settings},
         }
         for source in (folder, *(run / name for run in self.reuse)):
             stored = read_json(source / STAGE_FILE) if (source / STAGE_FILE).is_file() else {}
@@ -140,8 +143,13 @@ class Job:
         self.open()
         if self.processes.is_main_process:
             remove_drafts(folder)
+        if self.teacher:
+            self.begin()
+            with self.processes.main_process_first():
+                task.verdicts = teachers_verdicts(self.teacher, folder, [row.texts for row in lesson.train])
         state = self.fit(task, folder)
         if self.processes.is_main_process:
             write_json(folder / STAGE_FILE, {"identity": identity, "progress": asdict(state)})
+            forget_verdicts(folder)
         self.processes.wait_for_everyone()
         return state

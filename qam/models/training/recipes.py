@@ -59,6 +59,7 @@ class Recipe(BaseModel):
     evidence_threshold: float = Field(default=0.5, ge=0, lt=1)
     reworded: float = Field(default=0, ge=0, le=1)
     off_topic: float = Field(default=0, ge=0, le=1)
+    int8: bool = False
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

@@ -79,7 +79,7 @@ def check_same_run(run: Path, settings: dict[str, Any]) -> None:
         free = {"batch_size", "epochs", *FREE_KEYS} - ({"epochs"} if recipe.schedule == "linear" else set())
         return {
             **{key: values[key] for key in ("system", "seed", "data", "windows_per_step")},
-            **{key: values.get(key) for key in ("start", "folds")},
+            **{key: values.get(key) for key in ("start", "teacher", "folds")},
             **recipe.model_dump(exclude=free),
             "labels": [label["name"] for label in values["scheme"]["labels"]],
         }
@@ -87,7 +87,7 @@ def check_same_run(run: Path, settings: dict[str, Any]) -> None:
     before, now = defining(read_settings(run)), defining(settings)
     for key in before:
         if before[key] != now[key]:
-            hashed = {"data": "other data", "start": "another model to start from"}
+            hashed = {"data": "other data", "start": "another model to start from", "teacher": "another teacher"}
             change = hashed.get(key, f"{key} {before[key]!r}, not {now[key]!r}")
             raise QamError(f"{run} holds a run with {change}. Repeat its command to resume, or choose another folder.")
 

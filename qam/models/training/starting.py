@@ -1,4 +1,4 @@
-"""Start training from a model that is already trained."""
+"""Train with the help of a model that is already trained: from it, or taught by it."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 # What a model has been taught to read and write, and the shape of its weights.
 _KEPT_BY_T5 = {"backbone", "template", "table_width"}
-_KEPT_BY_ENCODER = {"backbone", "trained_layers", "adapter_rank"}
+_KEPT_BY_ENCODER = {"backbone", "trained_layers", "adapter_rank", "int8"}
 
 
 def open_start(model: PathLike, system: System, run: Path, backbone: str | None, device: str | None) -> Trained:
@@ -31,6 +31,17 @@ def open_start(model: PathLike, system: System, run: Path, backbone: str | None,
     if start.folder.resolve() == run.resolve():
         raise QamError(f"{run} is the model to start from, and stays as it is. Choose another folder with -o.")
     return start
+
+
+def open_teacher(model: PathLike, system: System, run: Path, device: str | None) -> Trained:
+    if not system.takes_teacher:
+        raise QamError(f"The {system.name} system learns from labels alone. Leave out --teacher.")
+    teacher = open_run(model, device=device)
+    if teacher.system != system:
+        raise QamError(f"{model} holds the {teacher.system.name} system, which cannot teach the {system.name} system.")
+    if teacher.folder.resolve() == run.resolve():
+        raise QamError(f"{run} is the teacher, and stays as it is. Choose another folder with -o.")
+    return teacher
 
 
 def recipe_from(start: Trained, recipe: Recipe) -> Recipe:

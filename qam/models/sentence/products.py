@@ -1,0 +1,51 @@
+"""A linear layer whose weights no longer change, in the arithmetic that a run asks for and the machine is fast at."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from qam.models.sentence.frozen import has_onednn
+
+Linear = Callable[[Tensor], Tensor]
+
+_LARGEST = 127
+# oneDNN is fast only with unsigned inputs, so this stands for zero.
+_ZERO = 128
+
+
+def has_fast_int8(device: torch.device) -> bool:
+    """Without VNNI, the sums are kept in 16 bits and overflow."""
+    return device.type == "cpu" and has_onednn() and bool(torch.cpu._is_vnni_supported())
+
+
+def _scales(rows: Tensor) -> Tensor:
+    return (torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)) / _LARGEST).clamp_(min=1e-12)
+
+
+def in_int8(weight: Tensor, bias: Tensor) -> Linear:
+    """Each token has a scale of its own. A few have huge values, and one scale for all would round the rest to zero."""
+    weight_scales = _scales(weight)
+    packed = torch.ops.onednn.qlinear_prepack((weight / weight_scales).round_().to(torch.int8), None)
+    weight_scales, weight_zeros = weight_scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
+    # Conversion drops the fraction, so the half makes it round.
+    shift = torch.tensor(_ZERO + 0.5)
+
+    def linear(values: Tensor) -> Tensor:
+        scales = _scales(values)
+        integers = torch.addcmul(shift, values, 1 / scales).to(torch.uint8)
+        product = torch.ops.onednn.qlinear_pointwise(
+            integers, 1.0, _ZERO, packed, weight_scales, weight_zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(bias, product, scales, out=product)
+
+    return linear
+
+
+def in_floats(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Linear:
+    if weight.device.type == "cpu" and dtype == torch.float32 and has_onednn():
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
+        return lambda values: torch.ops.mkldnn._linear_pointwise(values, packed, bias, "none", [], "")
+    weight, bias = weight.to(dtype), bias.to(dtype)
+    return lambda values: functional.linear(values.to(dtype), weight, bias).float()

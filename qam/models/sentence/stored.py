@@ -1,0 +1,55 @@
+"""The folder of a trained sentence model: its heads, its adapters, and the backbone that they belong to."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from torch import Tensor
+
+from qam.errors import QamError
+from qam.files.text import read_json
+from qam.models.predictor import Trained
+from qam.models.training import runs
+
+log = logging.getLogger(__name__)
+
+ADAPTER_FILE = "adapter.safetensors"
+# Which weights the adapter belongs to.
+BACKBONE_FILE = "backbone.json"
+HEADS_FILE = "heads.safetensors"
+# An adapter's product is multiplied by this.
+ADAPTER_SCALE = 2
+
+
+class Stored:
+    def __init__(self, folder: Path, run: Trained) -> None:
+        self._folder, self._run = folder, run
+        self.heads = runs.read_tensors(folder / HEADS_FILE)
+        self.sizes = {name.removesuffix(".bias"): len(b) for name, b in self.heads.items() if name.endswith(".bias")}
+        self._trained_on = read_json(folder / BACKBONE_FILE) if (folder / BACKBONE_FILE).exists() else {}
+        self.revision: str | None = None if run.other_backbone else self._trained_on.get("revision")
+
+    def wrong_backbone(self) -> QamError:
+        return QamError(
+            f"{self._folder} was not trained on the weights and tokenizer of {self._run.recipe.backbone}. Name a copy "
+            f"of the backbone in its {runs.SETTINGS_FILE}, at the revision in {BACKBONE_FILE}, with --backbone."
+        )
+
+    def check_backbone(self, its_hash: str) -> None:
+        if self._trained_on and self._trained_on.get("sha256") != its_hash:
+            raise self.wrong_backbone()
+        if self._run.other_backbone and not self._trained_on:
+            backbone = self._run.recipe.backbone
+            log.warning("%s does not record its backbone's weights, so %s cannot be checked.", self._folder, backbone)
+
+    def add_adapters(self, weights: Mapping[str, Tensor]) -> None:
+        """Into the encoder's weights, in place, so that they cost no time."""
+        adapter = runs.read_tensors(self._folder / ADAPTER_FILE) if self._run.recipe.adapter_rank else {}
+        try:
+            for name, down in adapter.items():
+                layer, is_down, _ = name.partition(".lora_A.")
+                if is_down:
+                    up = adapter[name.replace("lora_A", "lora_B")]
+                    weights[f"{layer}.weight"].addmm_(up.float(), down.float(), alpha=ADAPTER_SCALE)
+        except (KeyError, RuntimeError):
+            raise self.wrong_backbone() from None
