@@ -37,7 +37,7 @@ class ModelBenchmarks:
         pairs = [
             (
                 run_module("benchmarks.workers", "plain_epoch", part, self._scratch / "plain"),
-                self._train(part, f"epoch-{part.stem}", "--epochs", 1),
+                self._train(part, f"epoch-{part.stem}", "--recipe", "plain", "--epochs", 1),
             )
             for part in self._parts
         ]
@@ -63,7 +63,7 @@ class ModelBenchmarks:
 
     def predict(self, model: Path | None) -> list[Line]:
         if model is None:
-            self._train(self._dev_file, "trained", "--epochs", 3)
+            self._train(self._dev_file, "trained", "--recipe", "plain", "--epochs", 3)
             model = self._scratch / "trained"
         output = self._scratch / "predictions.json"
         baselines = [run_module("benchmarks.workers", "plain_predict", part, model) for part in self._parts]
@@ -86,7 +86,7 @@ class ModelBenchmarks:
     def base_memory(self) -> list[str]:
         """The longest windows, through training, validation and a checkpoint."""
         longest, lines = self._write("longest", self._by_length[-4:]), []
-        for recipe in ("default", "paper"):
+        for recipe in ("plain", "paper"):
             options = ("--recipe", recipe, "--backbone", "google-t5/t5-base", "--epochs", 1, "--dev", longest)
             peak = self._train(longest, f"base-{recipe}", *options).peak_gib
             lines.append(f"T5-base, {recipe} recipe: {peak:.1f} GiB at most")

@@ -46,7 +46,7 @@ class Extractor:
 
     @classmethod
     def load(cls, model: PathLike | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
-        """The extractor that ships with qam, or the training run `model`.
+        """The extractor that ships with qam, or the training run `model`, or "fast" for the small one that ships.
 
         `backbone` is a copy of the pretrained model under an adapter, for a machine without a network. `device` is
         "cpu", "cuda" or "mps"; the default is the fastest that the machine has.

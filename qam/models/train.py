@@ -73,6 +73,8 @@ def train(
     if not _processes(choose_device(device)).is_main_process:
         logging.getLogger("qam").setLevel(logging.ERROR)
     overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
+    if recipe == "default" and chosen.uses_t5 and learning_rate is None:
+        recipe = _default_for_t5(Path(output), with_extra=bool(extra))
     plan, start = load_recipe(recipe, system, **overrides), None
     if start_from is not None:
         start = open_start(start_from, chosen, Path(output), backbone, device)
@@ -101,6 +103,13 @@ def train(
         folds=folds,
         teacher=taught_by,
     )
+
+
+def _default_for_t5(run: Path, *, with_extra: bool) -> str:
+    """The best recipe that is known, unless the run was begun with the default of qam 0.1.0."""
+    if (run / runs.SETTINGS_FILE).exists() and not runs.read_settings(run)["recipe"].get("relative_rates"):
+        return "plain"
+    return "t5-extra" if with_extra else "t5"
 
 
 def _processes(device: torch.device) -> PartialState:

@@ -24,7 +24,8 @@ class _Entry(BaseModel):
     system: str
     seeds: list[int] = Field(default=[0], min_length=1)
     minutes: float = Field(default=30, gt=0)
-    recipe: dict[str, Any] = {}
+    # Keys to change in the profile's recipe, or another recipe.
+    recipe: dict[str, Any] | str = {}
     extra: list[str] = []
     # It trains on train and dev together, and its dev score comes from its own cross-validation.
     cross_validated: bool = False
@@ -67,6 +68,10 @@ class Run(NamedTuple):
         return next((key for key in wanted if stored.get(key, Recipe.model_fields[key].default) != wanted[key]), None)
 
 
+def _recipe_beside(profile: Path, name_or_file: str) -> PathLike:
+    return profile.parent / name_or_file if Path(name_or_file).suffix else name_or_file
+
+
 class Grid:
     def __init__(self, name_or_file: PathLike) -> None:
         shipped = {name: resource("experiments", f"{name}.toml") for name in ("reduced", "paper")}
@@ -75,8 +80,7 @@ class Grid:
         check_format_version(values.get("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
         self.name = path.stem
         self.settings = parse_settings(_GridFile, values, str(path))
-        recipe = self.settings.recipe
-        source = path.parent / recipe if Path(recipe).suffix else recipe
+        source = _recipe_beside(path, self.settings.recipe)
         self.runs: list[Run] = []
         for number, values in enumerate(self.settings.runs, 1):
             entry = parse_settings(_Entry, values, f"{path}, run {number}")
@@ -85,7 +89,10 @@ class Grid:
                 raise QamError(f"{where}: the system cannot be {entry.system!r}. {suggest(entry.system, SYSTEMS)}")
             if entry.cross_validated and not SYSTEMS[entry.system].cross_validates:
                 raise QamError(f"{where}: the {entry.system} system does not cross-validate. Remove cross_validated.")
-            plan = parse_settings(Recipe, load_recipe(source, entry.system).model_dump() | entry.recipe, where)
+            if isinstance(entry.recipe, str):
+                plan = load_recipe(_recipe_beside(path, entry.recipe), entry.system)
+            else:
+                plan = parse_settings(Recipe, load_recipe(source, entry.system).model_dump() | entry.recipe, where)
             searched = bool(self.settings.learning_rates) and SYSTEMS[entry.system].uses_t5
             self.runs += (
                 Run(entry.name, entry.system, seed, plan, entry.minutes, entry.extra, entry.cross_validated, searched)

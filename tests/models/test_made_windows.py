@@ -1,6 +1,7 @@
 """A T5 system learns from single sentences and pairs."""
 
 import random
+from collections import Counter
 
 import pytest
 import torch
@@ -10,7 +11,8 @@ from qam import Quadruplet, Stance, Window
 from qam.corpus.fragments import Fragments, LoneSentence, Pair
 from qam.corpus.schemes import default_scheme
 from qam.corpus.windows import WINDOW_SIZE
-from qam.models.seq2seq.made import made_windows
+from qam.models.seq2seq.curriculum import curriculum
+from qam.models.seq2seq.made import Made, made_windows
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.recipes import load_recipe
@@ -54,12 +56,31 @@ def test_made_windows_say_all_that_the_rows_say_and_no_more(seed):
 def test_a_window_for_stance_teaches_nothing_else(tiny_t5, template):
     model = QuadTag(load_recipe(backbone=tiny_t5, template=template), default_scheme())
     labels = Quadruplet(0, 0, Stance.AGAINST, None), Quadruplet(1, 1, Stance.SUPPORT, None)
-    example = WindowTask(model, [], for_stance=[Window("", "T", ("a", "b"), labels)]).example(0, random.Random(0))
+    example = WindowTask(model, [], made=Made([], [Window("", "T", ("a", "b"), labels)])).example(0, random.Random(0))
     assert example.target == model.codec.target([label._replace(type="Others") for label in labels])[:-1]
     taught = [token for position, token in enumerate(example.target) if position not in example.unknown]
     assert taught == [model.codec.phrase(TEMPLATES[template].stances[label.stance])[0] for label in labels]
     assert len(set(taught)) == 2
     assert example.cells == [(0, 0, 2), (1, 0, 1)]
+
+
+def test_each_pass_deals_the_claims_anew():
+    rows = Fragments([LoneSentence("T", f"Claim {n}", True, Stance.AGAINST) for n in range(50)], [])
+    windows = made_windows(rows, 0, stance_passes=3).for_stance
+    assert set(Counter(sentence for window in windows for sentence in window.sentences).values()) == {3}
+    assert len(set(windows)) == len(windows)
+
+
+@pytest.mark.parametrize(("made", "lessons"), [(203, 101), (0, 9), (9, 0)])
+def test_stance_has_steps_of_its_own_and_real_windows_come_last(made, lessons):
+    real, with_links = range(100), range(100, 100 + made)
+    sizes = {with_links.stop + n: 1 + n % 7 for n in range(lessons)}
+    order = curriculum(real, with_links, sizes, random.Random(0), 4)
+    assert sorted(order) == list(range(100 + made + lessons))
+    steps = [order[start : start + 4] for start in range(0, len(order) - 8, 4)]
+    assert all(len({number in sizes for number in step}) == 1 for step in steps)
+    assert [sizes[number] for number in order if number in sizes] == sorted(sizes.values())
+    assert set([number for number in order if number not in sizes][-20:]) <= set(real)
 
 
 def test_extra_rows_join_the_training_unless_dev_has_them(tmp_path, recipe, few, windows):

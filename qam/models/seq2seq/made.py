@@ -11,10 +11,10 @@ from qam.corpus.overlap import text_key
 from qam.corpus.windows import WINDOW_SIZE
 from qam.schema import Quadruplet, Stance, Window
 
-_MOST_CLAIMS_WITH_EVIDENCE = 3
+_CLAIMS_WITH_EVIDENCE = (1, 2, 3)
 _MOST_SENTENCES_BETWEEN = 4
-# A stance is first learned where there is little else to read, so these windows come in all sizes up to this.
-_MOST_CLAIMS_FOR_STANCE = 12
+# A stance is first learned where there is little else to read, so many of these windows are small.
+_CLAIMS_FOR_STANCE = (2, 2, 3, 4, 4, 6, 8, 12, 18, 28)
 
 _Item = TypeVar("_Item")
 
@@ -24,6 +24,9 @@ class Made(NamedTuple):
     with_links: Sequence[Window]
     # Claims alone. A label's evidence is the claim itself, and stands in for what nobody knows.
     for_stance: Sequence[Window]
+
+
+NOTHING_MADE = Made((), ())
 
 
 class _Topic:
@@ -54,7 +57,7 @@ class _Topic:
 
     def with_links(self, generator: random.Random) -> Iterator[Window]:
         others = [key for key in self.texts if key not in self.in_an_argument]
-        for claims in _dealt(list(self.evidence), _MOST_CLAIMS_WITH_EVIDENCE, generator):
+        for claims in _dealt(list(self.evidence), _CLAIMS_WITH_EVIDENCE, generator):
             gaps = [generator.randint(0, _MOST_SENTENCES_BETWEEN) for _ in range(len(claims) + 1)]
             fillers = iter(generator.sample(others, min(len(others), sum(gaps))))
             keys = list(islice(fillers, gaps[0]))
@@ -79,20 +82,20 @@ class _Topic:
         return Window("", self.wording, tuple(self.texts[key] for key in places), tuple(labels))
 
     def for_stance(self, generator: random.Random) -> Iterator[Window]:
-        for claims in _dealt(list(self.stances), _MOST_CLAIMS_FOR_STANCE, generator):
+        for claims in _dealt(list(self.stances), _CLAIMS_FOR_STANCE, generator):
             labels = (Quadruplet(place, place, self.stances[claim], None) for place, claim in enumerate(claims))
             yield Window("", self.wording, tuple(self.texts[claim] for claim in claims), tuple(labels))
 
 
-def _dealt(items: list[_Item], most: int, generator: random.Random) -> Iterator[list[_Item]]:
-    """Shuffled, in hands of 1 to `most`."""
+def _dealt(items: list[_Item], sizes: Sequence[int], generator: random.Random) -> Iterator[list[_Item]]:
+    """Shuffled, in hands of any of these sizes."""
     rest = iter(generator.sample(items, len(items)))
-    while hand := list(islice(rest, generator.randint(1, most))):
+    while hand := list(islice(rest, generator.choice(sizes))):
         yield hand
 
 
-def made_windows(fragments: Fragments, seed: int) -> Made:
-    """Each claim is in one window with its evidence, if it has any, and in one for its stance, if that is known."""
+def made_windows(fragments: Fragments, seed: int, link_passes: int = 1, stance_passes: int = 1) -> Made:
+    """In each pass, a claim is dealt into a new window: with its evidence, if it has any; for its stance, if known."""
     topics: dict[str, _Topic] = defaultdict(_Topic)
     for row in fragments.sentences:
         stance = row.stance if row.is_claim else None
@@ -102,6 +105,6 @@ def made_windows(fragments: Fragments, seed: int) -> Made:
             topics[text_key(pair.topic)].add_pair(pair)
     generator = random.Random(f"made {seed}")
     return Made(
-        [window for topic in topics.values() for window in topic.with_links(generator)],
-        [window for topic in topics.values() for window in topic.for_stance(generator)],
+        [window for topic in [*topics.values()] * link_passes for window in topic.with_links(generator)],
+        [window for topic in [*topics.values()] * stance_passes for window in topic.for_stance(generator)],
     )

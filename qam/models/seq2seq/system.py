@@ -17,8 +17,9 @@ from qam.corpus.fragments import Pair
 from qam.errors import QamError
 from qam.models.predictor import Found, Predictor, Trained
 from qam.models.reading import Parts
+from qam.models.seq2seq.curriculum import curriculum
 from qam.models.seq2seq.decoding import Generation, generate
-from qam.models.seq2seq.made import made_windows
+from qam.models.seq2seq.made import NOTHING_MADE, Made, made_windows
 from qam.models.seq2seq.quadtag import GENERATION, Example, QuadTag
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import decode_table, stance_cells, training_cells
@@ -84,18 +85,19 @@ class WindowTask(Task[Example]):
         windows: Sequence[Window],
         dev: Gold | None = None,
         run: Trained | None = None,
-        for_stance: Sequence[Window] = (),
+        made: Made = NOTHING_MADE,
     ) -> None:
-        """`run` says which parts are learned, and how `dev` is predicted. `for_stance` teach nothing but stances."""
+        """`run` says which parts are learned, and how `dev` is predicted."""
         self.model, self.recipe, self.loss_names = model, model.recipe, model.loss_names
         self._dev, self._run = dev, run
         dummies = self._dummies(run.parts if run else Parts())
-        self._windows = [replace(w, labels=tuple(q._replace(**dummies) for q in w.labels)) for w in windows]
+        linked = [*windows, *made.with_links]
+        self._windows = [replace(w, labels=tuple(q._replace(**dummies) for q in w.labels)) for w in linked]
         self._targets = [model.codec.partial_target(window.labels) for window in self._windows]
-        self._first_for_stance = len(windows)
+        self._first_made, self._first_for_stance = len(windows), len(linked)
         if "stance" not in dummies:
-            self._windows += for_stance
-            self._targets += [model.codec.stance_target(window.labels) for window in for_stance]
+            self._windows += made.for_stance
+            self._targets += [model.codec.stance_target(window.labels) for window in made.for_stance]
         self._sources = model.codec.sources(self._windows)
 
     def _dummies(self, parts: Parts) -> dict[str, Any]:
@@ -116,6 +118,13 @@ class WindowTask(Task[Example]):
         return {
             name: max(size, _LEAST_SCALE) if name.startswith("t5.") else _TABLE_SCALE for name, size in sizes.items()
         }
+
+    def order(self, generator: random.Random, per_step: int) -> list[int]:
+        if self._first_made == len(self):
+            return super().order(generator, per_step)
+        real, with_links = range(self._first_made), range(self._first_made, self._first_for_stance)
+        for_stance = {n: len(self._windows[n].labels) for n in range(self._first_for_stance, len(self))}
+        return curriculum(real, with_links, for_stance, generator, per_step)
 
     def example(self, number: int, generator: random.Random) -> Example:
         window, types = self._windows[number], self.model.codec.scheme.names
@@ -169,11 +178,10 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
             model.table.load_state_dict(runs.read_tensors(start.folder / runs.TABLE_FILE))
         else:
             log.info("%s has other types, so the tagging table starts anew.", start.folder)
-    made = made_windows(corpus.extra, job.seed)
+    made = made_windows(corpus.extra, job.seed, recipe.link_passes, recipe.stance_passes)
     if corpus.extra:
         log.info("Made %d windows with links from the extra rows, and %d that teach only stance.", *map(len, made))
-    windows = [*corpus.train.windows, *made.with_links]
-    return job.fit(WindowTask(model, windows, corpus.dev, job.trained, made.for_stance))
+    return job.fit(WindowTask(model, [*corpus.train.windows] * recipe.real_passes, corpus.dev, job.trained, made))
 
 
 def load(run: Trained) -> WindowPredictor:

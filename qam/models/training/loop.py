@@ -93,10 +93,13 @@ class Trainer(Generic[Example]):
 
     def learning_rate(self, step: int) -> float:
         """For the step with this number, from 1."""
-        warmup = max(1, self.recipe.warmup_steps)
+        warmup, last = max(1, self.recipe.warmup_steps), self.last_step
+        if self.recipe.schedule == "cycles":
+            last = self.recipe.cycle_epochs * self.steps_per_epoch
+            step = (step - 1) % last + 1
         share = min(1, step / warmup)
-        if self.recipe.schedule == "linear" and step > warmup:
-            share = (self.last_step - step + 1) / (self.last_step - warmup + 1)
+        if self.recipe.schedule != "constant" and step > warmup:
+            share = (last - step + 1) / (last - warmup + 1)
         return self.recipe.learning_rate * share
 
     def step(self, state: runs.Progress) -> list[float]:

@@ -1,5 +1,6 @@
 """What a run needs of its device, and what to do when it runs out."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,13 +14,17 @@ _GIB = 2**30
 _NO_MEMORY = ("MPS backend out of memory", "can't allocate memory", "not enough memory")
 
 
+def _size(count: int) -> str:
+    return f"{math.ceil(10 * count / _GIB) / 10} GiB"
+
+
 def needs(model: nn.Module) -> str:
     """A trained weight brings its gradient and AdamW's two moments. A checkpoint holds all but the gradient."""
     everything = sum(weight.nbytes for weight in model.parameters())
     trained = sum(weight.nbytes for weight in model.parameters() if weight.requires_grad)
     return (
-        f"{(everything + 3 * trained) / _GIB:.1f} GiB of memory for the weights and the optimiser, more for each "
-        f"pass, and {3 * trained / _GIB:.1f} GiB of disk for a checkpoint"
+        f"{_size(everything + 3 * trained)} of memory for the weights and the optimiser, more for each "
+        f"pass, and {_size(3 * trained)} of disk for a checkpoint"
     )
 
 

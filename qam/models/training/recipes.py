@@ -46,7 +46,8 @@ class Recipe(BaseModel):
     checkpoint_seconds: float = Field(ge=0)
     # Earlier runs lack the keys below, so each default is what those runs did.
     steps: int = Field(default=0, ge=0)
-    schedule: Literal["constant", "linear"] = "constant"
+    schedule: Literal["constant", "linear", "cycles"] = "constant"
+    cycle_epochs: int = Field(default=1, ge=1)
     dummy: Literal["none", "stance", "type"] = "none"
     order: Literal["C-E-T-S", "C-E-S-T", "C-S-E-T"] = "C-E-T-S"
     reach: int = Field(default=0, ge=0)
@@ -60,6 +61,9 @@ class Recipe(BaseModel):
     reworded: float = Field(default=0, ge=0, le=1)
     off_topic: float = Field(default=0, ge=0, le=1)
     int8: bool = False
+    real_passes: int = Field(default=1, ge=1)
+    link_passes: int = Field(default=1, ge=0)
+    stance_passes: int = Field(default=1, ge=0)
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod
