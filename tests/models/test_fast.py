@@ -71,12 +71,14 @@ def test_it_reads_as_transformers_does(quick_run, model):
 
 
 @needs_int8
-def test_a_huge_token_costs_the_others_no_precision():
+@pytest.mark.parametrize("after_gelu", [False, True])
+def test_a_huge_token_costs_the_others_no_precision(after_gelu):
     torch.manual_seed(0)
     values, weight, bias = torch.randn(40, 64), torch.randn(32, 64), torch.randn(32)
     values[0] *= 1000
     values[1] = 0
-    exact, rounded = values @ weight.T + bias, products.in_int8(weight, bias)(values)
+    values = torch.nn.functional.gelu(values) if after_gelu else values
+    exact, rounded = values @ weight.T + bias, products.in_int8(weight, bias, after_gelu)(values)
     assert ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.02
 
 

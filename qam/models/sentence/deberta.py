@@ -12,10 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.sentence.products import Linear
+from qam.models.sentence.products import MakeLinear
 
 Weights = Mapping[str, Tensor]
-MakeLinear = Callable[[Tensor, Tensor], Linear]
 
 # What this file computes. Other DeBERTas have a convolution, absolute positions or more projections.
 _DESIGN = {
@@ -68,9 +67,9 @@ class _Layer:
     def __init__(self, weights: Weights, config: Mapping[str, Any], distances: Tensor, linear: MakeLinear) -> None:
         self._heads = config["num_attention_heads"]
         query, key, value = (_weight_and_bias(weights, f"attention.self.{n}_proj") for n in ("query", "key", "value"))
-        self._project = linear(*map(torch.cat, zip(query, key, value, strict=True)))
+        self._project = linear(torch.cat([query[0], key[0], value[0]]), torch.cat([query[1], key[1], value[1]]), False)
         self._mix, self._widen, self._narrow = (
-            linear(*_weight_and_bias(weights, f"{name}.dense"))
+            linear(*_weight_and_bias(weights, f"{name}.dense"), name == "output")
             for name in ("attention.output", "intermediate", "output")
         )
         self._first_norm, self._second_norm = (_norm(weights, name, config) for name in ("attention.output", "output"))

@@ -9,10 +9,12 @@ from torch.nn import functional
 from qam.models.sentence.frozen import has_onednn
 
 Linear = Callable[[Tensor], Tensor]
+# From a weight, a bias, and whether the inputs come from GELU.
+MakeLinear = Callable[[Tensor, Tensor, bool], Linear]
 
-_LARGEST = 127
-# oneDNN is fast only with unsigned inputs, so this stands for zero.
-_ZERO = 128
+_LARGEST_WEIGHT, _LARGEST_INPUT = 127, 255
+# oneDNN is fast only with unsigned inputs, so one of them stands for zero. GELU needs little room below it.
+_ZERO, _ZERO_AFTER_GELU = 128, 12
 
 
 def has_fast_int8(device: torch.device) -> bool:
@@ -20,30 +22,32 @@ def has_fast_int8(device: torch.device) -> bool:
     return device.type == "cpu" and has_onednn() and bool(torch.cpu._is_vnni_supported())
 
 
-def _scales(rows: Tensor) -> Tensor:
-    return (torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)) / _LARGEST).clamp_(min=1e-12)
+def _scales(rows: Tensor, steps_below: int, steps_above: int) -> Tensor:
+    below, above = -rows.amin(1, keepdim=True) / steps_below, rows.amax(1, keepdim=True) / steps_above
+    return torch.maximum(below, above).clamp_(min=1e-12)
 
 
-def in_int8(weight: Tensor, bias: Tensor) -> Linear:
+def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
     """Each token has a scale of its own. A few have huge values, and one scale for all would round the rest to zero."""
-    weight_scales = _scales(weight)
+    weight_scales = _scales(weight, _LARGEST_WEIGHT, _LARGEST_WEIGHT)
     packed = torch.ops.onednn.qlinear_prepack((weight / weight_scales).round_().to(torch.int8), None)
     weight_scales, weight_zeros = weight_scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
+    zero = _ZERO_AFTER_GELU if after_gelu else _ZERO
     # Conversion drops the fraction, so the half makes it round.
-    shift = torch.tensor(_ZERO + 0.5)
+    shift = torch.tensor(zero + 0.5)
 
     def linear(values: Tensor) -> Tensor:
-        scales = _scales(values)
+        scales = _scales(values, zero, _LARGEST_INPUT - zero)
         integers = torch.addcmul(shift, values, 1 / scales).to(torch.uint8)
         product = torch.ops.onednn.qlinear_pointwise(
-            integers, 1.0, _ZERO, packed, weight_scales, weight_zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            integers, 1.0, zero, packed, weight_scales, weight_zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
         return torch.addcmul(bias, product, scales, out=product)
 
     return linear
 
 
-def in_floats(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Linear:
+def in_floats(weight: Tensor, bias: Tensor, after_gelu: bool, dtype: torch.dtype) -> Linear:
     if weight.device.type == "cpu" and dtype == torch.float32 and has_onednn():
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
         return lambda values: torch.ops.mkldnn._linear_pointwise(values, packed, bias, "none", [], "")
