@@ -79,10 +79,9 @@ def train(
     if start_from is not None:
         start = open_start(start_from, chosen, Path(output), backbone, device)
         if chosen.adapts(from_a_run=True, with_extra=bool(extra)):
-            given = {"recipe": recipe != "default", **overrides, "backbone": None, "reuse": reuse}
-            given["teacher"], teacher = teacher, None
+            given = {"recipe": recipe != "default", **overrides, "backbone": None, "reuse": reuse, "teacher": teacher}
             warn_of_ignored([name for name, value in given.items() if value])
-            plan = start.recipe
+            plan, teacher = start.recipe, None
         else:
             plan = recipe_from(start, plan)
     taught_by = None if teacher is None else open_teacher(teacher, chosen, Path(output), device)

@@ -95,9 +95,8 @@ class _Layer:
         queries, keys, values = projected.permute(2, 3, 0, 1, 4)
         bias = self._with_distances(queries, self._for_queries) + padding
         bias += self._with_distances(keys, self._for_keys).mT
-        mixed = functional.scaled_dot_product_attention(
-            *(part.transpose(0, 1) for part in (queries, keys, values, bias)), scale=self._scale
-        )
+        queries, keys, values, bias = (part.transpose(0, 1) for part in (queries, keys, values, bias))
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=self._scale)
         hidden = self._first_norm(self._mix(mixed.transpose(1, 2).reshape(hidden.shape)).add_(hidden))
         return self._second_norm(self._narrow(functional.gelu(self._widen(hidden))).add_(hidden))
 
@@ -120,4 +119,4 @@ class Deberta:
         padding = torch.where(present, 0.0, -torch.inf)[:, None]
         for layer in self._layers:
             hidden = layer(hidden, padding)
-        return hidden.unflatten(0, tokens.shape)
+        return hidden.view(*tokens.shape, -1)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from safetensors.torch import save_file
@@ -30,7 +30,7 @@ class SentenceModel(nn.Module, Reader):
         super().__init__()
         self.recipe = recipe
         self.encoder, self.tokenizer = load_encoder(source or recipe.backbone, revision)
-        self._backbone = {
+        self._backbone: dict[str, Any] = {
             "revision": revision or revision_of(source or recipe.backbone),
             "sha256": backbone_hash(self.encoder.parameters(), self.tokenizer.encode(PROBE, add_special_tokens=False)),
         }

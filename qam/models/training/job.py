@@ -115,7 +115,7 @@ class Job:
     def stage(self, name: str, lesson: Lesson) -> runs.Progress:
         """Train a sentence model in a subfolder, unless this run, or one to reuse, has just that model."""
         folder = self.run / name
-        identity = {
+        identity: dict[str, Any] = {
             "lesson": lesson.fingerprint(),
             "seed": self.seed,
             "per_step": self.settings["windows_per_step"],
