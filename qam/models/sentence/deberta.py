@@ -53,7 +53,7 @@ def _rows_of_distances(config: Mapping[str, Any], longest: int) -> Tensor:
     exact, farthest = buckets // 2, config["max_position_embeddings"] - 1
     share_of_the_way = (distances.abs().clamp(min=exact) / exact).log() / math.log(farthest / exact)
     far = distances.sign() * ((share_of_the_way * (exact - 1)).ceil().long() + exact)
-    return (torch.where(distances.abs() <= exact, distances, far) + buckets).clamp(0, 2 * buckets - 1)
+    return torch.clamp(torch.where(distances.abs() <= exact, distances, far) + buckets, 0, 2 * buckets - 1)
 
 
 def _by_other_token(scores: Tensor) -> Tensor:
@@ -74,10 +74,10 @@ class _Layer:
         )
         self._first_norm, self._second_norm = (_norm(weights, name, config) for name in ("attention.output", "output"))
         # A score has three terms: content with content, and each side's content with the distance.
-        self._scale = (3 * config["hidden_size"] / self._heads) ** -0.5
+        self._scale: float = (3 * config["hidden_size"] / self._heads) ** -0.5
 
         def by_head(rows: Tensor) -> Tensor:
-            return self._scale * rows.unflatten(1, (self._heads, -1)).permute(1, 2, 0).contiguous()
+            return self._scale * rows.view(len(rows), self._heads, -1).permute(1, 2, 0).contiguous()
 
         # [heads, width, offsets]. A distance is the query's place less the key's, so for a query it runs backwards.
         self._for_queries = by_head(functional.linear(distances, *key).flip(0))
