@@ -20,6 +20,8 @@ SYSTEM_TITLES = {
     "quadtag": "QuadTAG",
     "extractor": "qam's extractor",
 }
+# These get a row only where they have a record.
+_FURTHER_TITLES = {"quadtag-extra": "QuadTAG, with extra rows"}
 _TEMPLATE_TITLES = {
     "template-prompt": "Prompt",
     "template-claim-first": "Claim first",
@@ -92,7 +94,7 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pa
     for record in (record for profile in profiles for record in profile.records):
         name = record.experiment
         if name not in elsewhere and not only_types(record.system) and not name.startswith(SEARCH_PREFIX):
-            titles.setdefault(name, f"{name} ({record.system})")
+            titles.setdefault(name, _FURTHER_TITLES.get(name, f"{name} ({record.system})"))
     lines = [
         _Line((title, split), experiment, published[split].get(experiment), split)
         for split in ("test", "dev")
@@ -101,13 +103,19 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pa
     table = _score_table("table3", "Table 3: quadruplet extraction", ("System", "Split"), lines, profiles)
     for profile in profiles:
         for record in (records[0] for records in profile.experiments.values()):
-            if record.values.get("cross_validated"):
-                table.notes.append(
-                    f"In {profile.name}, {titles.get(record.experiment)} has a protocol of its own: "
-                    f"{record.values['recipe']['backbone']}, trained on {len(record.articles('dev') or ())} articles "
-                    f"and {record.values['data'].get('extra', {}).get('rows', 0):,} single sentences and pairs. "
-                    "Its dev scores are from cross-validation over those articles."
-                )
+            values, title = record.values, titles.get(record.experiment)
+            if not title or not (values.get("cross_validated") or values.get("extra")):
+                continue
+            rows = f"{values['data'].get('extra', {}).get('rows', 0):,} single sentences and pairs"
+            if values.get("cross_validated"):
+                articles = len(record.articles("dev") or ())
+                how = f"{articles} articles and {rows}. Its dev scores are from cross-validation over those articles"
+            else:
+                how = f"the same articles and {rows}, for {values['steps']:,} steps"
+            table.notes.append(
+                f"In {profile.name}, {title} has a protocol of its own: {values['recipe']['backbone']}, "
+                f"trained on {how}."
+            )
     return table
 
 
