@@ -19,7 +19,7 @@ def examples_of(model: QuadTag, windows: Sequence[Window], generator: random.Ran
     return [
         Example(
             source,
-            codec.target(window.labels),
+            codec.weighted_target(window.labels),
             training_cells(window, codec.scheme.names, model.recipe.negative_ratio, generator),
         )
         for window, source in zip(windows, codec.sources(windows), strict=True)
@@ -40,7 +40,7 @@ def plain_losses(model: QuadTag, examples: Sequence[Example], pad_to: int = 0) -
     output = model.t5(
         input_ids=_padded(sources, model.t5.config.pad_token_id, pad_to),
         attention_mask=_padded([[1] * len(source) for source in sources], 0, pad_to),
-        labels=_padded([example.target for example in examples], _IGNORED, pad_to),
+        labels=_padded([example.target.tokens for example in examples], _IGNORED, pad_to),
     )
     logits, tags = [], []
     for example, states in zip(examples, output.encoder_last_hidden_state, strict=True):

@@ -36,13 +36,13 @@ def validate(model: QuadTag, windows: list[Window]) -> dict[str, object]:
     packed = PackedT5(model.t5, torch.float32)
     examples = examples_of(model, windows, random.Random(0))
     loss = sum(
-        float(packed.generation_loss(packed.encode([e.source.tokens]), [len(e.source.tokens)], [e.target], [()]))
+        float(packed.generation_loss(packed.encode([e.source.tokens]), [len(e.source.tokens)], [e.target]))
         for e in examples
     )
     generations = generate(packed, model.codec, windows, limit=model.recipe.max_target_tokens)
     scores = score(windows, [generation.quadruplets for generation in generations])["window"]
     return {
-        "loss": loss / sum(len(example.target) for example in examples),
+        "loss": loss / sum(len(example.target.tokens) for example in examples),
         **{view: scores[view] for view in ("claim", "claim_evidence", "quadruplet")},
     }
 

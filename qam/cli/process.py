@@ -27,5 +27,7 @@ def collect_garbage_rarely() -> None:
 def prepare_for_models() -> None:
     keep_freed_memory()
     collect_garbage_rarely()
+    # torch then asks Linux for large pages, of which a tensor needs few. It reads this at its first allocation.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # transformers would draw a bar for each load and save. It reads this when it is imported.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

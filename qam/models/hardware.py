@@ -31,6 +31,11 @@ def has_fast_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
+def has_fast_fused_attention(device: torch.device, dtype: torch.dtype) -> bool:
+    """On a processor without AMX, torch's fused kernel takes longer in bf16 than its steps do one by one."""
+    return device.type != "cpu" or dtype != torch.bfloat16 or bool(torch.cpu._is_amx_tile_supported())
+
+
 def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     """The type that matrices are multiplied in. Never fp16, in which T5 overflows to NaN."""
     in_bf16 = precision == "bf16" or (precision == "auto" and has_fast_bf16(device))

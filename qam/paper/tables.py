@@ -1,7 +1,7 @@
 """What each table holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qam.files.text import read_toml
@@ -21,7 +21,10 @@ SYSTEM_TITLES = {
     "extractor": "qam's extractor",
 }
 # These get a row only where they have a record.
-_FURTHER_TITLES = {"quadtag-extra": "QuadTAG, with extra rows"}
+_FURTHER_TITLES = {
+    "generative-extra": "Generative baseline, with extra rows",
+    "quadtag-extra": "QuadTAG, with extra rows",
+}
 _TEMPLATE_TITLES = {
     "template-prompt": "Prompt",
     "template-claim-first": "Claim first",
@@ -57,6 +60,11 @@ def _published_cell(figure: float | list[float]) -> str:
     return "{:.2f} ± {:.2f}".format(*figure) if isinstance(figure, list) else f"{figure:.2f}"
 
 
+def _verdict(difference: Mapping[str, Any]) -> str:
+    chance = "within noise" if difference["within_noise"] else f"p = {difference['p_value']:.3f}"
+    return f"{100 * difference['difference']:+.1f}, {chance}"
+
+
 def _score_table(
     name: str, title: str, heads: Sequence[str], lines: Sequence[_Line], profiles: Sequence[Profile]
 ) -> PaperTable:
@@ -77,8 +85,7 @@ def _score_table(
             verdict = ""
             if reference and line.experiment != "quadtag" and (difference := result.minus(reference)):
                 within_noise.append(difference["within_noise"])
-                chance = "within noise" if difference["within_noise"] else f"p = {difference['p_value']:.3f}"
-                verdict = f"{100 * difference['difference']:+.1f}, {chance}"
+                verdict = _verdict(difference)
             row += [*map(result.cell, MEASURES), percent_range(result.interval), str(len(result.records)), verdict]
         if any(within_noise):
             notes.append(
@@ -102,21 +109,32 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pa
     ]
     table = _score_table("table3", "Table 3: quadruplet extraction", ("System", "Split"), lines, profiles)
     for profile in profiles:
-        for record in (records[0] for records in profile.experiments.values()):
-            values, title = record.values, titles.get(record.experiment)
-            if not title or not (values.get("cross_validated") or values.get("extra")):
-                continue
-            rows = f"{values['data'].get('extra', {}).get('rows', 0):,} single sentences and pairs"
-            if values.get("cross_validated"):
-                articles = len(record.articles("dev") or ())
-                how = f"{articles} articles and {rows}. Its dev scores are from cross-validation over those articles"
-            else:
-                how = f"the same articles and {rows}, for {values['steps']:,} steps"
-            table.notes.append(
-                f"In {profile.name}, {title} has a protocol of its own: {values['recipe']['backbone']}, "
-                f"trained on {how}."
-            )
+        table.notes.extend((*_own_protocols(profile, titles), *_worth_of_the_table(profile)))
     return table
+
+
+def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]:
+    for record in (records[0] for records in profile.experiments.values()):
+        values, title = record.values, titles.get(record.experiment)
+        if not title or not (values.get("cross_validated") or values.get("extra")):
+            continue
+        rows = f"{values['data'].get('extra', {}).get('rows', 0):,} single sentences and pairs"
+        if values.get("cross_validated"):
+            articles = len(record.articles("dev") or ())
+            how = f"{articles} articles and {rows}. Its dev scores are from cross-validation over those articles"
+        else:
+            how = f"the same articles and {rows}, for {values['steps']:,} steps"
+        yield f"In {profile.name}, {title} has a protocol of its own: {values['recipe']['backbone']}, trained on {how}."
+
+
+def _worth_of_the_table(profile: Profile) -> Iterator[str]:
+    """The paper's claim is that the tagging table helps the generator."""
+    helped, alone = (Result.of(profile, name, "test", "quadruplet") for name in ("quadtag-extra", "generative-extra"))
+    if helped and alone and (difference := helped.minus(alone)):
+        yield (
+            f"In {profile.name}, with extra rows, QuadTAG minus the generative baseline is {_verdict(difference)}, "
+            f"on test. The 95% interval is {percent_range(difference['interval'])}."
+        )
 
 
 def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:

@@ -146,11 +146,13 @@ def test_a_part_that_nobody_gave_is_left_out_of_the_generators_loss(tiny_t5, tem
     labels = Quadruplet(0, 1, Stance.AGAINST, None), Quadruplet(2, 1, None, "Case")
     example = WindowTask(model, [Window("1", "T", ("a", "b", "c"), labels)]).example(0, random.Random(0))
     stand_ins = labels[0]._replace(type="Others"), labels[1]._replace(stance=Stance.SUPPORT)
-    assert example.target == model.codec.target(stand_ins)
-    left_out = model.codec.text([example.target[position] for position in example.unknown]).replace(",", "")
+    complete = model.codec.weighted_target(stand_ins)
+    assert example.target.tokens == complete.tokens == model.codec.target(stand_ins)
+    left_out = model.codec.text([token for token, weight in zip(*example.target, strict=True) if not weight])
+    left_out = left_out.replace(",", "")
     assert sorted(left_out.split()) == sorted(["Others", *TEMPLATES[template].stances[Stance.SUPPORT].split()])
     with torch.no_grad():
-        assert model([example], torch.float32)[0] < model([replace(example, unknown=())], torch.float32)[0]
+        assert model([example], torch.float32)[0] < model([replace(example, target=complete)], torch.float32)[0]
 
 
 def test_a_link_without_a_type_teaches_the_table_that_it_is_a_link():

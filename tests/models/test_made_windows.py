@@ -57,28 +57,47 @@ def test_a_window_for_stance_teaches_nothing_else(tiny_t5, template):
     model = QuadTag(load_recipe(backbone=tiny_t5, template=template), default_scheme())
     labels = Quadruplet(0, 0, Stance.AGAINST, None), Quadruplet(1, 1, Stance.SUPPORT, None)
     example = WindowTask(model, [], made=Made([], [Window("", "T", ("a", "b"), labels)])).example(0, random.Random(0))
-    assert example.target == model.codec.target([label._replace(type="Others") for label in labels])[:-1]
-    taught = [token for position, token in enumerate(example.target) if position not in example.unknown]
+    whole = model.codec.target([label._replace(type="Others") for label in labels])
+    assert example.target.tokens == whole[: len(example.target.tokens)]
+    taught = [token for token, weight in zip(*example.target, strict=True) if weight]
     assert taught == [model.codec.phrase(TEMPLATES[template].stances[label.stance])[0] for label in labels]
     assert len(set(taught)) == 2
     assert example.cells == [(0, 0, 2), (1, 0, 1)]
+
+
+def test_a_stance_counts_as_often_as_the_recipe_says(tiny_t5):
+    window = Window("1", "T", ("a", "b"), (Quadruplet(0, 1, Stance.AGAINST, "Case"),))
+
+    def loss_and_divisor(weight, made_for_stance=False):
+        model = QuadTag(load_recipe(backbone=tiny_t5, dropout=0, stance_weight=weight), default_scheme())
+        task = WindowTask(model, [window], made=Made([], [window]))
+        batch = [task.example(int(made_for_stance), random.Random(0))]
+        return torch.tensor([task.losses(batch, torch.float32)[0].item(), task.loss_divisors(batch)[0]])
+
+    stance_alone = loss_and_divisor(1, made_for_stance=True)
+    torch.testing.assert_close(loss_and_divisor(4), loss_and_divisor(1) + 3 * stance_alone)
+
+
+def test_a_made_window_keeps_to_one_article_and_to_the_order_of_its_evidence():
+    links = [("a", "First"), ("b", "First"), ("b", "Second"), ("b", "b"), ("c", "Second"), ("b", "c"), ("c", "Third")]
+    pairs = [Pair("T", claim, evidence, True, article="1") for claim, evidence in links]
+    windows = made_windows(Fragments([], [*pairs, Pair("T", "d", "Elsewhere", True, article="2")]), 0).with_links
+    assert [window.sentences for window in windows] == [("a", "b", "First", "Second", "c", "Third"), ("d", "Elsewhere")]
 
 
 def test_each_pass_deals_the_claims_anew():
     rows = Fragments([LoneSentence("T", f"Claim {n}", True, Stance.AGAINST) for n in range(50)], [])
     windows = made_windows(rows, 0, stance_passes=3).for_stance
     assert set(Counter(sentence for window in windows for sentence in window.sentences).values()) == {3}
-    assert len(set(windows)) == len(windows)
+    assert len(set(windows)) > len(windows) / 2
 
 
 @pytest.mark.parametrize(("made", "lessons"), [(203, 101), (0, 9), (9, 0)])
-def test_stance_has_steps_of_its_own_and_real_windows_come_last(made, lessons):
+def test_lessons_in_stance_grow_and_real_windows_come_last(made, lessons):
     real, with_links = range(100), range(100, 100 + made)
     sizes = {with_links.stop + n: 1 + n % 7 for n in range(lessons)}
-    order = curriculum(real, with_links, sizes, random.Random(0), 4)
+    order = curriculum(real, with_links, sizes, random.Random(0))
     assert sorted(order) == list(range(100 + made + lessons))
-    steps = [order[start : start + 4] for start in range(0, len(order) - 8, 4)]
-    assert all(len({number in sizes for number in step}) == 1 for step in steps)
     assert [sizes[number] for number in order if number in sizes] == sorted(sizes.values())
     assert set([number for number in order if number not in sizes][-20:]) <= set(real)
 

@@ -69,6 +69,7 @@ def test_every_gold_label_survives_the_real_tokenizer(tiny_t5, data, template):
     for window in read_split(data / "qam" / "dev.json"):
         parsed = codec.template.parse(codec.text(codec.target(window.labels)), len(window.sentences), TYPES)
         assert (set(parsed.quadruplets), parsed.malformed) == (set(window.labels), 0)
+        assert codec.weighted_target(window.labels).tokens == codec.target(window.labels)
 
 
 def test_each_loss_reaches_its_weights_and_all_weights_are_trained(tiny_t5, windows):
@@ -85,6 +86,16 @@ def test_each_loss_reaches_its_weights_and_all_weights_are_trained(tiny_t5, wind
     before = {name: parameter.clone() for name, parameter in model.named_parameters()}
     trainer_of(model, windows).step(Progress())
     assert [name for name, parameter in model.named_parameters() if torch.equal(parameter, before[name])] == []
+
+
+@pytest.mark.parametrize(("asked", "count"), [(3, 3), (8, 4)])
+def test_frozen_layers_and_the_embeddings_stay_as_they_were(windows, asked, count):
+    model = build("google/flan-t5-small", frozen_layers=asked, weight_decay=0)
+    before = {name: parameter.clone() for name, parameter in model.named_parameters()}
+    trainer_of(model, windows).step(Progress())
+    frozen = ("t5.shared", *(f"t5.encoder.block.{n}." for n in range(count)))
+    for name, parameter in model.named_parameters():
+        assert torch.equal(parameter, before[name]) == name.startswith(frozen), name
 
 
 def test_relative_rates_move_each_matrix_by_the_same_share_of_its_size(tiny_t5, windows):

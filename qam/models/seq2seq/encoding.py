@@ -1,8 +1,9 @@
 """Windows as token ids: the marked input of the paper's section 5.1, and the target."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from qam.errors import QamError
 from qam.schema import Quadruplet, Scheme, Stance, Window
@@ -11,6 +12,14 @@ from qam.templates import GROUP_SEPARATOR, UNKNOWN_STANCE, UNKNOWN_TYPE, Templat
 SENTENCE_START, SENTENCE_END = "<SS>", "<SE>"
 # Attention needs memory by the square: at this length, 8 GiB for each layer of t5-small.
 MOST_TOKENS = 16_384
+_KNOWN_STANCE = "$known"
+_MARKED_WORD = re.compile(r"(\S*\$\S*)")
+
+
+class Target(NamedTuple):
+    tokens: list[int]
+    # How many times each token counts in the loss.
+    weights: list[int]
 
 
 @dataclass(frozen=True)
@@ -64,35 +73,28 @@ class Codec:
     def target(self, labels: Sequence[Quadruplet]) -> list[int]:
         return [*self.tokenizer.encode(self.template.render(labels), add_special_tokens=False, verbose=False), self.end]
 
-    def partial_target(self, labels: Sequence[Quadruplet]) -> tuple[list[int], list[int]]:
-        """The target, with a stand-in for each stance or type that nobody gave; and where the stand-ins' tokens are."""
-        if all(label.stance and label.type for label in labels):
-            return self.target(labels), []
-        tokens: list[int] = []
-        unknown: list[int] = []
-        for word in self.template.render(labels).split():
-            filled = word.replace(UNKNOWN_STANCE, self.template.stances[Stance.SUPPORT])
-            filled = filled.replace(UNKNOWN_TYPE, self.scheme.names[-1])
-            start = len(tokens)
-            tokens += self.phrase(filled)
-            if filled != word:
-                unknown += range(start, len(tokens))
-        return [*tokens, self.end], unknown
+    def weighted_target(self, labels: Sequence[Quadruplet], stance_weight: int = 1, other_weight: int = 1) -> Target:
+        """A stance or a type that nobody gave gets a stand-in, which weighs nothing.
 
-    def stance_target(self, labels: Sequence[Quadruplet]) -> tuple[list[int], list[int]]:
-        """The target of labels in which only the stances are known; and where all its other tokens are."""
-        stances = (label.stance for label in sorted(labels) if label.stance)
+        The first token of a stance decides it, and has `stance_weight`. What follows the last weight is left off.
+        """
+        marked = {stance: _KNOWN_STANCE + phrase for stance, phrase in self.template.stances.items()}
+        stand_ins = {UNKNOWN_STANCE: self.template.stances[Stance.SUPPORT], UNKNOWN_TYPE: self.scheme.names[-1]}
         tokens: list[int] = []
-        unknown: list[int] = []
-        for word in self.template.render(label._replace(stance=None) for label in labels).split():
-            start = len(tokens)
-            if UNKNOWN_STANCE in word:
-                tokens += self.phrase(word.replace(UNKNOWN_STANCE, self.template.stances[next(stances)]))
-                unknown += range(start + 1, len(tokens))  # The first token decides.
-            else:
-                tokens += self.phrase(word.replace(UNKNOWN_TYPE, self.scheme.names[-1]))
-                unknown += range(start, len(tokens))
-        return tokens, unknown
+        weights: list[int] = []
+        for part in _MARKED_WORD.split(replace(self.template, stances=marked).render(labels)):
+            mark = next((mark for mark in (_KNOWN_STANCE, *stand_ins) if mark in part), None)
+            text = part.replace(mark, stand_ins.get(mark, "")) if mark else part.strip()
+            encoded = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+            its_weights = [0 if mark in stand_ins else other_weight] * len(encoded)
+            if mark == _KNOWN_STANCE:
+                its_weights[0] = stance_weight
+            tokens += encoded
+            weights += its_weights
+        tokens.append(self.end)
+        weights.append(other_weight)
+        length = max((place + 1 for place, weight in enumerate(weights) if weight), default=1)
+        return Target(tokens[:length], weights[:length])
 
     def phrase(self, text: str) -> tuple[int, ...]:
         if text not in self._phrases:

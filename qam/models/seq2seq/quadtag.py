@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from qam.models.backbones import load_t5
 from qam.models.registry import QUADTAG, System
-from qam.models.seq2seq.encoding import Codec, Source, extend_vocabulary
+from qam.models.seq2seq.encoding import Codec, Source, Target, extend_vocabulary
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import BiaffineTable, Cell, cell_loss, tag_count
 from qam.models.training.recipes import Recipe
@@ -22,10 +22,8 @@ GENERATION, TAGGING = "generation", "tagging"
 @dataclass(frozen=True)
 class Example:
     source: Source
-    target: list[int]
+    target: Target
     cells: list[Cell]
-    # Positions in the target that stand in for a part that nobody gave, and teach nothing.
-    unknown: Sequence[int] = ()
 
 
 def _grow_embeddings(t5: Any, size: int) -> None:
@@ -54,6 +52,15 @@ class QuadTag(nn.Module):
         if not self.generates:
             self.t5.requires_grad_(False)
             self.t5.encoder.requires_grad_(True)
+        if recipe.frozen_layers:
+            self._freeze(recipe.frozen_layers)
+
+    def _freeze(self, count: int) -> None:
+        """The input embeddings too, or the gradient would still have to pass down through these layers."""
+        layers = self.t5.encoder.block
+        # A recipe that was made for a deep backbone may be given a shallow one.
+        layers[: min(count, len(layers) // 2)].requires_grad_(False)
+        self.t5.shared.requires_grad_(False)
 
     def forward(self, examples: Sequence[Example], dtype: torch.dtype) -> list[Tensor]:
         """The generation loss summed over target tokens, and the tagging loss summed over sampled cells."""
@@ -62,8 +69,7 @@ class QuadTag(nn.Module):
         memory = packed.encode([example.source.tokens for example in examples])
         losses = []
         if self.generates:
-            targets, unknown = [e.target for e in examples], [e.unknown for e in examples]
-            losses.append(packed.generation_loss(memory, lengths, targets, unknown))
+            losses.append(packed.generation_loss(memory, lengths, [example.target for example in examples]))
         if self.tags:
             losses.append(torch.stack(list(map(self._tagging_loss, examples, memory.split(lengths)))).sum())
         return losses

@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,8 @@ _MAIN_VIEW = {"none": "quadruplet", "stance": "claim_evidence_type", "type": "cl
 _LEAST_SCALE = 1e-3
 # The table starts from small random weights and has to grow, so its size says nothing.
 _TABLE_SCALE = 0.2
+# Even an empty window takes about as long as this many tokens: its share of the decoder's and the optimiser's work.
+_FIXED_COST = 100
 
 
 class WindowPredictor(Predictor):
@@ -93,11 +96,12 @@ class WindowTask(Task[Example]):
         dummies = self._dummies(run.parts if run else Parts())
         linked = [*windows, *made.with_links]
         self._windows = [replace(w, labels=tuple(q._replace(**dummies) for q in w.labels)) for w in linked]
-        self._targets = [model.codec.partial_target(window.labels) for window in self._windows]
+        target = partial(model.codec.weighted_target, stance_weight=self.recipe.stance_weight)
+        self._targets = [target(window.labels) for window in self._windows]
         self._first_made, self._first_for_stance = len(windows), len(linked)
         if "stance" not in dummies:
             self._windows += made.for_stance
-            self._targets += [model.codec.stance_target(window.labels) for window in made.for_stance]
+            self._targets += [target(window.labels, other_weight=0) for window in made.for_stance]
         self._sources = model.codec.sources(self._windows)
 
     def _dummies(self, parts: Parts) -> dict[str, Any]:
@@ -124,7 +128,10 @@ class WindowTask(Task[Example]):
             return super().order(generator, per_step)
         real, with_links = range(self._first_made), range(self._first_made, self._first_for_stance)
         for_stance = {n: len(self._windows[n].labels) for n in range(self._first_for_stance, len(self))}
-        return curriculum(real, with_links, for_stance, generator, per_step)
+        return curriculum(real, with_links, for_stance, generator)
+
+    def cost(self, number: int) -> float:
+        return len(self._sources[number].tokens) + _FIXED_COST
 
     def example(self, number: int, generator: random.Random) -> Example:
         window, types = self._windows[number], self.model.codec.scheme.names
@@ -132,14 +139,13 @@ class WindowTask(Task[Example]):
             cells = training_cells(window, types, self.recipe.negative_ratio, generator)
         else:
             cells = stance_cells(window)
-        target, unknown = self._targets[number]
-        return Example(self._sources[number], target, cells, unknown)
+        return Example(self._sources[number], self._targets[number], cells)
 
     def length(self, example: Example) -> int:
         return len(example.source.tokens)
 
     def loss_divisors(self, batch: Sequence[Example]) -> list[int]:
-        tokens = sum(len(example.target) - len(example.unknown) for example in batch)
+        tokens = sum(sum(example.target.weights) for example in batch)
         cells = sum(len(example.cells) for example in batch)
         return [tokens if name == GENERATION else cells for name in self.loss_names]
 

@@ -16,9 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from qam.models.hardware import has_fast_fused_attention
+from qam.models.seq2seq.encoding import Target
 from qam.models.seq2seq.sparse import relu_feed_forward
 
-_IGNORED = -100
 # torch's `checkpoint` does not restore the random state of this device, so it would recompute with other dropout.
 _NO_RECOMPUTING = "mps"
 
@@ -107,16 +108,10 @@ class PackedT5:
             hidden = self.feed_forward(hidden, block.layer[1])
         return dropout(self.norm(hidden, stack.final_layer_norm), self._rate)
 
-    def generation_loss(
-        self,
-        memory: Tensor,
-        source_lengths: list[int],
-        targets: Sequence[Sequence[int]],
-        unknown: Sequence[Sequence[int]],
-    ) -> Tensor:
-        """Cross-entropy under teacher forcing, summed over each target's tokens except at its `unknown` positions."""
-        stack, lengths = self.t5.decoder, [len(target) for target in targets]
-        hidden = self._embed([[self.t5.config.decoder_start_token_id, *target[:-1]] for target in targets])
+    def generation_loss(self, memory: Tensor, source_lengths: list[int], targets: Sequence[Target]) -> Tensor:
+        """Cross-entropy under teacher forcing: the weighted sum over all tokens of the targets."""
+        stack, lengths = self.t5.decoder, [len(target.tokens) for target in targets]
+        hidden = self._embed([[self.t5.config.decoder_start_token_id, *target.tokens[:-1]] for target in targets])
         biases = self._biases(stack, lengths)
         for block in stack.block:
             own, cross, feed_forward = block.layer
@@ -124,12 +119,11 @@ class PackedT5:
             normed = self.norm(hidden, cross.layer_norm)
             hidden = hidden + self._attend(cross.EncDecAttention, normed, lengths, memory, source_lengths, None)
             hidden = self.feed_forward(hidden, feed_forward)
-        logits = self.linear(self.output_states(hidden), self.t5.lm_head)
-        wanted = [
-            [_IGNORED if position in its_unknown else token for position, token in enumerate(target)]
-            for target, its_unknown in zip(targets, unknown, strict=True)
-        ]
-        return functional.cross_entropy(logits.float(), self._pack(wanted), ignore_index=_IGNORED, reduction="sum")
+        tokens, weights = (torch.tensor(list(chain.from_iterable(part))) for part in zip(*targets, strict=True))
+        taught = weights.nonzero()[:, 0]
+        logits = self.linear(self.output_states(hidden)[taught], self.t5.lm_head).float()
+        losses = functional.cross_entropy(logits, tokens[taught].to(self.device), reduction="none")
+        return (losses * weights[taught].to(self.device)).sum()
 
     def _pack(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         return torch.tensor(list(chain.from_iterable(sequences)), device=self.device)
@@ -171,7 +165,7 @@ class PackedT5:
         return dropout(self.linear(torch.cat(mixed).flatten(1), attention.o), self._rate)
 
     def _mix(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
-        if not query.requires_grad and not self._attention_rate:
+        if not query.requires_grad and not self._attention_rate and has_fast_fused_attention(self.device, self.dtype):
             # The fused kernel never stores the scores, but on a CPU it has no gradient for the bias.
             mask = None if bias is None else bias[None]
             return functional.scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=1)[0]

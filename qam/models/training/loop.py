@@ -55,10 +55,18 @@ class Trainer(Generic[Example]):
         per_step = self.per_step
         self._order = lru_cache(1)(lambda epoch: task.order(random.Random(f"order {seed} {epoch}"), per_step))
 
+    def _numbers(self, step: int) -> list[int]:
+        epoch, position = divmod(step, self.steps_per_epoch)
+        return self._order(epoch)[position * self.per_step : (position + 1) * self.per_step]
+
+    def _costs(self, first_step: int) -> list[float]:
+        """Of every step of the run, taking each epoch to be like the one that starts here."""
+        steps = range(first_step, first_step + self.steps_per_epoch)
+        return ([sum(map(self.task.cost, self._numbers(step))) for step in steps] * self.epochs)[: self.last_step]
+
     def batch(self, step: int) -> list[Example]:
         """The examples of a step, longest first. They depend on the seed, but not on how the work is shared."""
-        epoch, position = divmod(step, self.steps_per_epoch)
-        numbers = self._order(epoch)[position * self.per_step : (position + 1) * self.per_step]
+        epoch, numbers = step // self.steps_per_epoch, self._numbers(step)
         examples = [self.task.example(n, random.Random(f"negatives {self._seed} {epoch} {n}")) for n in numbers]
         return sorted(examples, key=lambda example: -self.task.length(example))
 
@@ -136,7 +144,8 @@ class Trainer(Generic[Example]):
         while state.steps < self.last_step:
             epoch = state.steps // self.steps_per_epoch + 1
             start, end = (epoch - 1) * self.steps_per_epoch, min(epoch * self.steps_per_epoch, self.last_step)
-            with progress(f"Epoch {epoch} of {self.epochs}, steps", self.last_step, state.steps) as advance:
+            title = f"Epoch {epoch} of {self.epochs}, steps"
+            with progress(title, self.last_step, state.steps, self._costs(start)) as advance:
                 while state.steps < end:
                     advance(note=f"loss {sum(self.step(state)):.2f}")
                     if state.steps < end and time.monotonic() - saved_at > self.recipe.checkpoint_seconds:

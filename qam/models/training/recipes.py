@@ -64,6 +64,8 @@ class Recipe(BaseModel):
     real_passes: int = Field(default=1, ge=1)
     link_passes: int = Field(default=1, ge=0)
     stance_passes: int = Field(default=1, ge=0)
+    stance_weight: int = Field(default=1, ge=1)
+    frozen_layers: int = Field(default=0, ge=0)
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

@@ -33,6 +33,10 @@ class Task(ABC, Generic[Example]):
         generator.shuffle(order)
         return order
 
+    def cost(self, number: int) -> float:
+        """How long an example takes, beside the others. It matters where `order` puts the short ones first."""
+        return 1
+
     @abstractmethod
     def example(self, number: int, generator: random.Random) -> Example: ...
 
