@@ -46,7 +46,7 @@ def options(folder, data, grid):
 
 def test_both_profiles_have_every_row_of_the_paper(small_data):
     paper, reduced = ({run.experiment for run in Grid(name).runs} for name in ("paper", "reduced"))
-    assert (reduced - paper, len(paper)) == ({"extractor", "quadtag-extra"}, 16)
+    assert (reduced - paper, len(paper)) == ({"extractor", "quadtag-extra", "generative-extra"}, 16)
     assert {run.recipe.backbone for run in Grid("paper").runs} == {"google-t5/t5-base", "FacebookAI/roberta-base"}
     assert {run.recipe.epochs for run in Grid("paper").runs} == {10}
     assert "train.json" in refused("experiments", "--data", SAMPLE, "--profile", "paper", "--dry-run")
