@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from qam.models.hardware import has_fast_fused_attention
 from qam.models.predictor import DEFAULT_BATCH_SIZE
 from qam.models.seq2seq.encoding import Codec, Source
 from qam.models.seq2seq.grammar import Constraint
@@ -73,12 +74,16 @@ class _Decoder:
         model = self._model
         to_keys, to_values = (model.weight(p).unflatten(0, (model.heads, -1)) for p in (attention.k, attention.v))
         queries = model.linear(normed, attention.q).unflatten(1, (model.heads, -1)).transpose(0, 1) @ to_keys
-        memory = self._memory[:, None]
-        mixed = functional.scaled_dot_product_attention(
-            queries.transpose(0, 1)[:, None], memory, memory, self._present[:, None, None], scale=1
-        )
-        values = mixed[:, 0].transpose(0, 1) @ to_values.mT
+        values = self._read_memory(queries.transpose(0, 1)).transpose(0, 1) @ to_values.mT
         return model.linear(values.transpose(0, 1).flatten(1), attention.o)
+
+    def _read_memory(self, queries: Tensor) -> Tensor:
+        """From [batch, heads, width] to the same."""
+        memory, present = self._memory, self._present[:, None]
+        if has_fast_fused_attention(self._model.device, self._model.dtype):
+            as_one_head = (part[:, None] for part in (queries, memory, memory, present))
+            return functional.scaled_dot_product_attention(*as_one_head, scale=1)[:, 0]
+        return (queries.contiguous() @ memory.mT).masked_fill(~present, -torch.inf).softmax(-1) @ memory
 
 
 def _choose(model: PackedT5, states: Tensor, constraints: Sequence[Constraint] | None) -> list[int]:
