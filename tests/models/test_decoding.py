@@ -61,7 +61,10 @@ def t5_small():
     return QuadTag(load_recipe(max_target_tokens=24), default_scheme()).eval()
 
 
-def test_free_decoding_equals_transformers_generate(t5_small, windows):
+@pytest.mark.parametrize("fused", [True, False])
+def test_free_decoding_equals_transformers_generate(t5_small, windows, monkeypatch, fused):
+    for module in ("t5", "decoding"):
+        monkeypatch.setattr(f"qam.models.seq2seq.{module}.has_fast_fused_attention", lambda *_: fused)
     found = generate(PackedT5(t5_small.t5, torch.float32), t5_small.codec, windows[:5], limit=24, constrain=False)
     assert [g.text for g in found] == [t5_small.codec.text(plain_generate(t5_small, window)) for window in windows[:5]]
     assert len({g.text for g in found}) > 1

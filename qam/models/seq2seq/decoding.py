@@ -81,8 +81,9 @@ class _Decoder:
         """From [batch, heads, width] to the same."""
         memory, present = self._memory, self._present[:, None]
         if has_fast_fused_attention(self._model.device, self._model.dtype):
-            as_one_head = (part[:, None] for part in (queries, memory, memory, present))
-            return functional.scaled_dot_product_attention(*as_one_head, scale=1)[:, 0]
+            # To the kernel, the heads are the queries of a single head.
+            queries, memory, present = queries[:, None], memory[:, None], present[:, None]
+            return functional.scaled_dot_product_attention(queries, memory, memory, present, scale=1)[:, 0]
         return (queries.contiguous() @ memory.mT).masked_fill(~present, -torch.inf).softmax(-1) @ memory
 
 

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import cycle, islice, zip_longest
 from pathlib import Path
 from typing import Generic
 
@@ -62,7 +62,8 @@ class Trainer(Generic[Example]):
     def _costs(self, first_step: int) -> list[float]:
         """Of every step of the run, taking each epoch to be like the one that starts here."""
         steps = range(first_step, first_step + self.steps_per_epoch)
-        return ([sum(map(self.task.cost, self._numbers(step))) for step in steps] * self.epochs)[: self.last_step]
+        one_epoch = [sum(map(self.task.cost, self._numbers(step))) for step in steps]
+        return list(islice(cycle(one_epoch), self.last_step))
 
     def batch(self, step: int) -> list[Example]:
         """The examples of a step, longest first. They depend on the seed, but not on how the work is shared."""
