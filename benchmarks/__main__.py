@@ -1,7 +1,8 @@
 """Speed and memory, each beside its baseline in the same run. Keep the machine otherwise idle."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -18,7 +19,7 @@ from benchmarks import (
     sentences,
     studio_pages,
 )
-from benchmarks.models import ModelBenchmarks
+from benchmarks.models import BACKBONES, ModelBenchmarks
 
 NAMES = (
     *("step", "epoch", "predict", "base", "extract", "models", "posts", "lengths", "audit"),
@@ -30,12 +31,13 @@ NAMES = (
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("--only", type=click.Choice(NAMES), multiple=True)
 @click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
-@click.option("--model", type=Path, help="A trained t5-small run to predict with. Without it, one is trained.")
-def main(data: Path, only: tuple[str, ...], repeats: int, model: Path | None) -> None:
+@click.option("--backbone", multiple=True, default=BACKBONES, show_default=True, help="A T5 to train and predict with.")
+@click.option("--model", type=Path, multiple=True, help="A T5 run to predict with, in place of training each backbone.")
+def main(data: Path, only: tuple[str, ...], repeats: int, backbone: tuple[str, ...], model: tuple[Path, ...]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         models = ModelBenchmarks(data, Path(scratch), repeats)
         click.echo(f"Processor: {models.machine['processor']}")
-        benchmarks: dict[str, Callable[[], Sequence[object]]] = {
+        benchmarks: dict[str, Callable[[], Iterable[object]]] = {
             "campaign": lambda: campaign.measure(Path(scratch), repeats),
             "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
             "models": lambda: extraction.against_the_first_release(data, Path(scratch), repeats),
@@ -50,8 +52,8 @@ def main(data: Path, only: tuple[str, ...], repeats: int, model: Path | None) ->
             "reading": lambda: reading.measure(Path(scratch)),
             "sentences": lambda: sentences.measure(data),
             "step": models.step,
-            "epoch": models.epoch,
-            "predict": lambda: models.predict(model),
+            "epoch": lambda: chain.from_iterable(map(models.epoch, backbone)),
+            "predict": lambda: chain.from_iterable(map(models.predict, model or map(models.trained, backbone))),
             "base": models.base_memory,
         }
         for name in only or NAMES:

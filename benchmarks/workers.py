@@ -18,7 +18,8 @@ from qam.corpus.splits import read_split
 from qam.corpus.windows import WINDOW_SIZE
 from qam.files.text import read_json
 from qam.models.extract import Extractor
-from qam.models.hardware import compute_dtype, processor_name
+from qam.models.hardware import has_fast_bf16, processor_name
+from qam.models.seq2seq.products import product
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.loop import Trainer
@@ -46,8 +47,8 @@ def _timed(step: Callable[[], object], count: int) -> list[float]:
     return seconds
 
 
-def plain_epoch(split: str, output: str) -> int:
-    model, windows = _model(), read_split(split)
+def plain_epoch(split: str, output: str, backbone: str) -> int:
+    model, windows = _model(backbone=backbone), read_split(split)
     steps = sum(1 for _ in islice(plain_steps(model, windows, 0), len(windows)))
     model.t5.save_pretrained(output)
     return steps
@@ -91,29 +92,33 @@ def extract_articles(path: str) -> list[list[float]]:
     return seconds
 
 
-def machine(split: str) -> dict[str, object]:
-    """The processor, its best matrix-multiply rate, and the operations that an epoch over `split` needs."""
+def machine() -> dict[str, object]:
+    """The processor, and its best matrix-multiply rate in each precision that it has hardware for."""
     keep_freed_memory()
-    cpu, model, windows = torch.device("cpu"), _model(), read_split(split)
-    dtype, config = compute_dtype("auto", cpu), model.t5.config
-    square = torch.randn(2048, 2048).to(dtype)
-    width, inner = config.d_model, config.d_ff
-    products = feed_forward = 0
+    cpu, rates = torch.device("cpu"), {}
+    dtypes = {"fp32": torch.float32} | ({"bf16": torch.bfloat16} if has_fast_bf16(cpu) else {})
+    for precision, dtype in dtypes.items():
+        square = torch.randn(2048, 2048).to(dtype)
+        rates[precision] = 2 * 2048**3 / min(_timed(partial(product, square, square), 20))
+    return {"processor": f"{processor_name(cpu)}, {torch.get_num_threads()} threads", "rates": rates}
+
+
+def operations(split: str, backbone: str) -> int:
+    """In the matrix products of an epoch."""
+    model, windows = _model(backbone=backbone), read_split(split)
+    config, products = model.t5.config, 0
+    width, inner = config.d_model, config.num_heads * config.d_kv
+    feed_forward = (3 if config.is_gated_act else 2) * width * config.d_ff
     for window, source in zip(windows, model.codec.sources(windows), strict=True):
-        s, t = len(source.tokens), len(model.codec.target(window.labels))
-        products += config.num_layers * s * width * (4 * width + 2 * inner + 2 * s)
-        products += config.num_decoder_layers * width * (t * (6 * width + 2 * inner + 2 * t + 2 * s) + 2 * s * width)
-        products += t * width * config.vocab_size
-        feed_forward += (config.num_layers * s + config.num_decoder_layers * t) * 2 * width * inner
-    return {
-        "processor": f"{processor_name(cpu)}, {torch.get_num_threads()} threads, {str(dtype).removeprefix('torch.')}",
-        "bf16": dtype == torch.bfloat16,
-        "rate": 2 * 2048**3 / min(_timed(lambda: square @ square, 20)),
-        # Two operations for each product, and the backward pass takes twice the forward.
-        "operations": 6 * products,
-        # Five of a feed-forward layer's six products are sparse.
-        "dense_operations": 6 * products - 5 * feed_forward,
-    }
+        read, written = len(source.tokens), len(model.codec.target(window.labels))
+        in_encoder_layer = read * (4 * width * inner + 2 * read * inner + feed_forward)
+        in_decoder_layer = written * (6 * width * inner + 2 * (written + read) * inner + feed_forward)
+        keys_and_values = 2 * read * width * inner
+        products += config.num_layers * in_encoder_layer
+        products += config.num_decoder_layers * (in_decoder_layer + keys_and_values)
+        products += written * width * config.vocab_size
+    # Two operations for each product, and the backward pass takes twice the forward.
+    return 6 * products
 
 
 if __name__ == "__main__":
