@@ -1,6 +1,7 @@
 """Choose the device and precision, and describe the machine."""
 
 import platform
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -34,6 +35,21 @@ def has_fast_bf16(device: torch.device) -> bool:
 def has_fast_fused_attention(device: torch.device, dtype: torch.dtype) -> bool:
     """On a processor without AMX, torch's fused kernel takes longer in bf16 than its steps do one by one."""
     return device.type != "cpu" or dtype != torch.bfloat16 or bool(torch.cpu._is_amx_tile_supported())
+
+
+def has_onednn() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+@cache
+def _is_amd() -> bool:
+    # Windows calls any x86 processor AMD64, and names its maker last.
+    return processor_name(torch.device("cpu")).startswith("AMD ") or platform.processor().endswith("AuthenticAMD")
+
+
+def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    """Whether oneDNN multiplies matrices faster than what torch would choose."""
+    return device.type == "cpu" and dtype == torch.float32 and _is_amd() and has_onednn()
 
 
 def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:

@@ -4,12 +4,22 @@ import pytest
 import torch
 
 import qam
+from qam.models.hardware import has_onednn
 from tests.helpers import SAMPLE
 
 
 @pytest.fixture(scope="session")
 def windows():
     return qam.read_split(SAMPLE / "qam" / "dev.json")
+
+
+@pytest.fixture(params=["as torch chooses", "by oneDNN"])
+def either_product(request, monkeypatch):
+    """fp32 is multiplied one way on an AMD processor and another way elsewhere, and any x86 can do both."""
+    on_amd = request.param == "by oneDNN"
+    if on_amd and not has_onednn():
+        pytest.skip("oneDNN is for x86 processors")
+    monkeypatch.setattr("qam.models.hardware._is_amd", lambda: on_amd)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import random
 from functools import cache
+from itertools import compress
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from transformers import AutoTokenizer
 from benchmarks.plain import plain_generate
 from qam import Quadruplet, Stance
 from qam.corpus.schemes import default_scheme
-from qam.models.seq2seq.decoding import generate
+from qam.models.seq2seq.decoding import _Decoder, generate
 from qam.models.seq2seq.encoding import Codec, extend_vocabulary
 from qam.models.seq2seq.grammar import Constraint
 from qam.models.seq2seq.quadtag import QuadTag
@@ -62,13 +63,27 @@ def t5_small():
 
 
 @pytest.mark.parametrize("fused", [True, False])
-def test_free_decoding_equals_transformers_generate(t5_small, windows, monkeypatch, fused):
-    for module in ("t5", "decoding"):
+def test_free_decoding_equals_transformers_generate(t5_small, windows, either_product, monkeypatch, fused):
+    monkeypatch.setattr("qam.models.seq2seq.decoding._WINDOWS_IN_CACHE", 2)
+    for module in ("attention", "decoding"):
         monkeypatch.setattr(f"qam.models.seq2seq.{module}.has_fast_fused_attention", lambda *_: fused)
     found = generate(PackedT5(t5_small.t5, torch.float32), t5_small.codec, windows[:5], limit=24, constrain=False)
     assert [g.text for g in found] == [t5_small.codec.text(plain_generate(t5_small, window)) for window in windows[:5]]
     assert len({g.text for g in found}) > 1
     assert sum(g.malformed for g in found) >= 5, "an untrained model writes prose, and that is counted"
+
+
+@torch.no_grad()
+def test_windows_that_finish_early_leave_the_others_as_they_are(t5_small, windows, monkeypatch):
+    monkeypatch.setattr("qam.models.seq2seq.decoding._WINDOWS_IN_CACHE", 2)
+    packed, sources = PackedT5(t5_small.t5, torch.float32), t5_small.codec.sources(windows[:7])
+    # A whole group finishes, and one window each of two others.
+    kept = [False, True, False, False, True, False, True]
+    shrinking, never_larger = _Decoder(packed, sources, 2), _Decoder(packed, list(compress(sources, kept)), 2)
+    shrinking.step([0] * 7)
+    never_larger.step([0] * 3)
+    shrinking.keep(kept)
+    torch.testing.assert_close(shrinking.step([5, 6, 7]), never_larger.step([5, 6, 7]))
 
 
 def test_output_that_hits_the_limit_is_still_well_formed(tiny_t5, windows, monkeypatch):

@@ -10,9 +10,10 @@ from benchmarks.plain import examples_of, plain_losses
 from qam import Quadruplet, Stance, Window, read_split
 from qam.corpus.schemes import default_scheme
 from qam.models.hardware import compute_dtype
+from qam.models.seq2seq.dropout import dropout
 from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.sparse import relu_feed_forward
 from qam.models.seq2seq.system import WindowTask
-from qam.models.seq2seq.t5 import dropout
 from qam.models.seq2seq.table import NULL_TAG, BiaffineTable, training_cells
 from qam.models.training.loop import Trainer
 from qam.models.training.recipes import load_recipe
@@ -116,10 +117,13 @@ def test_relative_rates_move_each_matrix_by_the_same_share_of_its_size(tiny_t5, 
     ("backbone", "tokens_per_pass"),
     [("google-t5/t5-small", 10_000), ("google-t5/t5-small", 1), ("google/flan-t5-small", 10_000)],
 )
-def test_loss_and_gradients_match_plain_transformers(windows, backbone, tokens_per_pass):
-    model = build(backbone, dropout=0, batch_size=3, tokens_per_pass=tokens_per_pass).eval()
-    trainer = trainer_of(model, [*windows[:2], replace(windows[5], labels=())])
+def test_loss_and_gradients_match_plain_transformers(windows, either_product, backbone, tokens_per_pass):
+    """Long and short windows take different paths through attention and the feed-forward layers."""
+    short = Window("1", "Tax", ("One.", "Two."), (Quadruplet(0, 1, Stance.AGAINST, "Case"),))
+    model = build(backbone, dropout=0, batch_size=4, tokens_per_pass=tokens_per_pass).eval()
+    trainer = trainer_of(model, [*windows[:2], replace(windows[5], labels=()), short])
     batch = trainer.batch(0)
+    assert len(batch[0].source.tokens) > 150 > 100 > len(batch[-1].source.tokens)
     losses = trainer.accumulate_gradients(batch)
     fast = {name: parameter.grad.clone() for name, parameter in model.named_parameters()}
     model.zero_grad()
@@ -130,7 +134,23 @@ def test_loss_and_gradients_match_plain_transformers(windows, backbone, tokens_p
         assert (fast[name] - parameter.grad).norm() <= 1e-3 * parameter.grad.norm(), name
 
 
-def test_recomputing_attention_draws_the_same_dropout(tiny_t5, windows, monkeypatch):
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2)])
+@pytest.mark.parametrize("units", [40, 300])
+def test_the_sparse_layer_equals_the_dense_one(either_product, dtype, tolerance, units):
+    torch.manual_seed(0)
+    inputs, to_units, from_units = (torch.randn(rows, 16).to(dtype) for rows in (50, units, units))
+    # Tokens that fire nothing, and units that never fire, at both ends.
+    inputs[[0, -1]] = to_units[[0, -1]] = 0
+    leaves = [tensor.requires_grad_() for tensor in (inputs, to_units, from_units)]
+    sparse = relu_feed_forward(*leaves, dropout=lambda values: 2 * values)
+    dense = 2 * (inputs @ to_units.T).relu() @ from_units
+    upstream = torch.randn_like(dense)
+    found, expected = ([output, *torch.autograd.grad(output, leaves, upstream)] for output in (sparse, dense))
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (ours - theirs).norm() <= tolerance * theirs.norm()
+
+
+def test_recomputing_attention_draws_the_same_dropout(tiny_t5, windows, either_product, monkeypatch):
     def gradients():
         model = build(tiny_t5, attention_dropout=0.3)
         trainer = trainer_of(model, windows)

@@ -4,12 +4,13 @@ torch multiplies with MKL, which rearranges the weights on every call and is slo
 rearrange them once. On an AMD EPYC that makes a step of adapter training 1.4 times as fast.
 """
 
-import platform
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from qam.models.hardware import has_onednn
 
 
 class _Packed:
@@ -46,10 +47,6 @@ class _Product(torch.autograd.Function):
         return torch.ops.mkldnn._linear_pointwise(
             gradient.contiguous(), ctx.packed.backward, None, "none", [], ""
         ), None
-
-
-def has_onednn() -> bool:
-    return platform.machine().lower() in ("x86_64", "amd64") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def pack_frozen_layers(model: nn.Module) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.sentence.frozen import has_onednn
+from qam.models.hardware import has_onednn
 
 Linear = Callable[[Tensor], Tensor]
 # From a weight, a bias, and whether the inputs come from GELU.

@@ -1,6 +1,7 @@
 """Greedy decoding of many windows at once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress, islice
 from typing import NamedTuple
 
 import torch
@@ -10,11 +11,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qam.models.hardware import has_fast_fused_attention
 from qam.models.predictor import DEFAULT_BATCH_SIZE
+from qam.models.seq2seq.attention import position_bias
 from qam.models.seq2seq.encoding import Codec, Source
 from qam.models.seq2seq.grammar import Constraint
-from qam.models.seq2seq.t5 import PackedT5, position_bias
+from qam.models.seq2seq.t5 import PackedT5
 from qam.progress import progress
 from qam.schema import Quadruplet, Window
+
+# On a CPU the encoder's output is read in groups of windows. They need little padding, and stay in the cache.
+_WINDOWS_IN_CACHE = 8
 
 
 class Generation(NamedTuple):
@@ -24,21 +29,52 @@ class Generation(NamedTuple):
     finished: bool
 
 
+class _Memory:
+    """The encoder's output for some windows, padded to the longest."""
+
+    def __init__(self, states: list[Tensor]) -> None:
+        self._lengths = [len(its) for its in states]
+        self._padded = pad_sequence(states, batch_first=True)
+        places = torch.arange(self._padded.shape[1], device=self._padded.device)
+        self._present = places < torch.tensor(self._lengths, device=places.device)[:, None, None]
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def only(self, kept: Sequence[bool]) -> "_Memory":
+        if all(kept):
+            return self
+        unpadded = [states[:length] for states, length in zip(self._padded, self._lengths, strict=True)]
+        return _Memory(list(compress(unpadded, kept)))
+
+    def read(self, queries: Tensor) -> Tensor:
+        """From [windows, heads, width] to the same."""
+        memory, present = self._padded, self._present
+        if has_fast_fused_attention(memory.device, memory.dtype):
+            # To the kernel, the heads are the queries of a single head.
+            queries, memory, present = queries[:, None], memory[:, None], present[:, None]
+            return functional.scaled_dot_product_attention(queries, memory, memory, present, scale=1)[:, 0]
+        return (queries @ memory.mT).where(present, -torch.inf).softmax(-1) @ memory
+
+
 class _Decoder:
     """T5's decoder, a token at a time, for a batch that shrinks as its windows finish."""
 
     def __init__(self, model: PackedT5, sources: Sequence[Source], limit: int) -> None:
         self._model = model
-        self._memory = pad_sequence([model.encode([source.tokens]) for source in sources], batch_first=True)
-        lengths = torch.tensor([len(source.tokens) for source in sources], device=model.device)
-        self._present = torch.arange(self._memory.shape[1], device=model.device) < lengths[:, None]
+        size = _WINDOWS_IN_CACHE if model.device.type == "cpu" else len(sources)
+        groups = [sources[start : start + size] for start in range(0, len(sources), size)]
+        self._memories = [_Memory([model.encode([source.tokens]) for source in group]) for group in groups]
         self._bias = position_bias(model.t5.decoder, limit)[None, :, None, :limit].to(model.dtype)
-        empty = self._memory.new_empty(len(sources), model.heads, 0, model.t5.config.d_kv)
+        empty = self._bias.new_empty(len(sources), model.heads, 0, model.t5.config.d_kv)
         self._past = [(empty, empty) for _ in model.t5.decoder.block]
 
-    def keep(self, rows: list[int]) -> None:
-        longest = int(self._present[rows].sum(1).max())
-        self._memory, self._present = self._memory[rows, :longest], self._present[rows, :longest]
+    def keep(self, kept: list[bool]) -> None:
+        """Drop the other windows."""
+        flags = iter(kept)
+        by_group = [(memory, list(islice(flags, len(memory)))) for memory in self._memories]
+        self._memories = [memory.only(its_kept) for memory, its_kept in by_group if any(its_kept)]
+        rows = list(compress(range(len(kept)), kept))
         self._past = [(keys[rows], values[rows]) for keys, values in self._past]
 
     def step(self, tokens: list[int]) -> Tensor:
@@ -78,13 +114,8 @@ class _Decoder:
         return model.linear(values.transpose(0, 1).flatten(1), attention.o)
 
     def _read_memory(self, queries: Tensor) -> Tensor:
-        """From [batch, heads, width] to the same."""
-        memory, present = self._memory, self._present[:, None]
-        if has_fast_fused_attention(self._model.device, self._model.dtype):
-            # To the kernel, the heads are the queries of a single head.
-            queries, memory, present = queries[:, None], memory[:, None], present[:, None]
-            return functional.scaled_dot_product_attention(queries, memory, memory, present, scale=1)[:, 0]
-        return (queries.contiguous() @ memory.mT).masked_fill(~present, -torch.inf).softmax(-1) @ memory
+        by_group = queries.contiguous().split([len(memory) for memory in self._memories])
+        return torch.cat(list(map(_Memory.read, self._memories, by_group)))
 
 
 def _choose(model: PackedT5, states: Tensor, constraints: Sequence[Constraint] | None) -> list[int]:
@@ -113,12 +144,12 @@ def _decode_batch(
         tokens = _choose(model, states, constraints and [constraints[n] for n in active])
         for n, token in zip(active, tokens, strict=True):
             outputs[n].append(token)
-        rows = [row for row, token in enumerate(tokens) if token != codec.end]
-        if not rows:
+        unfinished = [token != codec.end for token in tokens]
+        if not any(unfinished):
             break
-        if len(rows) < len(active):
-            decoder.keep(rows)
-            active = [active[row] for row in rows]
+        if not all(unfinished):
+            decoder.keep(unfinished)
+            active = list(compress(active, unfinished))
     for n, (source, output) in enumerate(zip(sources, outputs, strict=True)):
         finished = output[-1] == codec.end
         if constraints:

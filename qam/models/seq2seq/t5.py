@@ -10,42 +10,36 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from qam.models.hardware import has_fast_fused_attention
+from qam.models.seq2seq.attention import Bias, mix, window_bias
+from qam.models.seq2seq.dropout import dropout
 from qam.models.seq2seq.encoding import Target
+from qam.models.seq2seq.products import product
 from qam.models.seq2seq.sparse import relu_feed_forward
 
 # torch's `checkpoint` does not restore the random state of this device, so it would recompute with other dropout.
 _NO_RECOMPUTING = "mps"
+# In training, the sparse path transposes a weight and its gradient, which fewer tokens than this do not repay.
+_TOKENS_FOR_SPARSE = 128
 
 
-def dropout(values: Tensor, rate: float) -> Tensor:
-    if rate == 0 or values.device.type != "cpu":
-        return functional.dropout(values, rate)
-    # Sixteen random bits per decision, drawn in bulk: on a CPU, many times faster than torch's sampler.
-    size = values.numel()
-    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(size // 4 + 1).view(np.uint16)[:size]
-    kept = torch.from_numpy((bits >= round(rate * 2**16)).view(np.uint8)).view(values.shape)
-    return values * kept.to(values.dtype) / (1 - rate)
+def look_up(embeddings: Tensor, tokens: Tensor) -> Tensor:
+    """On a CPU, the gradient of these rows is added in place. torch would copy the whole vocabulary's, twice."""
+    if embeddings.device.type != "cpu" or not (embeddings.requires_grad and torch.is_grad_enabled()):
+        return functional.embedding(tokens, embeddings)
 
+    def add_gradient(of_rows: Tensor) -> None:
+        if embeddings.grad is None:
+            embeddings.grad = torch.zeros_like(embeddings)
+        embeddings.grad.index_add_(0, tokens, of_rows)
 
-def position_bias(stack: Any, length: int) -> Tensor:
-    """The bias of each offset from -(length - 1) to length - 1, as [heads, 2 * length - 1]."""
-    attention = stack.block[0].layer[0].SelfAttention
-    offsets = torch.arange(1 - length, length, device=attention.q.weight.device)
-    buckets = attention._relative_position_bucket(
-        offsets,
-        bidirectional=not stack.config.is_decoder,
-        num_buckets=attention.relative_attention_num_buckets,
-        max_distance=attention.relative_attention_max_distance,
-    )
-    bias: Tensor = attention.relative_attention_bias(buckets).T.contiguous()
-    return bias.masked_fill(offsets > 0, -torch.inf) if stack.config.is_decoder else bias
+    rows = functional.embedding(tokens, embeddings.detach()).requires_grad_()
+    rows.register_hook(add_gradient)
+    return rows
 
 
 class PackedT5:
@@ -70,7 +64,7 @@ class PackedT5:
         return self._weights[layer]
 
     def linear(self, values: Tensor, layer: Any) -> Tensor:
-        return functional.linear(values, self.weight(layer))
+        return product(values, self.weight(layer).T)
 
     def norm(self, hidden: Tensor, layer: Any) -> Tensor:
         return functional.rms_norm(hidden, hidden.shape[-1:], layer.weight, layer.variance_epsilon).to(self.dtype)
@@ -78,12 +72,10 @@ class PackedT5:
     def feed_forward(self, hidden: Tensor, layer: Any) -> Tensor:
         dense, normed = layer.DenseReluDense, self.norm(hidden, layer.layer_norm)
         drop = partial(dropout, rate=self._rate)
-        if self.t5.config.feed_forward_proj == "relu" and self.device.type == "cpu":
+        if self._is_sparse_faster(normed):
             if dense.wo not in self._transposed:
-                self._transposed[dense.wo] = dense.wo.weight.T.contiguous()
-            activations = functional.linear(normed.detach(), self.weight(dense.wi).detach())
-            output = relu_feed_forward(normed, activations, dense.wi.weight, self._transposed[dense.wo], drop)
-            return hidden + drop(output)
+                self._transposed[dense.wo] = dense.wo.weight.to(self.dtype).T.contiguous()
+            return hidden + drop(relu_feed_forward(normed, self.weight(dense.wi), self._transposed[dense.wo], drop))
         if self.t5.config.is_gated_act:
             # transformers spells this GELU out in eight passes over the matrix.
             act = (
@@ -94,6 +86,11 @@ class PackedT5:
             inner = dense.act(self.linear(normed, dense.wi))
         return hidden + drop(self.linear(drop(inner), dense.wo))
 
+    def _is_sparse_faster(self, states: Tensor) -> bool:
+        if self.t5.config.feed_forward_proj != "relu" or self.device.type != "cpu":
+            return False
+        return not states.requires_grad or len(states) >= _TOKENS_FOR_SPARSE
+
     def output_states(self, hidden: Tensor) -> Tensor:
         """The decoder's last states, ready to be multiplied with the output embeddings."""
         states = dropout(self.norm(hidden, self.t5.decoder.final_layer_norm), self._rate)
@@ -102,7 +99,7 @@ class PackedT5:
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         """The states of all tokens, window after window: [tokens, width]."""
         stack, lengths = self.t5.encoder, [len(source) for source in sources]
-        hidden, biases = self._embed(sources), self._biases(stack, lengths)
+        hidden, biases = self._embed(sources), [window_bias(stack, length, self.dtype) for length in lengths]
         for block in stack.block:
             hidden = self._attend_to_self(hidden, block.layer[0], lengths, biases)
             hidden = self.feed_forward(hidden, block.layer[1])
@@ -112,7 +109,7 @@ class PackedT5:
         """Cross-entropy under teacher forcing: the weighted sum over all tokens of the targets."""
         stack, lengths = self.t5.decoder, [len(target.tokens) for target in targets]
         hidden = self._embed([[self.t5.config.decoder_start_token_id, *target.tokens[:-1]] for target in targets])
-        biases = self._biases(stack, lengths)
+        biases = [window_bias(stack, length, self.dtype) for length in lengths]
         for block in stack.block:
             own, cross, feed_forward = block.layer
             hidden = self._attend_to_self(hidden, own, lengths, biases)
@@ -129,15 +126,9 @@ class PackedT5:
         return torch.tensor(list(chain.from_iterable(sequences)), device=self.device)
 
     def _embed(self, sequences: Sequence[Sequence[int]]) -> Tensor:
-        # A dense gradient would be a vocabulary's worth of zeros for each lookup.
-        sparse = self.device.type == "cpu"
-        return dropout(functional.embedding(self._pack(sequences), self.t5.shared.weight, sparse=sparse), self._rate)
+        return dropout(look_up(self.t5.shared.weight, self._pack(sequences)), self._rate)
 
-    def _biases(self, stack: Any, lengths: list[int]) -> list[Tensor]:
-        """[heads, queries, keys] for each window. The bias depends on the offset alone, so rows are shifted copies."""
-        return [position_bias(stack, n).unfold(1, n, 1).to(self.dtype).flip(1) for n in lengths]
-
-    def _attend_to_self(self, hidden: Tensor, layer: Any, lengths: list[int], biases: list[Tensor]) -> Tensor:
+    def _attend_to_self(self, hidden: Tensor, layer: Any, lengths: list[int], biases: list[Bias]) -> Tensor:
         normed = self.norm(hidden, layer.layer_norm)
         return hidden + self._attend(layer.SelfAttention, normed, lengths, normed, lengths, biases)
 
@@ -148,7 +139,7 @@ class PackedT5:
         lengths: list[int],
         memory: Tensor,
         memory_lengths: list[int],
-        biases: list[Tensor] | None,
+        biases: list[Bias] | None,
     ) -> Tensor:
         def by_window(values: Tensor, layer: Any, sizes: list[int]) -> list[Tensor]:
             projected = self.linear(values, layer).unflatten(1, (self.heads, -1))
@@ -158,18 +149,9 @@ class PackedT5:
         keys, values = (by_window(memory, layer, memory_lengths) for layer in (attention.k, attention.v))
         # With dropout, each layer would keep three [heads, queries, keys] tensors: gigabytes for T5-base.
         recompute = self._attention_rate and self.device.type != _NO_RECOMPUTING
-        mix = partial(checkpoint, self._mix, use_reentrant=False) if recompute else self._mix
+        mix_window = partial(checkpoint, mix, use_reentrant=False) if recompute else mix
         mixed = []
         for n, (query, key, value) in enumerate(zip(queries, keys, values, strict=True)):
-            mixed.append(mix(query, key, value, biases[n] if biases else None).transpose(0, 1))
+            bias = biases[n] if biases else None
+            mixed.append(mix_window(query, key, value, bias, self._attention_rate).transpose(0, 1))
         return dropout(self.linear(torch.cat(mixed).flatten(1), attention.o), self._rate)
-
-    def _mix(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
-        if not query.requires_grad and not self._attention_rate and has_fast_fused_attention(self.device, self.dtype):
-            # The fused kernel never stores the scores, but on a CPU it has no gradient for the bias.
-            mask = None if bias is None else bias[None]
-            return functional.scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=1)[0]
-        scores = query @ key.mT
-        if bias is not None:
-            scores += bias
-        return dropout(scores.softmax(-1), self._attention_rate) @ value

@@ -92,7 +92,8 @@ class Trainer(Generic[Example]):
             means.sum().backward()
             losses += means.detach()
         for parameter in self._parameters:
-            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.to_dense()
+            if parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
         if self._processes.num_processes > 1:
             # Summed by hand: DistributedDataParallel would hang when a short last batch leaves a process idle.
             gradients = [losses, *(parameter.grad for parameter in self._parameters)]

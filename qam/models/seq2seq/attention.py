@@ -1,0 +1,71 @@
+"""T5's attention within one window, in the way that is fastest for the device and the precision."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from qam.models.hardware import has_fast_fused_attention, prefers_onednn
+from qam.models.seq2seq.dropout import dropout
+from qam.models.seq2seq.products import product
+
+# [heads, queries, keys], or one [queries, keys] for each head.
+Bias = Tensor | Sequence[Tensor]
+
+# oneDNN takes one head at a time, which a head with fewer scores than this does not repay.
+_SCORES_FOR_ONEDNN = 20_000
+
+
+def position_bias(stack: Any, length: int) -> Tensor:
+    """The bias of each offset from -(length - 1) to length - 1, as [heads, 2 * length - 1]."""
+    attention = stack.block[0].layer[0].SelfAttention
+    offsets = torch.arange(1 - length, length, device=attention.q.weight.device)
+    buckets = attention._relative_position_bucket(
+        offsets,
+        bidirectional=not stack.config.is_decoder,
+        num_buckets=attention.relative_attention_num_buckets,
+        max_distance=attention.relative_attention_max_distance,
+    )
+    bias: Tensor = attention.relative_attention_bias(buckets).T.contiguous()
+    return bias.masked_fill(offsets > 0, -torch.inf) if stack.config.is_decoder else bias
+
+
+def _goes_by_head(device: torch.device, dtype: torch.dtype, scores: int) -> bool:
+    return prefers_onednn(device, dtype) and scores >= _SCORES_FOR_ONEDNN
+
+
+def window_bias(stack: Any, length: int, dtype: torch.dtype) -> Bias:
+    """The bias depends on the offset alone, so its rows are shifted copies of each other."""
+
+    def spread(by_offset: Tensor) -> Tensor:
+        # It is quicker to round before spreading, but a gradient has to be summed in fp32.
+        rounded = by_offset if by_offset.requires_grad else by_offset.to(dtype)
+        last_row_first = rounded.unfold(-1, length, 1).to(dtype)
+        return last_row_first.flip(-2)
+
+    of_heads = position_bias(stack, length)
+    return list(map(spread, of_heads)) if _goes_by_head(of_heads.device, dtype, length**2) else spread(of_heads)
+
+
+def mix(query: Tensor, key: Tensor, value: Tensor, bias: Bias | None, dropout_rate: float) -> Tensor:
+    """The values that each query attends to. The first three, and the result, are [heads, tokens, width]."""
+    step_by_step = partial(_mix_step_by_step, dropout_rate=dropout_rate)
+    if _goes_by_head(query.device, query.dtype, query.shape[1] * key.shape[1]):
+        biases = [None] * len(query) if bias is None else bias
+        return torch.stack(list(map(step_by_step, query, key, value, biases)))
+    assert not isinstance(bias, Sequence)
+    if not query.requires_grad and not dropout_rate and has_fast_fused_attention(query.device, query.dtype):
+        # The fused kernel never stores the scores, but on a CPU it has no gradient for the bias.
+        mask = None if bias is None else bias[None]
+        return functional.scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=1)[0]
+    return step_by_step(query, key, value, bias)
+
+
+def _mix_step_by_step(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout_rate: float) -> Tensor:
+    scores = product(query, key.mT)
+    if bias is not None:
+        scores += bias
+    return product(dropout(scores.softmax(-1), dropout_rate), value)
