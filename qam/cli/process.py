@@ -29,7 +29,7 @@ def prepare_for_models() -> None:
     collect_garbage_rarely()
     # torch then asks Linux for large pages, of which a tensor needs few. It reads this at its first allocation.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    # oneDNN keeps a kernel for each of the last 1,024 shapes. Windows all differ in length, so those only fill the heap.
+    # oneDNN keeps a kernel for each of its last 1,024 shapes. Windows differ in length, so most only fill the heap.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
     # transformers would draw a bar for each load and save. It reads this when it is imported.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -1,6 +1,6 @@
 """T5's attention within one window, in the way that is fastest for the device and the precision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -37,16 +37,28 @@ def _goes_by_head(device: torch.device, dtype: torch.dtype, scores: int) -> bool
     return prefers_onednn(device, dtype) and scores >= _SCORES_FOR_ONEDNN
 
 
-def window_bias(stack: Any, length: int, dtype: torch.dtype) -> Bias:
-    """The bias depends on the offset alone, so its rows are shifted copies of each other."""
+class _Spread(torch.autograd.Function):
+    """From [..., offsets] to [..., queries, keys]. Each row is the one above it, moved a place to the right."""
 
-    def spread(by_offset: Tensor) -> Tensor:
-        # It is quicker to round before spreading, but a gradient has to be summed in fp32.
-        rounded = by_offset if by_offset.requires_grad else by_offset.to(dtype)
-        last_row_first = rounded.unfold(-1, length, 1).to(dtype)
+    @staticmethod
+    def forward(ctx: Any, by_offset: Tensor) -> Tensor:
+        length = (by_offset.shape[-1] + 1) // 2
+        last_row_first = by_offset.unfold(-1, length, 1)
         return last_row_first.flip(-2)
 
-    of_heads = position_bias(stack, length)
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        """The sum of each diagonal. The rows are moved back, so that diagonals become columns."""
+        length = gradient.shape[-1]
+        by_offset = gradient.new_zeros(*gradient.shape[:-1], 2 * length - 1)
+        *of_heads, of_rows, _ = by_offset.stride()
+        by_offset.as_strided(gradient.shape, (*of_heads, of_rows - 1, 1), length - 1).copy_(gradient)
+        return by_offset.sum(-2)
+
+
+def window_bias(stack: Any, length: int, dtype: torch.dtype) -> Bias:
+    of_heads = position_bias(stack, length).to(dtype)
+    spread: Callable[[Tensor], Tensor] = _Spread.apply
     return list(map(spread, of_heads)) if _goes_by_head(of_heads.device, dtype, length**2) else spread(of_heads)
 
 

@@ -92,6 +92,14 @@ class _OutOfUnits(torch.autograd.Function):
         return ctx.firing.values_of_product(gradient, weight), ctx.firing.transposed_times(values, gradient), None
 
 
+def transposed(weight: Tensor) -> Tensor:
+    """A copy. Its gradient is transposed back at once, which takes less time in bf16 than later in fp32."""
+    turned = weight.T
+    if turned.requires_grad:
+        turned.register_hook(lambda gradient: gradient.T.contiguous().T)
+    return turned.contiguous()
+
+
 def relu_feed_forward(
     inputs: Tensor, to_units: Tensor, from_units: Tensor, dropout: Callable[[Tensor], Tensor]
 ) -> Tensor:

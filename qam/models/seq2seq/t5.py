@@ -18,8 +18,9 @@ from torch.utils.checkpoint import checkpoint
 from qam.models.seq2seq.attention import Bias, mix, window_bias
 from qam.models.seq2seq.dropout import dropout
 from qam.models.seq2seq.encoding import Target
+from qam.models.seq2seq.norm import rms_norm
 from qam.models.seq2seq.products import product
-from qam.models.seq2seq.sparse import relu_feed_forward
+from qam.models.seq2seq.sparse import relu_feed_forward, transposed
 
 # torch's `checkpoint` does not restore the random state of this device, so it would recompute with other dropout.
 _NO_RECOMPUTING = "mps"
@@ -67,14 +68,14 @@ class PackedT5:
         return product(values, self.weight(layer).T)
 
     def norm(self, hidden: Tensor, layer: Any) -> Tensor:
-        return functional.rms_norm(hidden, hidden.shape[-1:], layer.weight, layer.variance_epsilon).to(self.dtype)
+        return rms_norm(hidden, layer.weight, layer.variance_epsilon).to(self.dtype)
 
     def feed_forward(self, hidden: Tensor, layer: Any) -> Tensor:
         dense, normed = layer.DenseReluDense, self.norm(hidden, layer.layer_norm)
         drop = partial(dropout, rate=self._rate)
         if self._is_sparse_faster(normed):
             if dense.wo not in self._transposed:
-                self._transposed[dense.wo] = dense.wo.weight.to(self.dtype).T.contiguous()
+                self._transposed[dense.wo] = transposed(dense.wo.weight.to(self.dtype))
             return hidden + drop(relu_feed_forward(normed, self.weight(dense.wi), self._transposed[dense.wo], drop))
         if self.t5.config.is_gated_act:
             # transformers spells this GELU out in eight passes over the matrix.
