@@ -109,6 +109,8 @@ def test_each_bias_lies_where_cudas_fused_attention_can_read_it(tiny_t5, windows
         return attend(query, key, value, mask, **options)
 
     monkeypatch.setattr(functional, "scaled_dot_product_attention", watched)
+    for module in ("attention", "decoding"):
+        monkeypatch.setattr(f"qam.models.seq2seq.{module}.has_fast_fused_attention", lambda *_: True)
     model = QuadTag(load_recipe(backbone=tiny_t5), default_scheme())
     generate(t5.PackedT5(model.t5, torch.bfloat16), model.codec, windows[:2], limit=12, constrain=False)
     assert len(biases) > 20

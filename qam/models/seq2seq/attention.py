@@ -64,7 +64,7 @@ def window_bias(stack: Any, length: int, dtype: torch.dtype) -> Bias:
 
 def mix(query: Tensor, key: Tensor, value: Tensor, bias: Bias | None, dropout_rate: float) -> Tensor:
     """The values that each query attends to. The first three, and the result, are [heads, tokens, width]."""
-    step_by_step = partial(_mix_step_by_step, dropout_rate=dropout_rate)
+    step_by_step = partial(mix_step_by_step, dropout_rate=dropout_rate)
     if _goes_by_head(query.device, query.dtype, query.shape[1] * key.shape[1]):
         biases = [None] * len(query) if bias is None else bias
         return torch.stack(list(map(step_by_step, query, key, value, biases)))
@@ -76,7 +76,7 @@ def mix(query: Tensor, key: Tensor, value: Tensor, bias: Bias | None, dropout_ra
     return step_by_step(query, key, value, bias)
 
 
-def _mix_step_by_step(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout_rate: float) -> Tensor:
+def mix_step_by_step(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout_rate: float = 0) -> Tensor:
     scores = product(query, key.mT)
     if bias is not None:
         scores += bias

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qam.models.hardware import has_fast_fused_attention
 from qam.models.predictor import DEFAULT_BATCH_SIZE
-from qam.models.seq2seq.attention import position_bias
+from qam.models.seq2seq.attention import mix_step_by_step, position_bias
 from qam.models.seq2seq.encoding import Codec, Source
 from qam.models.seq2seq.grammar import Constraint
 from qam.models.seq2seq.t5 import PackedT5
@@ -98,7 +98,10 @@ class _Decoder:
         keys, values = self._past[depth] = torch.cat([past_keys, key], 2), torch.cat([past_values, value], 2)
         # A copy, since a slice starts anywhere, and CUDA's fused attention needs an address that is a multiple of 16.
         bias = self._bias[..., -keys.shape[2] :].clone(memory_format=torch.contiguous_format)
-        mixed = functional.scaled_dot_product_attention(query, keys, values, bias, scale=1)
+        if has_fast_fused_attention(model.device, model.dtype):
+            mixed = functional.scaled_dot_product_attention(query, keys, values, bias, scale=1)
+        else:
+            mixed = mix_step_by_step(query, keys, values, bias)
         return model.linear(mixed.flatten(1), attention.o)
 
     def _attend_to_source(self, normed: Tensor, attention: torch.nn.Module) -> Tensor:
