@@ -11,6 +11,7 @@ from qam import Quadruplet, Stance, Window, read_split
 from qam.corpus.schemes import default_scheme
 from qam.models.hardware import compute_dtype
 from qam.models.seq2seq.dropout import dropout
+from qam.models.seq2seq.products import product
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.sparse import relu_feed_forward
 from qam.models.seq2seq.system import WindowTask
@@ -148,6 +149,16 @@ def test_the_sparse_layer_equals_the_dense_one(either_product, dtype, tolerance,
     found, expected = ([output, *torch.autograd.grad(output, leaves, upstream)] for output in (sparse, dense))
     for ours, theirs in zip(found, expected, strict=True):
         assert (ours - theirs).norm() <= tolerance * theirs.norm()
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5, 50])
+@pytest.mark.parametrize("layout", [torch.clone, torch.t, lambda matrix: matrix[:, :7]])
+def test_a_product_and_its_gradients_equal_torchs(either_product, rows, layout):
+    torch.manual_seed(0)
+    left, right = torch.randn(rows, 20, requires_grad=True), torch.randn(20, 20, requires_grad=True)
+    ours, theirs = product(left, layout(right)), left @ layout(right)
+    upstream = torch.randn_like(theirs)
+    assert_close(*([output, *torch.autograd.grad(output, (left, right), upstream)] for output in (ours, theirs)))
 
 
 def test_recomputing_attention_draws_the_same_dropout(tiny_t5, windows, either_product, monkeypatch):

@@ -44,8 +44,8 @@ def _gradient_of_right(left: Tensor, right: Tensor, gradient: Tensor) -> Tensor:
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`. oneDNN takes no stacks of matrices."""
-    if left.dim() == 2 and prefers_onednn(left.device, left.dtype):
+    """`left @ right`. oneDNN takes neither a stack of matrices nor an empty one."""
+    if left.dim() == 2 and len(left) and prefers_onednn(left.device, left.dtype):
         result: Tensor = _Product.apply(left, right)  # type: ignore[no-untyped-call]
         return result
     return left @ right
