@@ -42,14 +42,17 @@ def has_onednn() -> bool:
 
 
 @cache
-def _is_amd() -> bool:
+def _is_amd_with_avx512() -> bool:
+    """With only AVX2, a T5's step takes a tenth longer by oneDNN than by MKL."""
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
     # Windows calls any x86 processor AMD64, and names its maker last.
     return processor_name(torch.device("cpu")).startswith("AMD ") or platform.processor().endswith("AuthenticAMD")
 
 
 def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     """Whether oneDNN multiplies matrices faster than what torch would choose."""
-    return device.type == "cpu" and dtype == torch.float32 and _is_amd() and has_onednn()
+    return device.type == "cpu" and dtype == torch.float32 and _is_amd_with_avx512() and has_onednn()
 
 
 def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:

@@ -15,11 +15,11 @@ def windows():
 
 @pytest.fixture(params=["as torch chooses", "by oneDNN"])
 def either_product(request, monkeypatch):
-    """fp32 is multiplied one way on an AMD processor and another way elsewhere, and any x86 can do both."""
+    """fp32 is multiplied one way on a recent AMD processor and another way elsewhere, and any x86 can do both."""
     on_amd = request.param == "by oneDNN"
     if on_amd and not has_onednn():
         pytest.skip("oneDNN is for x86 processors")
-    monkeypatch.setattr("qam.models.hardware._is_amd", lambda: on_amd)
+    monkeypatch.setattr("qam.models.hardware._is_amd_with_avx512", lambda: on_amd)
 
 
 @pytest.fixture

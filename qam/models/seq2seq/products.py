@@ -1,7 +1,7 @@
 """Matrix products by whichever of torch's two libraries is the faster on this processor.
 
-In fp32, torch multiplies with Intel's MKL, which leaves much of an AMD processor idle. oneDNN, which it uses for bf16,
-does not.
+In fp32, torch multiplies with Intel's MKL, which leaves much of an AMD processor with AVX-512 idle. oneDNN, which it
+uses for bf16, does not.
 """
 
 from typing import Any
