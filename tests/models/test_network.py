@@ -119,12 +119,15 @@ def test_relative_rates_move_each_matrix_by_the_same_share_of_its_size(tiny_t5, 
     [("google-t5/t5-small", 10_000), ("google-t5/t5-small", 1), ("google/flan-t5-small", 10_000)],
 )
 def test_loss_and_gradients_match_plain_transformers(windows, either_product, backbone, tokens_per_pass):
-    """Long and short windows take different paths through attention and the feed-forward layers."""
+    """Long and short windows, and targets, take different paths through attention and the feed-forward layers."""
     short = Window("1", "Tax", ("One.", "Two."), (Quadruplet(0, 1, Stance.AGAINST, "Case"),))
     model = build(backbone, dropout=0, batch_size=4, tokens_per_pass=tokens_per_pass).eval()
-    trainer = trainer_of(model, [*windows[:2], replace(windows[5], labels=()), short])
+    many_links = replace(windows[1], labels=tuple(Quadruplet(n, n, Stance.SUPPORT, "Case") for n in range(8)))
+    trainer = trainer_of(model, [windows[0], many_links, replace(windows[5], labels=()), short])
     batch = trainer.batch(0)
     assert len(batch[0].source.tokens) > 150 > 100 > len(batch[-1].source.tokens)
+    target_lengths = [len(example.target.tokens) for example in batch]
+    assert max(target_lengths) > model.t5.config.d_kv > sum(target_lengths) / len(batch)
     losses = trainer.accumulate_gradients(batch)
     fast = {name: parameter.grad.clone() for name, parameter in model.named_parameters()}
     model.zero_grad()

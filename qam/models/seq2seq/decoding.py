@@ -84,7 +84,8 @@ class _Decoder:
         for depth, block in enumerate(model.t5.decoder.block):
             own, cross, feed_forward = block.layer
             hidden = hidden + self._attend_to_past(model.norm(hidden, own.layer_norm), own.SelfAttention, depth)
-            hidden = hidden + self._attend_to_source(model.norm(hidden, cross.layer_norm), cross.EncDecAttention)
+            normed = model.norm(hidden, cross.layer_norm)
+            hidden = hidden + model.attend_by_queries(normed, cross.EncDecAttention, self._read_memory)
             hidden = model.feed_forward(hidden, feed_forward)
         return model.output_states(hidden)
 
@@ -104,20 +105,11 @@ class _Decoder:
             mixed = mix_step_by_step(query, keys, values, bias)
         return model.linear(mixed.flatten(1), attention.o)
 
-    def _attend_to_source(self, normed: Tensor, attention: torch.nn.Module) -> Tensor:
-        """The key and value projections are applied on the query's side: q (M K)' = (q K') M'.
-
-        All layers and heads then read the one encoder output M, rather than each its own keys and values, which
-        would be many times as much memory to keep, and to stream at every step.
-        """
-        model = self._model
-        to_keys, to_values = (model.weight(p).unflatten(0, (model.heads, -1)) for p in (attention.k, attention.v))
-        queries = model.linear(normed, attention.q).unflatten(1, (model.heads, -1)).transpose(0, 1) @ to_keys
-        values = self._read_memory(queries.transpose(0, 1)).transpose(0, 1) @ to_values.mT
-        return model.linear(values.transpose(0, 1).flatten(1), attention.o)
-
     def _read_memory(self, queries: Tensor) -> Tensor:
-        by_group = queries.contiguous().split([len(memory) for memory in self._memories])
+        """All layers and heads read the one encoder output. Keys and values of their own would be many times as much
+        memory to keep, and to stream at every step.
+        """
+        by_group = queries.split([len(memory) for memory in self._memories])
         return torch.cat(list(map(_Memory.read, self._memories, by_group)))
 
 

@@ -5,7 +5,7 @@ float for every dropout decision. Here windows lie end to end in one matrix, so 
 loss and gradients to those of transformers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from qam.models.seq2seq.attention import Bias, mix, window_bias
+from qam.models.seq2seq.attention import Bias, mix, mix_step_by_step, window_bias
 from qam.models.seq2seq.dropout import dropout
 from qam.models.seq2seq.encoding import Target
 from qam.models.seq2seq.norm import rms_norm
@@ -114,14 +114,23 @@ class PackedT5:
         for block in stack.block:
             own, cross, feed_forward = block.layer
             hidden = self._attend_to_self(hidden, own, lengths, biases)
-            normed = self.norm(hidden, cross.layer_norm)
-            hidden = hidden + self._attend(cross.EncDecAttention, normed, lengths, memory, source_lengths, None)
+            hidden = self._attend_to_source(hidden, cross, lengths, memory, source_lengths)
             hidden = self.feed_forward(hidden, feed_forward)
         tokens, weights = (torch.tensor(list(chain.from_iterable(part))) for part in zip(*targets, strict=True))
         taught = weights.nonzero()[:, 0]
         logits = self.linear(self.output_states(hidden)[taught], self.t5.lm_head).float()
         losses = functional.cross_entropy(logits, tokens[taught].to(self.device), reduction="none")
         return (losses * weights[taught].to(self.device)).sum()
+
+    def attend_by_queries(self, normed: Tensor, attention: Any, read: Callable[[Tensor], Tensor]) -> Tensor:
+        """Attention to the encoder's output M, with the projections on the query's side: q (M K)' = (q K') M'.
+
+        No keys or values are made of M. `read` takes [tokens, heads, width], and gives the mix of M for each.
+        """
+        to_keys, to_values = (self.weight(layer).unflatten(0, (self.heads, -1)) for layer in (attention.k, attention.v))
+        queries = self.linear(normed, attention.q).unflatten(1, (self.heads, -1)).transpose(0, 1) @ to_keys
+        values = read(queries.transpose(0, 1).contiguous()).transpose(0, 1) @ to_values.mT
+        return self.linear(values.transpose(0, 1).flatten(1), attention.o)
 
     def _pack(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         return torch.tensor(list(chain.from_iterable(sequences)), device=self.device)
@@ -132,6 +141,21 @@ class PackedT5:
     def _attend_to_self(self, hidden: Tensor, layer: Any, lengths: list[int], biases: list[Bias]) -> Tensor:
         normed = self.norm(hidden, layer.layer_norm)
         return hidden + self._attend(layer.SelfAttention, normed, lengths, normed, lengths, biases)
+
+    def _attend_to_source(
+        self, hidden: Tensor, layer: Any, lengths: list[int], memory: Tensor, memory_lengths: list[int]
+    ) -> Tensor:
+        def read(queries: Tensor) -> Tensor:
+            by_window = zip(queries.split(lengths), memory.split(memory_lengths), strict=True)
+            rate = self._attention_rate
+            mixed = [mix_step_by_step(own.flatten(0, 1), source, source, None, rate) for own, source in by_window]
+            return torch.cat(mixed).view_as(queries)
+
+        attention, normed = layer.EncDecAttention, self.norm(hidden, layer.layer_norm)
+        # The two ways take about as many multiplications when a target has as many tokens as a head is wide.
+        if sum(lengths) > len(lengths) * self.t5.config.d_kv:
+            return hidden + self._attend(attention, normed, lengths, memory, memory_lengths, None)
+        return hidden + dropout(self.attend_by_queries(normed, attention, read), self._rate)
 
     def _attend(
         self,
