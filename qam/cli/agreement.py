@@ -7,7 +7,7 @@ import click
 
 import qam
 from qam.cli.annotate import workspace_option
-from qam.cli.common import PATH, json_option, scheme_option, seed_option, show
+from qam.cli.common import PATH, force_option, json_option, scheme_option, seed_option, show
 from qam.reports.agreement_text import agreement_text
 
 
@@ -22,6 +22,7 @@ from qam.reports.agreement_text import agreement_text
 @click.option("--control", metavar="NAME", help="The Choices control of a Label Studio export.")
 @click.option("--reach", type=int, metavar="N", help="Of corpora: compare links within N sentences (default 10).")
 @click.option("--html", type=PATH, help="Also write a self-contained report.")
+@force_option
 @scheme_option
 @seed_option
 @workspace_option

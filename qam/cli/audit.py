@@ -7,7 +7,7 @@ import click
 
 import qam
 from qam.cli.annotate import workspace_option
-from qam.cli.common import PATH, json_option, runs_a_model, scheme_option, seed_option, show
+from qam.cli.common import PATH, force_option, json_option, runs_a_model, scheme_option, seed_option, show
 
 # So many fill a few screens.
 _SHOWN_UNASKED = 20
@@ -24,6 +24,7 @@ _SHOWN_UNASKED = 20
 @click.option("--top", type=int, metavar="N", help="How many suspects. Default: those in doubt, up to a tenth of all.")
 @click.option("--refer", is_flag=True, help="Send the suspects to the workspace's adjudicator, without the suggestion.")
 @click.option("--html", type=PATH, help="Also write a self-contained page.")
+@force_option
 @scheme_option
 @seed_option
 @click.option("--backbone", metavar="FOLDER", help="A local copy of the pretrained model under the shipped extractor.")

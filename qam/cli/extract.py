@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import qam
-from qam.cli.common import PATH, json_option, model_options, show
+from qam.cli.common import PATH, force_option, json_option, model_options, show
 from qam.errors import QamError
 from qam.reports.terminal import extraction_text
 
@@ -41,6 +41,7 @@ def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
 @click.option("--topic", help="The question under debate.")
 @click.option("--html", type=PATH, help="Also write a page: the marked text, or with -o each topic's sides.")
+@force_option
 @click.option("-o", "--output", type=PATH, help="For a folder or table of documents: where to write the tables.")
 @click.option("--topic-column", metavar="C", help="The table's column of topics, instead of --topic.")
 @click.option("--id-column", metavar="C", help="Default: id, or else the row's number.")
@@ -57,6 +58,7 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
     """
     from qam.corpus.sources import is_table
     from qam.corpus.texts import prose_document
+    from qam.reports.pages import check_page_name
 
     many = next((path for path in files if path.is_dir() or is_table(path)), None)
     if output:
@@ -72,6 +74,7 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
         raise QamError('Give the question under debate, such as: --topic "Should we ban cars in city centres?"')
     if html and html.resolve() in {path.resolve() for path in files}:
         raise QamError(f"{html} is the input, and the page would replace it. Choose another name.")
+    check_page_name(html, options["force"])
     texts = _read(files)
     extractor = qam.Extractor.load(options["model"], backbone=options["backbone"], device=options["device"])
     documents = (prose_document(name, options["topic"], prose) for name, prose in texts.items())
@@ -80,7 +83,7 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
     )
     extractions = dict(zip(texts, found, strict=True))
     if html:
-        qam.write_extraction_page(html, extractions)
+        qam.write_extraction_page(html, extractions, force=options["force"])
     # Offsets into a formatted file would mean nothing, so its prose comes with them.
     results = {name: e.to_json() | ({"text": e.text} if texts[name].blocks else {}) for name, e in extractions.items()}
     if len(files) > 1:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import qam
-from qam.cli.common import PATH, json_option, scheme_option, seed_option, show
+from qam.cli.common import PATH, force_option, json_option, scheme_option, seed_option, show
 from qam.reports.score_text import comparison_text, evaluation_text
 from qam.templates import TEMPLATES
 
@@ -21,6 +21,7 @@ template_option = click.option(
 @scheme_option
 @seed_option
 @click.option("--html", type=PATH, help="Also write the errors as a self-contained page.")
+@force_option
 @json_option
 def evaluate(as_json: bool, **options: Any) -> None:
     """Score predictions, by document, or by window and by article.
@@ -39,6 +40,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
 @scheme_option
 @seed_option
 @click.option("--html", type=PATH, help="Also write where they differ as a self-contained page.")
+@force_option
 @json_option
 def compare(as_json: bool, **options: Any) -> None:
     """Say whether two systems differ by more than noise.

@@ -9,7 +9,7 @@ from typing import Any
 from qam.corpus.other_formats import refuse_other_format
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
 from qam.errors import QamError
-from qam.files.atomic import json_bytes, refuse_existing, write_bytes, write_folder
+from qam.files.atomic import json_bytes, refuse_existing, remove_abandoned_drafts, write_bytes, write_folder
 from qam.files.text import PathLike, read_json
 from qam.schema import Quadruplet, Scheme, Stance, Window, fold
 from qam.version import __version__
@@ -176,6 +176,7 @@ def split_files(corpus_or_file: PathLike) -> dict[str, Path]:
         raise QamError(f"{path}: no such file or folder. Check the path.")
     if not path.is_dir():
         return {path.stem.removesuffix(".documents"): path}
+    remove_abandoned_drafts(path)  # A killed command may have left some of its files in place, and not the rest.
     of_windows = {split: file for split in SPLITS if (file := path / f"{split}.json").exists()}
     of_documents = {split: file for split in (*SPLITS, UNSPLIT) if (file := path / document_file(split)).exists()}
     if not (of_windows or of_documents) and (path / RELEASE_FILE).exists():

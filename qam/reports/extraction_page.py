@@ -6,7 +6,7 @@ from typing import Any
 
 from qam.files.text import PathLike
 from qam.reports.extracted_text import extracted_text, sides_among
-from qam.reports.pages import write_page
+from qam.reports.pages import check_page_name, write_page
 from qam.reports.wording import chance
 from qam.schema import Extraction, argument_in
 
@@ -23,13 +23,16 @@ def _section(title: str, extraction: Extraction) -> dict[str, Any]:
     }
 
 
-def write_extraction_page(path: PathLike, extractions: Mapping[str, Extraction]) -> None:
+def write_extraction_page(path: PathLike, extractions: Mapping[str, Extraction], *, force: bool = False) -> None:
     """Write one page that needs no other file. `extractions` are by title.
+
+    `force` lets it replace a file that qam did not write.
 
     >>> import qam
     >>> nothing_found = qam.Extraction("Should we ban cars?", "It rained.", (), ())
     >>> qam.write_extraction_page("arguments.html", {"essay.txt": nothing_found})
     """
+    check_page_name(path, force)
     sections = [_section(*entry) for entry in extractions.items()]
     has_stances = any(stance for section in sections for stance in section["shown"].claims.values())
     write_page(Path(path), "extraction/page.html", sections=sections, has_stances=has_stances, chance=chance)

@@ -89,11 +89,6 @@ def _excerpt(extraction: Extraction, cited: Sequence[int]) -> list[int] | None:
     return sorted(shown)
 
 
-def is_study_page(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b'<html lang="en" data-qam="study">' in file.read(100)
-
-
 def write_study_page(
     path: Path,
     results: Iterable[Found],

@@ -14,6 +14,7 @@ from qam.metrics.rating_tables.sources import Options
 from qam.metrics.ratings import Ratings
 from qam.reports.agreement_page import Round, methods_paragraph, write_agreement_page
 from qam.reports.agreement_text import measured_layers, reading_text
+from qam.reports.pages import check_page_name
 from qam.workflows.annotated_corpora import CORPUS_LAYOUT
 from qam.workflows.ratings import Names, RatingSource, Rounds, read_rounds, table_options
 
@@ -27,6 +28,7 @@ def agreement(
     adjudicator: str | None = None,
     scheme: PathLike | None = None,
     html: PathLike | None = None,
+    force: bool = False,
     seed: int = 0,
     item_column: Names = None,
     annotator_column: str | None = None,
@@ -39,7 +41,8 @@ def agreement(
     """What `qam iaa --json` prints, for a workspace, a corpus for each annotator, or tables joined by item.
 
     A table is a file or a pandas DataFrame. The key `read_as` says how each was read, and the arguments from
-    `item_column` to `control` overrule that, as the command's options do. `html` also writes the report.
+    `item_column` to `control` overrule that, as the command's options do. `html` also writes the report, which with
+    `force` may replace a file that qam did not write.
 
     A pilot is measured apart, under `pilot`. Claims, stances, links and types are under `layers`. Across corpora, the
     candidates for a link are the sentences within `reach` of its claim (default 10).
@@ -49,8 +52,7 @@ def agreement(
     >>> round(qam.agreement(ratings, raters=["ann", "bo"])["cohen_kappa"]["value"], 3)
     0.4
     """
-    if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
-        raise QamError(f"{html} is not a name for a web page. End it in .html.")
+    check_page_name(html, force)
     options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
     read = read_rounds(sources, options, control, scheme, reach=reach, described=html is not None)
     rounds = _measured(read, seed)

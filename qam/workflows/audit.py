@@ -66,6 +66,7 @@ def audit(
     top: int | None = None,
     refer: bool = False,
     html: PathLike | None = None,
+    force: bool = False,
     scheme: PathLike | None = None,
     seed: int = 0,
     backbone: str | None = None,
@@ -75,7 +76,8 @@ def audit(
 
     `layer` is "type", "stance" or "claim". Without `top`, the suspects are those that the model doubts, up to a tenth
     of the labels. `refer` has a workspace's next push send them to the adjudicator, without the model's suggestion.
-    No label is ever changed. `html` also writes a page. `backbone` is a local copy of the model under the reader.
+    No label is ever changed. `html` also writes a page, which with `force` may replace a file that qam did not write.
+    `backbone` is a local copy of the model under the reader.
 
     >>> report = qam.audit("sample/qam", top=3)
     >>> [suspect["suggested"] != suspect["label"] for suspect in report["suspects"]]
@@ -86,7 +88,7 @@ def audit(
         raise QamError(f"There is no layer {layer!r}. {suggest(layer, list(Layer))}")
     if top is not None and top < 1:
         raise QamError(f"--top is {top}. Ask for at least one suspect.")
-    check_page_name(html)
+    check_page_name(html, force)
     is_workspace = (source / DATABASE_FILE).is_file()
     decisions = (_in_workspace if is_workspace else _in_corpus)(source, Layer(layer), scheme, refer)
     folds = folds_of(decisions, seed)

@@ -18,16 +18,17 @@ def evaluate(
     scheme: PathLike | None = None,
     seed: int = 0,
     html: PathLike | None = None,
+    force: bool = False,
 ) -> Evaluation:
     """What `qam evaluate --json` prints. `template` says how to read generated strings.
 
-    `html` also writes a page of the errors.
+    `html` also writes a page of the errors. `force` lets it replace a file that qam did not write.
 
     >>> import qam
     >>> qam.evaluate("sample/qam/test.json", "sample/qam/test.json")["window"]["quadruplet"]["f1"]
     1.0
     """
-    check_page_name(html)
+    check_page_name(html, force)
     trial = read_trial(gold, [predictions], template, scheme)
     report = evaluation(trial, seed)
     if html is not None:
@@ -44,10 +45,11 @@ def compare(
     scheme: PathLike | None = None,
     seed: int = 0,
     html: PathLike | None = None,
+    force: bool = False,
 ) -> Comparison:
     """F1 of A minus F1 of B, by paired bootstrap: first in the fullest view that the gold has, then in every view.
 
-    `html` also writes a page of where the two differ.
+    `html` also writes a page of where the two differ. `force` lets it replace a file that qam did not write.
 
     >>> import qam
     >>> gold = "sample/qam/test.json"
@@ -55,7 +57,7 @@ def compare(
     >>> report["view"], report["difference"], report["within_noise"]
     ('quadruplet', 0.0, True)
     """
-    check_page_name(html)
+    check_page_name(html, force)
     trial = read_trial(gold, [predictions_a, predictions_b], template, scheme)
     report = comparison(trial, seed)
     if html is not None:

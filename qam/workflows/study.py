@@ -21,8 +21,8 @@ from qam.files.prose.blocks import Prose, report_left_out
 from qam.files.tables import column_key
 from qam.files.text import PathLike, as_paths
 from qam.progress import progress
-from qam.reports.pages import check_page_name
-from qam.reports.study_page import Found, is_study_page, write_study_page
+from qam.reports.pages import check_page_name, is_own_page
+from qam.reports.study_page import Found, write_study_page
 from qam.schema import Document, Extraction, ScoredClaim, ScoredQuadruplet, Stance, extraction_of
 
 if TYPE_CHECKING:
@@ -201,10 +201,9 @@ class _Study:
 
 def _without_the_page(documents: list[Source], page: Path) -> list[Source]:
     """An earlier run's page may lie in the folder that is read. Any other file of that name is the user's."""
-    check_page_name(page)
     target = page.resolve()
     others = [d for d in documents if not (isinstance(d.content, Path) and d.content.resolve() == target)]
-    if len(others) < len(documents) and not (page.is_file() and is_study_page(page)):
+    if len(others) < len(documents) and not is_own_page(page):
         raise QamError(f"{page} is the input, and the page would replace it. Choose another name.")
     return others
 
@@ -223,6 +222,7 @@ def extract_documents(
     device: str | None = None,
     claim_threshold: float | None = None,
     html: PathLike | None = None,
+    force: bool = False,
 ) -> dict[str, int]:
     """Read what `import_documents` reads, and write documents.csv, claims.csv and quadruplets.csv. Returns counts.
 
@@ -237,6 +237,7 @@ def extract_documents(
     documents = list_sources(paths, folder, topic, Columns(topic_column, id_column, text_column))
     if html:
         documents = _without_the_page(documents, Path(html))
+    check_page_name(html, force)
     tables = [folder / f"{name}.csv" for name in _COLUMNS]
     if {table.resolve() for table in tables} & {path.resolve() for path in paths}:
         raise QamError(f"The tables in {folder} would replace the input. Choose another folder.")
