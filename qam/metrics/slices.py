@@ -43,6 +43,7 @@ class Slice(NamedTuple):
     counts: list[list[int]]
     f1: list[float]
     interval: list[float] | None
+    interval_reason: str = ""
 
 
 def _interval(rows: Floats, seed: int) -> list[float] | None:

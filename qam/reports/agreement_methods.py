@@ -8,7 +8,7 @@ from qam.metrics.layers import CLAIM, LINK, STANCE, TYPE, Rated
 from qam.metrics.ratings import MAIN, PILOT
 from qam.reports.agreement_text import changes_text, link_condition, measured_layers, resampling_text
 from qam.reports.terminal import Report
-from qam.reports.wording import interval, value
+from qam.reports.wording import count, stated
 
 _LAYER_WORDS = {
     CLAIM: ("whether a sentence is a claim", "sentence"),
@@ -16,10 +16,6 @@ _LAYER_WORDS = {
     LINK: ("whether a sentence is evidence for a claim", "candidate"),
     TYPE: ("the type, where both made a link", "link"),
 }
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _span(numbers: Collection[int]) -> str:
@@ -30,14 +26,10 @@ def _listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def _stated(figure: Report) -> str:
-    return f"{value(figure)} ({'95% CI ' if figure['interval'] else ''}{interval(figure)})"
-
-
 def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
     who = "an adjudicator" if adjudicators < 2 else f"one of {adjudicators} successive adjudicators"
     if asked.waiting:
-        yield f"Answers were still awaited on {_count(asked.waiting, noun)}."
+        yield f"Answers were still awaited on {count(asked.waiting, noun)}."
     if asked.differed:
         reconciled = asked.differed - asked.differed_ruled - asked.differed_open
         outcomes = {
@@ -47,7 +39,7 @@ def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
         }
         outcome = f"of these, {_listed([text for text, n in outcomes.items() if n])}"
         yield (
-            f"The annotators differed on {asked.differed:,} of the {_count(asked.items, noun)} "
+            f"The annotators differed on {asked.differed:,} of the {count(asked.items, noun)} "
             f"({asked.differed / asked.items:.1%}); "
             f"{f'{who} ruled on each' if asked.differed_ruled == asked.differed else outcome}."
         )
@@ -59,7 +51,7 @@ def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
     if total := sum(routes.values()):
         how = _listed([f"{n:,} {route}" for route, n in routes.items() if n])
         yield (
-            f"{_count(total, noun)} on which the annotators had not differed went to adjudication too ({how}); "
+            f"{count(total, noun)} on which the annotators had not differed went to adjudication too ({how}); "
             f"{who} ruled on {asked.others_ruled:,} of them and changed the label of {asked.overruled:,}."
         )
 
@@ -68,7 +60,7 @@ def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterato
     sizes = {len(given) for given in rated.overall.items.values()} - {1}
     pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
     yield (
-        f"{len(report['annotators'])} annotators labelled {_count(report['items'], 'item')} with one of "
+        f"{len(report['annotators'])} annotators labelled {count(report['items'], 'item')} with one of "
         f"{len(report['labels'])} labels, and each item was labelled by {_span(sizes)} of them."
     )
     yield (
@@ -76,21 +68,19 @@ def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterato
         f"{report['observed_agreement']['value']:.1%}."
     )
     yield (
-        f"Cohen's kappa{pooled} was {_stated(report['cohen_kappa'])}, and Krippendorff's alpha was "
-        f"{_stated(report['krippendorff_alpha'])}."
+        f"Cohen's kappa{pooled} was {stated(report['cohen_kappa'])}, and Krippendorff's alpha was "
+        f"{stated(report['krippendorff_alpha'])}."
     )
-    yield "Intervals are from a percentile bootstrap with {resamples:,} resamples of the {over}.".format(
-        **report["bootstrap"]
-    )
+    yield resampling_text(report)
 
 
 def _two_questions(procedure: Procedure, round_name: str, annotators: int) -> Iterator[str]:
     claims, evidence = (procedure.asked[round_name][question] for question in (CLAIMS, EVIDENCE))
     adjudicators = procedure.adjudicators[round_name]
     yield (
-        f"{annotators} annotators worked on {_count(claims.items, 'sentence')} from "
-        f"{_count(len(claims.documents), 'document')}. First, each page of up to "
-        f"{_count(claims.longest_page, 'sentence')} was given to {_span(claims.readers)} of them, who marked each "
+        f"{annotators} annotators worked on {count(claims.items, 'sentence')} from "
+        f"{count(len(claims.documents), 'document')}. First, each page of up to "
+        f"{count(claims.longest_page, 'sentence')} was given to {_span(claims.readers)} of them, who marked each "
         "claim as for or against the topic."
     )
     yield from _adjudication(claims, "sentence", adjudicators)
@@ -105,7 +95,7 @@ def _two_questions(procedure: Procedure, round_name: str, annotators: int) -> It
     else:
         yield "No claim was settled, so there is no evidence to report on."
     if suspended := procedure.suspended_claims[round_name]:
-        yield f"Any answers on the evidence of {_count(suspended, 'claim')} later withdrawn or disputed are left out."
+        yield f"Any answers on the evidence of {count(suspended, 'claim')} later withdrawn or disputed are left out."
 
 
 def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
@@ -114,9 +104,9 @@ def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
     figures = []
     for name, (what, noun) in _LAYER_WORDS.items():
         if layers[name]["items"]:
-            f1 = f", with F1 {_stated(layers[name]['f1'])}" if "f1" in layers[name] else ""
-            size = _count(layers[name]["items"], noun)
-            figures.append(f"{_stated(layers[name]['cohen_kappa'])} for {what} ({size}){f1}")
+            f1 = f", with F1 {stated(layers[name]['f1'])}" if "f1" in layers[name] else ""
+            size = count(layers[name]["items"], noun)
+            figures.append(f"{stated(layers[name]['cohen_kappa'])} for {what} ({size}){f1}")
     yield f"{'Before any adjudication, ' if before_rulings else ''}Cohen's kappa{pooled} was {'; '.join(figures)}."
     if layers[LINK]["items"]:
         yield link_condition(layers[LINK])
@@ -139,7 +129,7 @@ def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, proced
         sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, True)]
     else:
         documents = max(its["documents"] for its in measured)
-        size = f" on {_count(documents, 'document')}" if documents else ""
+        size = f" on {count(documents, 'document')}" if documents else ""
         sentences = [f"{annotators} annotators were compared{size}."]
         sentences += _layer_figures(report, False)
     if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
@@ -148,6 +138,6 @@ def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, proced
         if any(asked.pages for asked in procedure.asked[PILOT].values()):
             sentences.append("The pilot's items are not in these figures.")
         if procedure.scheme_revisions:
-            revisions = _count(procedure.scheme_revisions, "time")
+            revisions = count(procedure.scheme_revisions, "time")
             sentences.append(f"The guidelines or the labels were revised {revisions} during the campaign.")
     return ("In a pilot round, " if round_name == PILOT else "") + " ".join(sentences)

@@ -68,7 +68,9 @@ def link_condition(link: Report) -> str:
 
 
 def resampling_text(report: Report) -> str:
-    over = {name: its["bootstrap"]["over"] for name, its in report["layers"].items() if its["bootstrap"]}
+    over = {
+        name: its["bootstrap"]["over"] for name, its in report.get("layers", {"": report}).items() if its["bootstrap"]
+    }
     by_item = [name for name, unit in over.items() if unit == "items"]
     unit = "items" if len(by_item) == len(over) else "documents"
     exception = f" (of the items for {' and '.join(by_item)})" if by_item and unit == "documents" else ""

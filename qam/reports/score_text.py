@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from qam.reports.terminal import Report, table
-from qam.reports.wording import f1_with_interval
+from qam.reports.wording import f1_with_interval, percent_interval
 
 UNITS = ("window", "article", "document")
 
@@ -20,6 +20,8 @@ def lacking_note(views: Report) -> str:
 
 
 def verdict(figures: Report) -> str:
+    if figures["p_value"] is None:
+        return "cannot tell"
     return "within noise" if figures["within_noise"] else f"{'A' if figures['difference'] > 0 else 'B'} is better"
 
 
@@ -31,8 +33,8 @@ def score_cells(scores: Report) -> list[str]:
 def difference_cells(figures: Report) -> list[str]:
     return [
         *(f"{100 * figures[key]:.2f}" for key in ("f1_a", "f1_b", "difference")),
-        "{:.1f} to {:.1f}".format(*(100 * bound for bound in figures["interval"])),
-        f"{figures['p_value']:.3f}",
+        percent_interval(figures),
+        "-" if figures["p_value"] is None else f"{figures['p_value']:.3f}",
         verdict(figures),
     ]
 

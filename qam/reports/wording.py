@@ -33,13 +33,40 @@ def value(figure: Mapping[str, Any]) -> str:
     return "undefined" if number is None else f"{number:.3f}"
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _withheld(figure: Mapping[str, Any]) -> str:
+    return f"no interval: {figure['interval_reason']}" if figure.get("interval_reason") else "no interval"
+
+
 def interval(figure: Mapping[str, Any]) -> str:
-    """The interval, or for an undefined figure the reason."""
-    return "{:.3f} to {:.3f}".format(*figure["interval"]) if figure["interval"] else str(figure.get("reason", ""))
+    """The interval, why there is none, or why the figure is undefined."""
+    if figure["interval"]:
+        return "{:.3f} to {:.3f}".format(*figure["interval"])
+    return str(figure.get("reason") or _withheld(figure))
+
+
+def stated(figure: Mapping[str, Any]) -> str:
+    return f"{value(figure)} ({'95% CI ' if figure['interval'] else ''}{interval(figure)})"
+
+
+def percent_interval(figure: Mapping[str, Any]) -> str:
+    """Of an F1 or of a difference in F1, or why there is none."""
+    bounds = figure.get("f1_interval", figure.get("interval"))
+    return "{:.1f} to {:.1f}".format(*(100 * bound for bound in bounds)) if bounds else _withheld(figure)
+
+
+def stated_percent(figure: Mapping[str, Any]) -> str:
+    if not figure.get("f1_interval", figure.get("interval")):
+        return _withheld(figure)
+    p_value = f"; p = {figure['p_value']:.3f}" if "p_value" in figure else ""
+    return f"95% interval {percent_interval(figure)}{p_value}"
 
 
 def f1_with_interval(scores: Mapping[str, Any]) -> str:
-    return "{:.2f} ({:.1f} to {:.1f})".format(*(100 * number for number in (scores["f1"], *scores["f1_interval"])))
+    return f"{100 * scores['f1']:.2f} ({percent_interval(scores)})"
 
 
 def chance(score: float) -> str:
