@@ -3,12 +3,14 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 log = logging.getLogger(__name__)
 
 HEADING, LIST_ITEM = "heading", "list_item"
+HIDDEN, STRUCK_OUT = "hidden passages", "deleted or struck-out passages"
 # Flattened, "10⁶" would be 106.
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -27,17 +29,32 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Prose:
-    """Only a formatted file has `blocks`. `left_out` counts what it holds besides, by words that follow a number."""
+    """Only a formatted file has `blocks`. `left_out` counts what it holds besides, by words that follow a number.
+
+    `numbers` has, for each block, the automatic number that its text begins with, such as "12. ", or "".
+    """
 
     text: str
     blocks: tuple[Block, ...] = ()
     left_out: Counter[str] = field(default_factory=Counter)
+    numbers: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, blocks: list[Block], left_out: Counter[str]) -> "Prose":
-        """A blank line stands between paragraphs."""
-        tidied = tuple(Block(text, block.kind) for block in blocks if (text := tidy(block.text)))
-        return cls("\n\n".join(block.text for block in tidied), tidied, +left_out)
+    def of(cls, blocks: list[Block], left_out: Counter[str], numbers: Sequence[str] = ()) -> "Prose":
+        """A blank line stands between paragraphs. Each of `numbers` is put before its block."""
+        filled = [
+            (f"{tidy(number)} ".lstrip(), text, block.kind)
+            for block, number in zip(blocks, numbers or [""] * len(blocks), strict=True)
+            if (text := tidy(block.text))
+        ]
+        tidied = tuple(Block(number + text, kind) for number, text, kind in filled)
+        return cls("\n\n".join(block.text for block in tidied), tidied, +left_out, tuple(row[0] for row in filled))
+
+    @property
+    def unnumbered(self) -> str:
+        """The text with spaces for the automatic numbers, which are no part of a sentence."""
+        pairs = zip(self.blocks, self.numbers, strict=True)
+        return "\n\n".join(block.text.removeprefix(number).rjust(len(block.text)) for block, number in pairs)
 
 
 def report_left_out(left_out: Counter[str]) -> None:
