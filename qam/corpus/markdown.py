@@ -37,15 +37,21 @@ _HABITS = [
     (re.compile(r"(?<=\w\n)-(?=\n\w)"), "x"),  # a hyphen that a PDF put on a line of its own underlines no heading
 ]
 _TARGET = r"\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]{0,200}\")?\)"
-_INLINE = re.compile(
-    r"(?=[!\[\]*_`<])(?:"  # so that other characters are passed quickly
-    r"!\[[^\[\]]*+\]\((?:[^()]|\([^()]*+\))*+\)"  # an image
-    rf"|\[(?=[^\[\]]++\]{_TARGET})|\]{_TARGET}"  # around a link's words
-    r"|(?<![\w*])[*_]{1,3}(?=[^\s*_])|(?<=[^\s*_])[*_]{1,3}(?![\w*])|`+"  # emphasis and code
-    r"|<!--(?:(?!<!--).)*?-->"
-    r"""|</?(?:b|i|em|strong|br|p|sup|sub|span|div)(?: +[\w-]+=(?:"[^"<>]*"|'[^'<>]*'|[\w-]+))* */?>"""
-    r")"
+_ATTRIBUTES = r"""(?: +[\w-]+=(?:"[^"<>]*"|'[^'<>]*'|[\w-]+))* */?>"""
+LINE_BREAK_TAG = re.compile(rf"</?(?i:br|p|div|li|ul|ol){_ATTRIBUTES}")
+_EMPHASIS = (
+    r"(?<![\w*])[*_]{1,3}(?=[^\s*_])|(?<=[^\s*_])[*_]{1,3}(?![\w*])|`+"
+    rf"|</?(?i:b|i|u|em|strong|sup|sub|span){_ATTRIBUTES}"
 )
+_LINK = r"\[(?=[^\[\]]++\]{0})|\]{0}"  # around its words
+_MAY_START = r"(?=[!\[\]*_`<])"  # so that other characters are passed quickly
+_IN_MARKDOWN = re.compile(
+    rf"{_MAY_START}(?:"
+    r"!\[[^\[\]]*+\]\((?:[^()]|\([^()]*+\))*+\)"  # an image
+    r"|<!--(?:(?!<!--).)*?-->"
+    rf"|{_LINK.format(_TARGET)}|{_EMPHASIS})"
+)
+_IN_PLAIN_TEXT = re.compile(rf"{_MAY_START}(?:{_LINK.format('(?=.https?://)' + _TARGET)}|{_EMPHASIS})")
 
 
 class Line(NamedTuple):
@@ -76,34 +82,39 @@ def lines_of(text: str) -> list[Line]:
     return lines
 
 
-def prose_blocks(text: str) -> Iterator[Block]:
-    """Only closed code fences and front matter are passed over: what the parser leaves unexplained is prose."""
+def prose_blocks(text: str, *, is_markdown: bool) -> Iterator[Block]:
+    """Only Markdown's closed code fences and front matter are passed over: what the parser leaves unexplained is prose.
+
+    People type lists, headings and quotes in plain text too, but there every word is meant to be read.
+    """
     lines = lines_of(text)
-    if text.startswith("---") and (front_matter := _FRONT_MATTER.match("\n".join(line.text for line in lines))):
+    may_have_front_matter = is_markdown and text.startswith("---")
+    if may_have_front_matter and (front_matter := _FRONT_MATTER.match("\n".join(line.text for line in lines))):
         lines = lines[front_matter[0].count("\n") + 1 :]
     done = 0
     # The parser takes longer than the splitter, and most plain text gives it nothing to do.
     if any(_BLOCK_MARK.match(line.text) for line in lines):
-        for first, end, block in _parsed(lines):
+        for first, end, block in _parsed(lines, is_markdown):
             yield from _runs(Block(None, lines[done:first]))
             yield from _runs(block)
             done = end
     yield from _runs(Block(None, lines[done:]))
 
 
-def mask_inline(paragraph: str) -> str:
+def mask_inline(paragraph: str, *, is_markdown: bool) -> str:
     """markdown-it gives no offsets within a line, so emphasis, links and comments are found by pattern."""
     if not any(mark in paragraph for mark in ("](", "*", "_", "`", "<")):
         return paragraph
-    return _INLINE.sub(lambda match: MARKUP * len(match[0]), paragraph)
+    return (_IN_MARKDOWN if is_markdown else _IN_PLAIN_TEXT).sub(lambda match: MARKUP * len(match[0]), paragraph)
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(is_markdown: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Without "code" and "html_block", which would take indented prose and the text between tags.
-    parser = MarkdownIt("zero").enable(["blockquote", "fence", "heading", "hr", "lheading", "list"]).disable("inline")
+    rules = ["blockquote", "heading", "hr", "lheading", "list", *["fence"] * is_markdown]
+    parser = MarkdownIt("zero").enable(rules).disable("inline")
     parser.block.ruler.push("end_of_quote", _ends_quote, {"alt": ["blockquote"]})
     return parser
 
@@ -113,13 +124,13 @@ def _ends_quote(state: "StateBlock", line: int, _end: int, only_asking: bool) ->
     return only_asking and line - state.line > _LONGEST_UNMARKED_QUOTE
 
 
-def _parsed(lines: list[Line]) -> Iterator[tuple[int, int, Block]]:
+def _parsed(lines: list[Line], is_markdown: bool) -> Iterator[tuple[int, int, Block]]:
     """The first line, the end and the prose of each paragraph, heading and code fence."""
     source = "\n".join(line.text[:_COLUMNS_PARSED] for line in lines)
     for pattern, replacement in _HABITS:
         source = pattern.sub(replacement, source)
     seen = source.split("\n")
-    tokens = _parser().parse(source + "\n")
+    tokens = _parser(is_markdown).parse(source + "\n")
     open_items = 0
     for position, token in enumerate(tokens):
         open_items += (token.type == "list_item_open") - (token.type == "list_item_close")
@@ -128,6 +139,8 @@ def _parsed(lines: list[Line]) -> Iterator[tuple[int, int, Block]]:
             yield first, end, Block(None, [])
         elif token.type == "inline":
             is_heading = tokens[position - 1].type == "heading_open" and end - first == 1
+            if not is_markdown and tokens[position - 1].markup in ("-", "=") and lines[first].text.endswith("."):
+                is_heading = False  # A sentence above a divider.
             prose = []
             for number, content in enumerate(token.content.split("\n"), first):
                 line, words = lines[number], content.strip()

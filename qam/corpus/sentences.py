@@ -1,11 +1,15 @@
 """Find the sentences of plain text or Markdown, with true offsets."""
 
+import html
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from qam.corpus.markdown import MARKUP, lines_of, mask_inline, prose_blocks
+import regex
+
+from qam.corpus.markdown import LINE_BREAK_TAG, MARKUP, lines_of, mask_inline, prose_blocks
 from qam.corpus.wrapping import Unwrapper, paragraphs_of
 from qam.errors import QamError
 from qam.schema import Sentence
@@ -33,6 +37,15 @@ _AFTER_SMALL_WORD = "|".join(rf"(?<=[^\w.]{word}\.)" for word in _SMALL_WORDS)
 _STOP_AFTER_PLAIN_WORD = re.compile(rf"\.(?=[{_CLOSERS}]{{0,3}} +{_CAPITAL}[a-z '\u2019])(?:{_AFTER_SMALL_WORD})")
 # nupunkt's time grows by the square of the stops in a stretch without spaces.
 _ENDLESS_WORD = re.compile(r"[.?!]\S{100,}(?=\S{3})")
+# nupunkt knows only the stops of English, and wants a space after them.
+_OTHER_SCRIPTS_END = regex.compile(
+    r"(?:[\p{Sentence_Terminal}--[.?!]](?!(?<=\d\uff0e)\d)|(?<=[\p{Han}\p{Hiragana}\p{Katakana}])[?!])"
+    r"[\p{Sentence_Terminal}\p{Pe}\p{Pf}]*+(?:[\"'](?!\w))?+"
+    r"(?!(?<=\p{Pe})(?:と|って|\p{Po}))",  # A Japanese sentence goes on after what it quotes.
+    regex.V1,
+)
+# Not "&copy" without its semicolon, which html.unescape would find in an address.
+_ENTITY = re.compile(r"&#?\w{2,8};")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -48,46 +61,68 @@ def check_length(text: str) -> None:
         raise QamError(f"The text has more than {MOST_CHARACTERS:,} characters, which is qam's limit. Split it.")
 
 
-def split_sentences(text: str) -> list[Sentence]:
-    """English sentences, in order. `text[start:end]` is always a sentence's `text`."""
-    return [sentence for paragraph in split_paragraphs(text) for sentence in paragraph.sentences]
+def split_sentences(text: str, *, is_markdown: bool = False) -> list[Sentence]:
+    """In order. `text[start:end]` is always a sentence's `text`."""
+    return [sentence for found in split_paragraphs(text, is_markdown=is_markdown) for sentence in found.sentences]
 
 
-def split_paragraphs(text: str, *, markup: bool = True) -> list[Paragraph]:
-    """The paragraphs that have a sentence. Without `markup`, each line is one, and no character is Markdown."""
+def split_paragraphs(text: str, *, markup: bool = True, is_markdown: bool = False) -> list[Paragraph]:
+    """The paragraphs that have a sentence. Without `markup`, each line is one, and every character is text."""
     check_length(text)
     if markup:
         unwrapper = Unwrapper(text)
         paragraphs = [
-            Paragraph(block.kind, _sentences(text, lines[0].start, mask_inline(unwrapper.joined(lines))))
-            for block in prose_blocks(text)
+            Paragraph(block.kind, _sentences(text, lines[0].start + start, part, has_entities=True))
+            for block in prose_blocks(text, is_markdown=is_markdown)
             for lines in paragraphs_of(block.lines)
+            for start, part in _between_line_break_tags(mask_inline(unwrapper.joined(lines), is_markdown=is_markdown))
         ]
     else:
         paragraphs = [Paragraph(None, _sentences(text, line.start, line.text)) for line in lines_of(text) if line.text]
     return [paragraph for paragraph in paragraphs if paragraph.sentences]
 
 
-def _sentences(text: str, offset: int, masked: str) -> list[Sentence]:
+def _between_line_break_tags(paragraph: str) -> Iterator[tuple[int, str]]:
+    """Text that a web form saved has `<br>` for a line break. It ends a paragraph, unless a small letter follows."""
+    spaced = LINE_BREAK_TAG.sub(lambda tag: " " * len(tag[0]), paragraph)
+    ends = (tag.end() for tag in LINE_BREAK_TAG.finditer(paragraph))
+    cuts = [
+        end for end in ends if (following := paragraph[end : end + 5].lstrip()[:1]) != "<" and not following.islower()
+    ]
+    return ((start, spaced[start:end]) for start, end in pairwise([0, *cuts, len(paragraph)]))
+
+
+def _sentences(text: str, offset: int, masked: str, *, has_entities: bool = False) -> list[Sentence]:
     """`masked` is a paragraph that starts at `offset`. It is only ever cut, so no word of it can be lost."""
     spaced = masked.replace(MARKUP, " ")
+    has_entities &= "&" in masked
     sentences = []
-    for cut, next_cut in pairwise([0, *_later_starts(spaced), len(spaced)]):
-        piece = spaced[cut:next_cut]
-        if _LETTER_OR_DIGIT.search(piece):
+    for cut, next_cut in pairwise([0, *_later_starts(spaced, has_entities), len(spaced)]):
+        piece, plain = spaced[cut:next_cut], masked[cut:next_cut].replace(MARKUP, "")
+        if has_entities:
+            plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), plain)
+        if _LETTER_OR_DIGIT.search(plain):
             start = offset + next_cut - len(piece.lstrip())
             end = offset + cut + len(piece.rstrip())
-            plain = " ".join(masked[cut:next_cut].replace(MARKUP, "").split())
-            sentences.append(Sentence(text[start:end], start, end, plain))
+            sentences.append(Sentence(text[start:end], start, end, " ".join(plain.split())))
     return sentences
 
 
-def _later_starts(paragraph: str) -> list[int]:
+def _later_starts(paragraph: str, has_entities: bool) -> list[int]:
     """Where each sentence but the first begins. The splitter reads a copy of the same length."""
-    copy = _FOOTNOTE_MARK.sub(lambda match: match[1] + " " * len(match[2]), paragraph)
+    copy = _ENTITY.sub(_one_character, paragraph) if has_entities else paragraph
+    starts = set() if copy.isascii() else {end.end() for end in _OTHER_SCRIPTS_END.finditer(copy)}
+    copy = _FOOTNOTE_MARK.sub(lambda match: match[1] + " " * len(match[2]), copy)
     copy = _ENDLESS_WORD.sub(lambda match: "x" * len(match[0]), copy)
     copy = _STOP_AFTER_PLAIN_WORD.sub("!", copy)
-    return [start for start, _ in _splitter().span_tokenize(copy) if start and copy[start - 1].isspace()]
+    starts |= {start for start, _ in _splitter().span_tokenize(copy) if start and copy[start - 1].isspace()}
+    return sorted(starts)
+
+
+def _one_character(entity: re.Match[str]) -> str:
+    """Repeated to the entity's length, so that `&quot;` after a full stop is a closing quote to the splitter."""
+    character = html.unescape(entity[0])
+    return character * len(entity[0]) if len(character) == 1 else entity[0]
 
 
 @cache

@@ -8,14 +8,16 @@ from itertools import accumulate, groupby
 from qam.corpus.markdown import lines_of
 from qam.corpus.sentences import Paragraph, check_length, split_paragraphs
 from qam.files.prose.blocks import Prose
+from qam.files.prose.formats import MARKDOWN_SUFFIXES
 from qam.schema import Document, Sentence
 
 _MARKDOWN_BLOCK = re.compile(r"(?:#{1,6}|[-*+>]) ")
 
 
 def split_document(name: str, topic: str, text: str, *, markup: bool = True) -> Document:
-    """Without `markup`, each line is a paragraph, and no character is Markdown."""
-    return _document(name, topic, text, split_paragraphs(text, markup=markup))
+    """The name tells whether the text is Markdown. Without `markup`, each line is a paragraph of plain characters."""
+    is_markdown = name.lower().endswith(MARKDOWN_SUFFIXES)
+    return _document(name, topic, text, split_paragraphs(text, markup=markup, is_markdown=is_markdown))
 
 
 def split_by_lines(name: str, topic: str, text: str) -> Document:

@@ -11,6 +11,8 @@ from qam.corpus.markdown import MARKUP, Line
 _WIDEST_WRAP = 160
 _LONGEST_WORD = 50
 _UNFINISHED = re.compile(r"(?:[,-]|\b(?:the|an?|of|and|or|to|in|by|with|for|from|at|as))\Z")
+# Chinese and Japanese, whose lines may break between any two characters.
+_UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BEFORE_HYPHEN = re.compile(r"[\w-]*\w(?=-\Z)")
 
@@ -20,7 +22,7 @@ def paragraphs_of(lines: list[Line]) -> Iterator[list[Line]]:
     width = max(line.width for line in lines)
     paragraph = lines[:1]
     for line, following in pairwise(lines):
-        next_word = following.text.partition(" ")[0]
+        next_word = following.text[0] if _UNSPACED.match(following.text) else following.text.partition(" ")[0]
         full = width <= _WIDEST_WRAP and line.width + 1 + len(next_word) > 0.8 * width
         goes_on = next_word[:1].islower() or following.text == "-" or _UNFINISHED.search(line.text[-6:])
         if not (full or goes_on):
@@ -43,7 +45,9 @@ class Unwrapper:
             gap = following.start - line.start - len(line.text)
             left = _BEFORE_HYPHEN.search(line.text[-_LONGEST_WORD:]) if line.text.endswith("-") else None
             right = _WORD.match(following.text)
-            if "-" in (line.text, following.text):
+            if "-" in (line.text, following.text) or (
+                _UNSPACED.match(line.text[-1]) and _UNSPACED.match(following.text)
+            ):
                 pieces += [line.text, MARKUP * gap]
             # "pre- and post-war" keeps its space.
             elif left and right and right[0] not in ("and", "or"):

@@ -19,8 +19,8 @@ PROSE = [
 ]
 
 
-def plain(text):
-    sentences = split_sentences(text)
+def plain(text, is_markdown=False):
+    sentences = split_sentences(text, is_markdown=is_markdown)
     assert all(text[s.start : s.end] == s.text for s in sentences)
     return [sentence.plain for sentence in sentences]
 
@@ -65,7 +65,7 @@ def test_markdown_is_read_as_its_prose():
         -----
         ![A chart](chart.png) 2 * 3 is 6.
         """)
-    assert plain(text) == [
+    assert plain(text, is_markdown=True) == [
         "Cars in town",
         "Bans work.",
         "See the study, or this_one.",
@@ -81,7 +81,7 @@ def test_markdown_is_read_as_its_prose():
 
 def test_a_wrapped_number_is_no_list_and_an_open_fence_hides_nothing():
     assert plain("The ban would apply to all drivers aged over\n18. They object.")[0].endswith("over 18.")
-    assert plain("```\nThis is still read.") == ["This is still read."]
+    assert plain("```\nThis is still read.", is_markdown=True) == ["This is still read."]
 
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("sentences.jsonl").read_text("utf-8").splitlines()]
@@ -97,7 +97,7 @@ STILL_WRONG = pytest.mark.xfail(strict=True, reason="docs/reading.md names it")
     ids=lambda case: case["text"][:25],
 )
 def test_citations_quotations_footnotes_and_broken_lines(case):
-    assert plain(case["text"]) == case["sentences"]
+    assert plain(case["text"], is_markdown=True) == case["sentences"]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,69 @@ def test_where_a_sentence_ends(sentences):
     ],
 )
 def test_prose_that_looks_like_markup_is_kept(text, expected):
-    assert plain(text) == expected
+    assert plain(text, is_markdown=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "in_markdown", "in_plain_text"),
+    [
+        ("~~~\nCars are loud.\n~~~\nBan them.", ["Ban them."], ["Cars are loud.", "Ban them."]),
+        ("```\nCars are loud.\n```\nBan them.", ["Ban them."], ["Cars are loud.", "Ban them."]),
+        ("---\nWhy: cars are loud.\n---\nBan them.", ["Ban them."], ["Why: cars are loud.", "Ban them."]),
+        ("See rule [a](iii) <!-- or not -->", ["See rule a"], ["See rule [a](iii) <!-- or not -->"]),
+        ("See *[this](https://example.org)*", ["See this"], ["See this"]),
+    ],
+)
+def test_only_a_markdown_file_has_parts_that_are_not_read(tmp_path, text, in_markdown, in_plain_text):
+    (tmp_path / "texts").mkdir()
+    for name in ("a.MD", "b.txt"):
+        (tmp_path / "texts" / name).write_text(text)
+    qam.import_documents(tmp_path / "texts", tmp_path / "corpus", topic="Ban cars?")
+    markdown, typed = qam.read_documents(tmp_path / "corpus")
+    assert [sentence.plain for sentence in markdown.sentences] == in_markdown
+    assert [sentence.plain for sentence in typed.sentences] == in_plain_text
+    assert not any(typed.kinds)
+
+
+def test_what_a_web_form_left_in_a_text_is_decoded():
+    text = (
+        "<p>Dear Ms. Roe<br/><br/>I don&#39;t own<BR>a car.<br />She said &quot;Smog &amp; noise harm us.&quot; "
+        "&quot;Yes,&quot; I said.&nbsp;AT&T saw ?a=1&copy=2.</p><p>&nbsp;</p>"
+    )
+    assert plain(text) == [
+        "Dear Ms. Roe",
+        "I don't own a car.",
+        'She said "Smog & noise harm us."',
+        '"Yes," I said.',
+        "AT&T saw ?a=1&copy=2.",
+    ]
+    assert [s.plain for _, found in split_paragraphs("Type &amp;<br>", markup=False) for s in found] == [
+        "Type &amp;<br>"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("between", "sentences"),
+    [
+        ("", ["汽车很吵。", "他说：“应该禁止。”", "为什么？", "空气变好了！！", "真的吗?", "下降了３．５个点。"]),
+        ("", ["車はうるさい。", "「禁止すべきだ。」と彼は言った。", "本当ですか？", "「はい。」", "以上です。"]),
+        (" ", ["कारें शोर करती हैं।", "क्या उन्हें रोकना चाहिए?", "हाँ, रोकना चाहिए॥", "बस।"]),
+        (" ", ["السيارات مزعجة.", "هل نمنعها؟", "نعم."]),
+        (" ", ["자동차는 시끄럽다.", "금지해야 할까?", "그렇다."]),
+        (" ", ["Машины шумят.", "Надо ли их запретить?", "Да."]),
+    ],
+    ids=["Chinese", "Japanese", "Hindi", "Arabic", "Korean", "Russian"],
+)
+def test_other_scripts_end_sentences_at_their_own_marks(between, sentences):
+    assert plain(between.join(sentences)) == sentences
+
+
+def test_wrapped_chinese_gains_no_spaces_and_keeps_its_heading():
+    assert plain("汽车\n市中心的汽车非常吵而且\n污染空气。我们应该禁止\n它们。") == [
+        "汽车",
+        "市中心的汽车非常吵而且污染空气。",
+        "我们应该禁止它们。",
+    ]
 
 
 def test_paragraphs_know_their_kind_unless_nothing_is_markup():
@@ -182,14 +244,14 @@ ENDINGS = ["", ".", "-", " #", "  ", "\n", "\n---", "\n===", "\n-", "\n\n* * *\n
     st.lists(st.tuples(*map(st.sampled_from, (OPENINGS, OPENINGS, BETWEEN, ENDINGS))), max_size=8),
     st.sampled_from(["\n", "\r\n", "\r", "\r\r\n"]),
     st.sampled_from(["", "```\n"]),
-    st.booleans(),
+    st.sampled_from([{"markup": False}, {"is_markdown": False}, {"is_markdown": True}]),
 )
-def test_no_word_is_ever_dropped_repeated_or_moved(lines, line_end, open_fence, markup):
+def test_no_word_is_ever_dropped_repeated_or_moved(lines, line_end, open_fence, how):
     text = open_fence + "".join(
         f"{outer}{inner}Word{n}a{between}word{n}b{ending}\n" for n, (outer, inner, between, ending) in enumerate(lines)
     )
     text = text.replace("\n", line_end)
-    sentences = [sentence for paragraph in split_paragraphs(text, markup=markup) for sentence in paragraph.sentences]
+    sentences = [sentence for paragraph in split_paragraphs(text, **how) for sentence in paragraph.sentences]
     for found in ([s.plain for s in sentences], [text[s.start : s.end] for s in sentences]):
         assert re.findall(r"ord\d[ab]", " ".join(found)) == re.findall(r"ord\d[ab]", text)
 
@@ -216,9 +278,10 @@ PIECES = [
 
 
 @given(
-    st.lists(st.sampled_from([*PIECES, '"', " ", "\t", "|", "1. ", "\u2028", "\xa0"]) | st.text(max_size=3)).map(
-        "".join
-    )
+    st.lists(
+        st.sampled_from([*PIECES, '"', " ", "\t", "|", "1. ", "\u2028", "\xa0", "。", "<br>", "&nbsp;"])
+        | st.text(max_size=3)
+    ).map("".join)
 )
 def test_offsets_are_true_and_ordered_in_any_text(text):
     end = 0
