@@ -13,8 +13,8 @@ from qam.cli.common import PATH, force_option, json_option, output_option, show
 @output_option("The file or folder to write.")
 @click.option(
     "--format",
-    type=click.Choice(["jsonl", "csv", "brat", "xaif", "documents", "windows"], case_sensitive=False),
-    help="Default: jsonl or csv, by the output's suffix.",
+    type=click.Choice(["jsonl", "csv", "xlsx", "brat", "xaif", "documents", "windows"], case_sensitive=False),
+    help="Default: jsonl, csv or xlsx, by the output's suffix.",
 )
 @force_option
 @json_option
@@ -22,7 +22,7 @@ def export(as_json: bool, **options: Any) -> None:
     """Write a corpus or predictions in another format.
 
     \b
-    jsonl, csv          one file, for datasets and pandas
+    jsonl, csv, xlsx    one file, for datasets, pandas and Excel
     brat, xaif          a folder, with files for each document
     documents, windows  a corpus, or one file if the output ends in .json or .jsonl
 

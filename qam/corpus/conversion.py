@@ -66,8 +66,10 @@ def as_windows(split: str, content: Content) -> list[Window]:
         if argument := document.argument:
             unlinked += [document.id] * len(argument.claims.keys() - {claim for claim, _ in argument.links})
             too_long += [document.id for claim, evidence in argument.links if abs(claim - evidence) >= WINDOW_SIZE]
-    unannotated = [document.id for document in content.documents if document.argument is None]
+    # A window cannot say that it is not annotated. Among those that are, it would be gold without claims.
+    annotated = [document for document in content.documents if document.argument]
+    unannotated = [document.id for document in content.documents if annotated and document.argument is None]
     _warn(split, "claims without evidence", unlinked, "Windows cannot hold them.")
     _warn(split, f"links longer than a window of {WINDOW_SIZE} sentences", too_long, "They are left out.")
-    _warn(split, "documents that are not annotated", unannotated, "Their windows look as if they had no claims.")
-    return [window for document in content.documents for window in _windows_of(document)]
+    _warn(split, "documents that are not annotated", unannotated, "They are left out.")
+    return [window for document in annotated or content.documents for window in _windows_of(document)]

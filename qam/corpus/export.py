@@ -1,11 +1,13 @@
 """Write a corpus or predictions in another format. docs/exchange.md describes each."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
+from qam.corpus.brat_companion import SUFFIX as COMPANION_SUFFIX
 from qam.corpus.brat_export import brat_files
 from qam.corpus.content import read_contents
 from qam.corpus.conversion import as_documents, as_windows
@@ -31,7 +33,9 @@ log = logging.getLogger(__name__)
 
 _Text = TypeVar("_Text", Window, Document)
 
-Format = Literal["jsonl", "csv", "brat", "xaif", "documents", "windows"]
+Format = Literal["jsonl", "csv", "xlsx", "brat", "xaif", "documents", "windows"]
+_OWN_XAIF = re.compile(rb'"qam":\s*\{\s*"format_version"')
+_FLAT = ("jsonl", "csv", "xlsx")
 _CORPUS_FILES = (*(f"{split}.json" for split in SPLITS), *map(document_file, (*SPLITS, UNSPLIT)), MANIFEST_FILE)
 
 
@@ -40,9 +44,9 @@ def export(
 ) -> dict[str, int]:
     """Write windows or documents in another format. Returns counts of what was written.
 
-    "jsonl" and "csv" are one file, for `datasets` and pandas; without `format`, the output's suffix chooses between
-    them. "brat" and "xaif" are folders. "documents" and "windows" are one file if the output ends in .json or .jsonl,
-    and otherwise a corpus.
+    "jsonl", "csv" and "xlsx" are one file, for `datasets`, pandas and Excel; without `format`, the output's suffix
+    chooses among them. "brat" and "xaif" are folders. "documents" and "windows" are one file if the output ends in
+    .json or .jsonl, and otherwise a corpus.
 
     >>> import qam
     >>> counts = qam.export("data/qam", "for-brat", format="brat")
@@ -51,7 +55,7 @@ def export(
     """
     output = Path(output)
     kind = _format_of(output, format)
-    is_flat = kind in ("jsonl", "csv")
+    is_flat = kind in _FLAT
     is_file = is_flat or (kind in ("documents", "windows") and output.suffix.lower() in (".json", ".jsonl"))
     inputs = split_files(corpus_or_file)
     if output.resolve() in {place for path in inputs.values() for place in (path.resolve(), path.parent.resolve())}:
@@ -65,7 +69,7 @@ def export(
     if kind == "windows" or (is_flat and all(content.windows for content in contents.values())):
         windows = {split: as_windows(split, content) for split, content in contents.items()}
         if is_flat:
-            write_flat_windows(output, windows, as_csv=kind == "csv")
+            write_flat_windows(output, windows, kind)
         else:
             files = {f"{split}.json": split_bytes(part) for split, part in _by_split(windows, "train").items()}
             _write_corpus(output, files, scheme, is_file, force)
@@ -74,7 +78,7 @@ def export(
 
     documents = {split: as_documents(split, content) for split, content in contents.items()}
     if is_flat:
-        write_flat_documents(output, documents, as_csv=kind == "csv")
+        write_flat_documents(output, documents, kind)
     elif kind == "documents":
         parts = _by_split(documents, UNSPLIT).items()
         files = {document_file(split): b"".join(map(document_line, part)) for split, part in parts}
@@ -93,8 +97,10 @@ def _format_of(output: Path, asked: str | None) -> str:
     if asked and asked not in get_args(Format):
         raise QamError(f"{asked!r} is not a format. {suggest(asked, get_args(Format))}")
     kind = asked or output.suffix.lower().removeprefix(".")
-    if not asked and kind not in ("jsonl", "csv"):
-        raise QamError(f"{output} ends in neither .jsonl nor .csv. Name it so, or give --format.")
+    if not asked and kind not in _FLAT:
+        raise QamError(f"{output} does not end in .jsonl, .csv or .xlsx. Name it so, or give --format.")
+    if (kind == "xlsx") != (output.suffix.lower() == ".xlsx"):
+        raise QamError(f"Excel could not open {output} in the format {kind}. Let the name and --format agree.")
     if kind == "jsonl" and output.name.endswith(DOCUMENTS_FILE):
         log.warning(
             "%s is named like a document file, but is for `datasets`. For one, give --format documents.", output
@@ -124,7 +130,8 @@ def _write_corpus(output: Path, files: dict[str, bytes], scheme: Scheme, is_file
 
 
 def _write_collection(output: Path, files: Mapping[str, bytes], force: bool) -> None:
-    write_folder(output, files, force=force, owned=tuple(files))
-    others = sorted(p.name for p in output.iterdir() if p.suffix in (".ann", ".json") and p.name not in files)
-    if others:
-        log.warning("%s still has %d file(s) that are not of this export, such as %s.", output, len(others), others[0])
+    """An earlier export's documents go, since they may have been taken out of the corpus."""
+    stems = [path.name.removesuffix(COMPANION_SUFFIX) for path in output.glob(f"*{COMPANION_SUFFIX}")]
+    earlier = [stem + suffix for stem in stems for suffix in (".txt", ".ann", COMPANION_SUFFIX)]
+    earlier += [path.name for path in output.glob("*.json") if _OWN_XAIF.search(path.read_bytes())]
+    write_folder(output, files, force=force, owned=tuple(earlier))

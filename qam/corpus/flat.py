@@ -1,4 +1,4 @@
-"""A corpus or predictions as one file, in the shapes that `datasets` and pandas read."""
+"""A corpus or predictions as one file, in the shapes that `datasets`, pandas and Excel read."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from qam.display.frames import CLAIM_COLUMNS, claim_rows, metadata_columns
-from qam.files.atomic import json_bytes, replacing
+from qam.files.atomic import json_bytes, replacing, write_bytes
 from qam.files.csv_output import write_csv
+from qam.files.workbook_output import workbook_bytes
 from qam.schema import Document, Window, view_of
 
 _WINDOW_COLUMNS = ("split", "doc_id", "article", "window", "topic", "claim", "evidence", "stance", "type")
@@ -26,6 +27,13 @@ def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
         file.writelines(lines)
 
 
+def _write_table(path: Path, kind: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    if kind == "xlsx":
+        write_bytes(path, workbook_bytes({"quadruplets": [header, *rows]}))
+    else:
+        write_csv(path, header, rows)
+
+
 def flat_windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]:
     for split, windows in splits.items():
         for number, window in enumerate(windows):
@@ -37,8 +45,8 @@ def flat_windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, A
             }
 
 
-def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], *, as_csv: bool) -> None:
-    if not as_csv:
+def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], kind: str) -> None:
+    if kind == "jsonl":
         _write_lines(path, (json_bytes(window, indent=None) for window in flat_windows(splits)))
         return
     rows = (
@@ -49,7 +57,7 @@ def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], *, as
         for window in flat_windows(splits)
         for label in window["quadruplets"]
     )
-    write_csv(path, (*_WINDOW_COLUMNS, "claim_text", "evidence_text"), rows)
+    _write_table(path, kind, (*_WINDOW_COLUMNS, "claim_text", "evidence_text"), rows)
 
 
 def as_cell(value: object) -> str:
@@ -115,8 +123,8 @@ def flat_documents(splits: Mapping[str, Sequence[Document]]) -> Iterator[dict[st
     return (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True))
 
 
-def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], *, as_csv: bool) -> None:
-    if not as_csv:
+def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], kind: str) -> None:
+    if kind == "jsonl":
         _write_lines(path, _lines_for_datasets(flat_documents(splits)))
         return
     placed = [(split, document) for split, part in splits.items() for document in part]
@@ -131,4 +139,4 @@ def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], *
         for split, document in placed
         for row in claim_rows(view_of(document))
     )
-    write_csv(path, (*_DOCUMENT_COLUMNS, *extra.values()), rows)
+    _write_table(path, kind, (*_DOCUMENT_COLUMNS, *extra.values()), rows)

@@ -145,4 +145,32 @@ def test_windows_hold_every_link_that_fits_and_the_rest_is_reported(tmp_path):
     warnings = cli("export", tmp_path, "-o", tmp_path / "out.json", "--format", "windows").stderr
     for lost in ("claims without evidence: 1", "longer than a window of 31 sentences: 1", "not annotated: 1"):
         assert lost in warnings
-    assert qam.read_documents(tmp_path / "out.json")[0].argument == qam.Argument({5: FOR}, {(5, 35): "Case"})
+    (annotated,) = qam.read_documents(tmp_path / "out.json")
+    assert annotated.argument == qam.Argument({5: FOR}, {(5, 35): "Case"})
+
+
+def test_a_workbook_has_the_rows_of_the_csv_with_text_as_text(tmp_path):
+    long = "Très long. " * 4000
+    sentences = ("=1+1", "<r>José</r> _x000D_"), ("007", long)
+    source = write_json(tmp_path / "dev.json", [window("4_11", sentences[0]), window("41_1", sentences[1])])
+    assert cli("export", source, "-o", tmp_path / "out.xlsx").exit_code == 0
+    qam.export(source, tmp_path / "out.csv")
+    table = pd.read_excel(tmp_path / "out.xlsx", engine="calamine", dtype=object, na_filter=False)
+    assert list(table) == [*pd.read_csv(tmp_path / "out.csv"), "evidence_text 2", "evidence_text 3"]
+    assert table[["doc_id", "evidence", "claim_text"]].values.tolist() == [["4_11", 1, "=1+1"], ["41_1", 1, "007"]]
+    assert list(table.filter(like="evidence_text").sum(axis=1)) == [sentences[0][1], long.strip()]
+    assert "--format agree" in refused("export", source, "-o", tmp_path / "other.xlsx", "--format", "csv")
+
+
+@pytest.mark.parametrize("kind", ["brat", "xaif"])
+def test_a_document_that_left_the_corpus_leaves_the_export(tmp_path, kind):
+    documents = [document("stays", qam.Argument()), document("withdrawn", qam.Argument())]
+    qam.write_documents(tmp_path / "both.jsonl", documents)
+    qam.write_documents(tmp_path / "one.jsonl", documents[:1])
+    qam.export(tmp_path / "both.jsonl", tmp_path / "out", format=kind)
+    for name in ("mine.txt", "mine.ann", "mine.json"):
+        (tmp_path / "out" / name).write_text("[]")
+    assert "--force" in refused("export", tmp_path / "one.jsonl", "-o", tmp_path / "out", "--format", kind)
+    qam.export(tmp_path / "one.jsonl", tmp_path / "out", format=kind, force=True)
+    assert not list((tmp_path / "out").glob("withdrawn*"))
+    assert len(list((tmp_path / "out").glob("mine.*"))) == 3
