@@ -37,21 +37,12 @@ _HABITS = [
     (re.compile(r"(?<=\w\n)-(?=\n\w)"), "x"),  # a hyphen that a PDF put on a line of its own underlines no heading
 ]
 _TARGET = r"\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]{0,200}\")?\)"
-_ATTRIBUTES = r"""(?: +[\w-]+=(?:"[^"<>]*"|'[^'<>]*'|[\w-]+))* */?>"""
-LINE_BREAK_TAG = re.compile(rf"</?(?i:br|p|div|li|ul|ol){_ATTRIBUTES}")
-_EMPHASIS = (
-    r"(?<![\w*])[*_]{1,3}(?=[^\s*_])|(?<=[^\s*_])[*_]{1,3}(?![\w*])|`+"
-    rf"|</?(?i:b|i|u|em|strong|sup|sub|span){_ATTRIBUTES}"
-)
 _LINK = r"\[(?=[^\[\]]++\]{0})|\]{0}"  # around its words
-_MAY_START = r"(?=[!\[\]*_`<])"  # so that other characters are passed quickly
-_IN_MARKDOWN = re.compile(
-    rf"{_MAY_START}(?:"
-    r"!\[[^\[\]]*+\]\((?:[^()]|\([^()]*+\))*+\)"  # an image
-    r"|<!--(?:(?!<!--).)*?-->"
-    rf"|{_LINK.format(_TARGET)}|{_EMPHASIS})"
-)
-_IN_PLAIN_TEXT = re.compile(rf"{_MAY_START}(?:{_LINK.format('(?=.https?://)' + _TARGET)}|{_EMPHASIS})")
+_EMPHASIS_OR_CODE = r"(?<![\w*])[*_]{1,3}(?=[^\s*_])|(?<=[^\s*_])[*_]{1,3}(?![\w*])|`+"
+_IMAGE = r"!\[[^\[\]]*+\]\((?:[^()]|\([^()]*+\))*+\)"
+_MAY_START = r"(?=[!\[\]*_`])"  # so that other characters are passed quickly
+_IN_MARKDOWN = re.compile(rf"{_MAY_START}(?:{_IMAGE}|{_LINK.format(_TARGET)}|{_EMPHASIS_OR_CODE})")
+_IN_PLAIN_TEXT = re.compile(rf"{_MAY_START}(?:{_LINK.format('(?=.https?://)' + _TARGET)}|{_EMPHASIS_OR_CODE})")
 
 
 class Line(NamedTuple):
@@ -102,8 +93,8 @@ def prose_blocks(text: str, *, is_markdown: bool) -> Iterator[Block]:
 
 
 def mask_inline(paragraph: str, *, is_markdown: bool) -> str:
-    """markdown-it gives no offsets within a line, so emphasis, links and comments are found by pattern."""
-    if not any(mark in paragraph for mark in ("](", "*", "_", "`", "<")):
+    """markdown-it gives no offsets within a line, so emphasis, links and images are found by pattern."""
+    if not any(mark in paragraph for mark in ("](", "*", "_", "`")):
         return paragraph
     return (_IN_MARKDOWN if is_markdown else _IN_PLAIN_TEXT).sub(lambda match: MARKUP * len(match[0]), paragraph)
 

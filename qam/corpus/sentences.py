@@ -1,6 +1,5 @@
 """Find the sentences of plain text or Markdown, with true offsets."""
 
-import html
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -9,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
-from qam.corpus.markdown import LINE_BREAK_TAG, MARKUP, lines_of, mask_inline, prose_blocks
+from qam.corpus.markdown import MARKUP, lines_of, mask_inline, prose_blocks
 from qam.corpus.wrapping import Unwrapper, paragraphs_of
 from qam.errors import QamError
+from qam.files.stray_html import html_in, without_html
 from qam.schema import Sentence
 
 if TYPE_CHECKING:
@@ -44,8 +44,6 @@ _OTHER_SCRIPTS_END = regex.compile(
     r"(?!(?<=\p{Pe})(?:と|って|\p{Po}))",  # A Japanese sentence goes on after what it quotes.
     regex.V1,
 )
-# Not "&copy" without its semicolon, which html.unescape would find in an address.
-_ENTITY = re.compile(r"&#?\w{2,8};")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -72,35 +70,42 @@ def split_paragraphs(text: str, *, markup: bool = True, is_markdown: bool = Fals
     if markup:
         unwrapper = Unwrapper(text)
         paragraphs = [
-            Paragraph(block.kind, _sentences(text, lines[0].start + start, part, has_entities=True))
+            Paragraph(block.kind, _sentences(text, lines[0].start + start, part, markup=True))
             for block in prose_blocks(text, is_markdown=is_markdown)
             for lines in paragraphs_of(block.lines)
-            for start, part in _between_line_break_tags(mask_inline(unwrapper.joined(lines), is_markdown=is_markdown))
+            for start, part in _without_tags(mask_inline(unwrapper.joined(lines), is_markdown=is_markdown))
         ]
     else:
         paragraphs = [Paragraph(None, _sentences(text, line.start, line.text)) for line in lines_of(text) if line.text]
     return [paragraph for paragraph in paragraphs if paragraph.sentences]
 
 
-def _between_line_break_tags(paragraph: str) -> Iterator[tuple[int, str]]:
-    """Text that a web form saved has `<br>` for a line break. It ends a paragraph, unless a small letter follows."""
-    spaced = LINE_BREAK_TAG.sub(lambda tag: " " * len(tag[0]), paragraph)
-    ends = (tag.end() for tag in LINE_BREAK_TAG.finditer(paragraph))
-    cuts = [
-        end for end in ends if (following := paragraph[end : end + 5].lstrip()[:1]) != "<" and not following.islower()
-    ]
-    return ((start, spaced[start:end]) for start, end in pairwise([0, *cuts, len(paragraph)]))
+def _without_tags(paragraph: str) -> Iterator[tuple[int, str]]:
+    """Its parts and their starts, with stray HTML masked. A `<br>` ends a part, unless a small letter follows."""
+    pieces, breaks, done = [], [], 0
+    for start, end, shown in html_in(paragraph):
+        if not shown.strip():
+            pieces += [paragraph[done:start], (" " if shown else MARKUP) * (end - start)]
+            breaks += [end] * ("\n" in shown)
+            done = end
+    masked = "".join([*pieces, paragraph[done:]])
+    cuts = [cut for cut, limit in pairwise([*breaks, len(masked)]) if _may_open_a_sentence(masked[cut:limit])]
+    return ((start, masked[start:end]) for start, end in pairwise([0, *cuts, len(masked)]))
 
 
-def _sentences(text: str, offset: int, masked: str, *, has_entities: bool = False) -> list[Sentence]:
+def _may_open_a_sentence(words: str) -> bool:
+    first = words.lstrip(f" {MARKUP}")[:1]
+    return bool(first) and not first.islower()
+
+
+def _sentences(text: str, offset: int, masked: str, *, markup: bool = False) -> list[Sentence]:
     """`masked` is a paragraph that starts at `offset`. It is only ever cut, so no word of it can be lost."""
     spaced = masked.replace(MARKUP, " ")
-    has_entities &= "&" in masked
+    has_html = markup and ("&" in masked or "<" in masked)
     sentences = []
-    for cut, next_cut in pairwise([0, *_later_starts(spaced, has_entities), len(spaced)]):
+    for cut, next_cut in pairwise([0, *_later_starts(_decoded_in_place(spaced) if has_html else spaced), len(spaced)]):
         piece, plain = spaced[cut:next_cut], masked[cut:next_cut].replace(MARKUP, "")
-        if has_entities:
-            plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), plain)
+        plain = without_html(plain) if has_html else plain
         if _LETTER_OR_DIGIT.search(plain):
             start = offset + next_cut - len(piece.lstrip())
             end = offset + cut + len(piece.rstrip())
@@ -108,21 +113,22 @@ def _sentences(text: str, offset: int, masked: str, *, has_entities: bool = Fals
     return sentences
 
 
-def _later_starts(paragraph: str, has_entities: bool) -> list[int]:
+def _decoded_in_place(paragraph: str) -> str:
+    """An entity's character is repeated to its length, so that `&quot;` after a full stop is a closing quote."""
+    characters = list(paragraph)
+    for start, end, shown in html_in(paragraph):
+        characters[start:end] = (shown or " ")[0] * (end - start)
+    return "".join(characters)
+
+
+def _later_starts(paragraph: str) -> list[int]:
     """Where each sentence but the first begins. The splitter reads a copy of the same length."""
-    copy = _ENTITY.sub(_one_character, paragraph) if has_entities else paragraph
-    starts = set() if copy.isascii() else {end.end() for end in _OTHER_SCRIPTS_END.finditer(copy)}
-    copy = _FOOTNOTE_MARK.sub(lambda match: match[1] + " " * len(match[2]), copy)
+    starts = set() if paragraph.isascii() else {end.end() for end in _OTHER_SCRIPTS_END.finditer(paragraph)}
+    copy = _FOOTNOTE_MARK.sub(lambda match: match[1] + " " * len(match[2]), paragraph)
     copy = _ENDLESS_WORD.sub(lambda match: "x" * len(match[0]), copy)
     copy = _STOP_AFTER_PLAIN_WORD.sub("!", copy)
     starts |= {start for start, _ in _splitter().span_tokenize(copy) if start and copy[start - 1].isspace()}
     return sorted(starts)
-
-
-def _one_character(entity: re.Match[str]) -> str:
-    """Repeated to the entity's length, so that `&quot;` after a full stop is a closing quote to the splitter."""
-    character = html.unescape(entity[0])
-    return character * len(entity[0]) if len(character) == 1 else entity[0]
 
 
 @cache

@@ -31,7 +31,7 @@ def prose_document(name: str, topic: str, prose: Prose, *, lines: bool = False) 
     if not prose.blocks:
         return split_by_lines(name, topic, prose.text) if lines else split_document(name, topic, prose.text)
     check_length(prose.text)
-    found = _lines_as_sentences(prose.text) if lines else split_paragraphs(prose.text, markup=False)
+    found = _lines_as_sentences(prose.unnumbered) if lines else split_paragraphs(prose.unnumbered, markup=False)
     ends = list(accumulate(len(block.text) + len("\n\n") for block in prose.blocks))
     paragraphs = [p._replace(kind=prose.blocks[bisect_right(ends, p.sentences[0].start)].kind) for p in found]
     return _document(name, topic, prose.text, paragraphs)

@@ -9,6 +9,8 @@ from qam.corpus.markdown import MARKUP, Line
 
 # No editor wraps at more than this, so longer lines are whole paragraphs.
 _WIDEST_WRAP = 160
+# Under this width, a line that is the longest of a few need not be full: "Dear Ms. Roe", and then "I agree."
+_SURELY_WRAPPED = 35
 _LONGEST_WORD = 50
 _UNFINISHED = re.compile(r"(?:[,-]|\b(?:the|an?|of|and|or|to|in|by|with|for|from|at|as))\Z")
 # Chinese and Japanese, whose lines may break between any two characters.
@@ -20,10 +22,13 @@ _BEFORE_HYPHEN = re.compile(r"[\w-]*\w(?=-\Z)")
 def paragraphs_of(lines: list[Line]) -> Iterator[list[Line]]:
     """A line break ends a paragraph, unless the next word did not fit or the sentence plainly goes on."""
     width = max(line.width for line in lines)
+    is_wrapped = width <= _WIDEST_WRAP and (
+        width >= _SURELY_WRAPPED or len(lines) > 4 or _UNSPACED.match(lines[0].text)
+    )
     paragraph = lines[:1]
     for line, following in pairwise(lines):
         next_word = following.text[0] if _UNSPACED.match(following.text) else following.text.partition(" ")[0]
-        full = width <= _WIDEST_WRAP and line.width + 1 + len(next_word) > 0.8 * width
+        full = is_wrapped and line.width + 1 + len(next_word) > 0.8 * width
         goes_on = next_word[:1].islower() or following.text == "-" or _UNFINISHED.search(line.text[-6:])
         if not (full or goes_on):
             yield paragraph

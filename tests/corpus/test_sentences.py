@@ -32,6 +32,10 @@ def test_wrapping_and_line_ends_change_no_sentence(width, line_end):
     assert plain(line_end.join(lines)) == ["Cars in town", *PROSE]
 
 
+def test_a_greeting_above_a_short_comment_stands_alone():
+    assert plain("Dear Commissioner Roe\nI agree.") == ["Dear Commissioner Roe", "I agree."]
+
+
 def test_a_paragraph_on_each_line_keeps_its_headings_apart():
     assert plain(f"Cars in town\n{' '.join(PROSE)}\nThe other side\nShops need cars.") == [
         "Cars in town",
@@ -142,7 +146,7 @@ def test_prose_that_looks_like_markup_is_kept(text, expected):
         ("~~~\nCars are loud.\n~~~\nBan them.", ["Ban them."], ["Cars are loud.", "Ban them."]),
         ("```\nCars are loud.\n```\nBan them.", ["Ban them."], ["Cars are loud.", "Ban them."]),
         ("---\nWhy: cars are loud.\n---\nBan them.", ["Ban them."], ["Why: cars are loud.", "Ban them."]),
-        ("See rule [a](iii) <!-- or not -->", ["See rule a"], ["See rule [a](iii) <!-- or not -->"]),
+        ("See rule [a](iii)", ["See rule a"], ["See rule [a](iii)"]),
         ("See *[this](https://example.org)*", ["See this"], ["See this"]),
     ],
 )
