@@ -5,7 +5,7 @@ PROFILE ?= reduced
 NEEDS_DATA = @test -n "$(DATA)" || { echo "Give DATA=folder, as written by: $(BIN)/qam data fetch -o folder"; exit 1; }
 WITH_DATA := QAM_DATA="$(DATA)"
 
-.PHONY: demo setup test test-slow lint bench experiments tables
+.PHONY: reference demo setup test test-slow lint bench experiments tables
 
 demo: .venv/installed
 	$(BIN)/qam demo $(if $(DATA),--data "$(DATA)")
@@ -23,6 +23,9 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed
+	$(BIN)/python -m qam.cli.reference > docs/commands.md
 
 bench: .venv/installed
 	$(NEEDS_DATA)

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -19,6 +20,11 @@ def commands(group=main, path=()):
 @pytest.mark.parametrize("path", list(commands()), ids=" ".join)
 def test_each_help_has_an_example(path):
     assert f"Example: qam {' '.join(path)}" in cli(*path, "--help").stdout
+
+
+def test_the_help_lists_every_command_under_a_job():
+    listed = re.findall(r"^  ([a-z][\w-]*)  ", cli("--help").stdout, re.MULTILINE)
+    assert sorted(listed) == sorted(main.commands)
 
 
 def test_commands_without_a_model_do_not_import_torch(tmp_path):

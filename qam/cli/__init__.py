@@ -15,8 +15,23 @@ from qam.cli import agreement, annotate, audit, corpus, export, extract, importi
 from qam.cli.common import PATH, json_option, log_to_stderr, printable, runs_a_model, show
 from qam.errors import QamError
 
+# Each job's commands, in the order of their use.
+JOBS = {
+    "Start here": ("demo", "extract"),
+    "Build a corpus": ("import", "annotate", "iaa", "audit", "stats", "validate", "split"),
+    "Train and score a model": ("train", "predict", "evaluate", "compare"),
+    "Publish and exchange": ("release", "restore", "export"),
+    "Reproduce the paper": ("data", "build-from-iam", "experiments", "tables", "analyze"),
+}
+
 
 class _Main(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names])
+
     def invoke(self, ctx: click.Context) -> Any:
         log_to_stderr()
         if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every name.
@@ -44,18 +59,19 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--data", type=PATH, help="A folder that `qam data fetch` wrote. Without it, the embedded sample.")
+@click.option("--quadtag", is_flag=True, help="Walk the paper's path instead: IAM's format, Label Studio, QuadTAG.")
+@click.option("--data", type=PATH, help="Walk the paper's path on a folder that `qam data fetch` wrote.")
 @click.option("-o", "--output", type=PATH, help="Where to work (default: under ./qam-demo).")
 @runs_a_model
 @json_option
-def demo(data: Path | None, output: Path | None, device: str | None, as_json: bool) -> None:
-    """Walk the whole path: import, annotate, train, score.
+def demo(as_json: bool, **options: Any) -> None:
+    """Try the whole path on a sample: import, annotate, train, score.
 
-    Example: qam demo --data data
+    Example: qam demo
     """
     from qam.reports.demo_text import demo_text
 
-    result = qam.run_demo(data, output, device=device)
+    result = qam.run_demo(**options)
     beside_python = Path(sys.executable).with_name("qam")
     command = "qam" if shutil.which("qam") or not beside_python.exists() else os.path.relpath(beside_python)
     show(result, as_json, demo_text(result, command))

@@ -38,7 +38,7 @@ def runs_a_model(command: Callable[..., None]) -> Callable[..., None]:
         command(**options)
 
     devices = click.Choice(["cpu", "cuda", "mps"], case_sensitive=False)
-    return click.option("--device", type=devices, help="Default: the fastest that the machine has.")(prepared)
+    return click.option("--device", type=devices, help="Default: cuda if it works here, or else cpu.")(prepared)
 
 
 def model_options(command: Callable[..., None]) -> Callable[..., None]:

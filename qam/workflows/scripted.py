@@ -25,7 +25,7 @@ def rows_result(data: Mapping[str, Any], marks: Mapping[str, str]) -> list[dict[
     return [part for row in marked for part in choice_result(marks[row.item], row.control, f"{row.control}_text")]
 
 
-def _with_slip(label: str, labels: Sequence[str], slip_rate: float, seed: str) -> str:
+def with_slip(label: str, labels: Sequence[str], slip_rate: float, seed: str) -> str:
     generator = random.Random(seed)
     return generator.choice([other for other in labels if other != label]) if generator.random() < slip_rate else label
 
@@ -38,7 +38,7 @@ def answer_open_tasks(
     with progress(f"{person} is labelling", len(tasks)) as advance:
         for task in tasks:
             # The few sentences that the reference lacks get the scheme's last label, its catch-all.
-            label = _with_slip(reference.get(task.item, labels[-1]), labels, slip_rate, f"{person} {task.item}")
+            label = with_slip(reference.get(task.item, labels[-1]), labels, slip_rate, f"{person} {task.item}")
             client.annotate(task.id, choice_result(label))
             advance()
 
@@ -69,7 +69,7 @@ def answer_open_pages(
             labels = campaign.questions[page.question].scheme.names
             for row in asked_rows(task.data):
                 label = _reference_label(arguments[page.key], page, row.item)
-                label = _with_slip(label, labels, slip_rate, f"{person} {row.item}")
+                label = with_slip(label, labels, slip_rate, f"{person} {row.item}")
                 if is_ruling or label != NO:
                     marks[row.item] = label
             client.annotate(task.id, rows_result(task.data, marks))

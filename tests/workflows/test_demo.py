@@ -5,19 +5,11 @@ import sys
 import sysconfig
 import venv
 
-import httpx
 import pytest
 
 import qam
-from qam.annotation.studio.server import local_access
 from qam.reports.demo_text import demo_text
-from tests.helpers import ROOT, refused
-
-# The demo takes too long for tests/release, so its JSON keys are held here.
-RELEASED_KEYS = {
-    *("real_data", "folder", "test_file", "articles", "left_out", "annotation", "agreement", "test", "examples"),
-    *("essay", "seconds"),
-}
+from tests.helpers import ROOT, cli_json, refused
 
 
 def test_the_demo_leaves_other_folders_alone_and_names_missing_data(tmp_path):
@@ -46,18 +38,23 @@ def test_the_demo_and_the_tables_run_from_an_installed_wheel_in_another_folder(t
     assert (site / "qam" / "py.typed").exists()
     assert json.loads(python(interpreter.with_name("qam"), "tables", "-o", "tables", "--json"))["records"] > 0
     result = json.loads(python("-m", "qam", "demo", "--json"))
-    assert result.keys() >= RELEASED_KEYS
-    folder = tmp_path / result["folder"]
+    assert 0.5 < result["agreement"]["layers"]["claim"]["cohen_kappa"]["value"] < 1
     assert 0.5 < result["agreement"]["cohen_kappa"]["value"] < 1
     assert result["annotation"]["adjudicated"] > 0
-    assert all(qam.corpus_stats(folder / "annotated")["dev"]["types"].values())
+    assert result["test"]["document"]["claim_evidence"]["correct"] > 0
+    assert "Claim (Against): Opponents argue" in result["essay"]
+    assert all(words in demo_text(result, "qam") for words in ("model-labelled", "scripted", "essay.html"))
+    assert json.loads(python("-m", "qam", "demo", "--json"))["test"] == result["test"]
+
+
+@pytest.mark.slow
+def test_the_papers_path_goes_through_label_studio_to_quadtag(tmp_path, own_server):
+    (tmp_path / ".qam-demo").touch()
+    own_server(tmp_path / "workspace")
+    result = cli_json("demo", "--quadtag", "-o", tmp_path)
+    assert 0.5 < result["agreement"]["cohen_kappa"]["value"] < 1
+    assert result["annotation"]["adjudicated"] > 0
+    assert all(qam.corpus_stats(tmp_path / "annotated")["dev"]["types"].values())
     assert result["test"]["window"]["claim_evidence"]["correct"] > 0
     assert all(words in demo_text(result, "qam") for words in ("Evidence (", "model-labelled", "scripted", "Try next"))
-    own = result["texts"]
-    assert 0.5 < own["agreement"]["layers"]["claim"]["cohen_kappa"]["value"] < 1
-    assert own["annotation"]["adjudicated"] > 0
-    assert own["test"]["document"]["claim_evidence"]["correct"] > 0
-    assert "Claim (Against): Opponents argue" in result["essay"]
-    with pytest.raises(httpx.ConnectError):
-        httpx.get(local_access(folder / "workspace").url)
-    assert json.loads(python("-m", "qam", "demo", "--json"))["test"] == result["test"]
+    assert qam.run_demo(output=tmp_path, quadtag=True)["test"] == result["test"]
