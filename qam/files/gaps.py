@@ -13,13 +13,14 @@ from zipfile import ZipFile
 
 _SMALL_AREA = 1_000_000
 _MOST_ROWS = 1 << 24
+AS_NUMBERED = range(1, _MOST_ROWS)
 
 # A cell that closes itself is empty, and calamine passes over it.
 _XLSX_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^<>]*?\s)?r=")([A-Z]{1,3})(\d{1,8})(?="[^<>]*+(?<!/)>)')
 _XLSX_CELL_WITHOUT_PLACE = re.compile(rb'<(?:\w+:)?c(?=[\s>])(?![^<>]*\sr=")')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*+)>")
 _ODS_REPEAT = re.compile(rb'table:number-(?:rows|columns)-repeated="(\d{1,9})"')
-_ODS_CONTENT = "content.xml"
+ODS_CONTENT = "content.xml"
 
 
 class _Stretch(NamedTuple):
@@ -30,26 +31,26 @@ class _Stretch(NamedTuple):
     columns: range | None
 
 
-def without_gaps(raw: bytes, archive: ZipFile) -> tuple[bytes, Sequence[int]]:
-    """The workbook, and the number that each of its rows has in the user's file."""
-    if _ODS_CONTENT in archive.namelist():
-        changed, numbers = _closed_ods(archive.read(_ODS_CONTENT))
+def without_gaps(raw: bytes, archive: ZipFile) -> tuple[bytes, Sequence[int], Sequence[int]]:
+    """The workbook, and the numbers that its rows and its columns have in the user's file."""
+    if ODS_CONTENT in archive.namelist():
+        changed, rows, columns = _closed_ods(archive.read(ODS_CONTENT))
     else:
         tabs = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
-        changed, numbers = _closed_xlsx({name: archive.read(name) for name in tabs})
+        changed, rows, columns = _closed_xlsx({name: archive.read(name) for name in tabs})
     if not changed:
-        return raw, range(1, _MOST_ROWS)
+        return raw, AS_NUMBERED, AS_NUMBERED
     with ZipFile(packed := io.BytesIO(), "w") as copy:
         for name in dict.fromkeys(archive.namelist()):
             copy.writestr(name, changed.get(name) or archive.read(name))
-    return packed.getvalue(), numbers
+    return packed.getvalue(), rows, columns
 
 
 def _is_mostly_gaps(rows: list[int], columns: list[int]) -> bool:
     return bool(rows) and rows[-1] * columns[-1] > max(_SMALL_AREA, 2 * len(rows) * len(columns))
 
 
-def _closed_xlsx(tabs: dict[str, bytes]) -> tuple[dict[str, bytes], list[int]]:
+def _closed_xlsx(tabs: dict[str, bytes]) -> tuple[dict[str, bytes], list[int], list[int]]:
     letters, digits = set(), set()
     for xml in tabs.values():
         for cell in _XLSX_CELL.finditer(xml):
@@ -57,7 +58,7 @@ def _closed_xlsx(tabs: dict[str, bytes]) -> tuple[dict[str, bytes], list[int]]:
             digits.add(cell[3])
     rows, columns = sorted(set(map(int, digits))), sorted(map(_column_number, letters))
     if not _is_mostly_gaps(rows, columns) or any(map(_XLSX_CELL_WITHOUT_PLACE.search, tabs.values())):
-        return {}, []
+        return {}, [], []
 
     from openpyxl.utils import get_column_letter
 
@@ -65,24 +66,24 @@ def _closed_xlsx(tabs: dict[str, bytes]) -> tuple[dict[str, bytes], list[int]]:
         column = get_column_letter(bisect_left(columns, _column_number(cell[2])) + 1)
         return cell[1] + f"{column}{bisect_left(rows, int(cell[3])) + 1}".encode()
 
-    return {name: _XLSX_CELL.sub(moved, xml) for name, xml in tabs.items()}, rows
+    return {name: _XLSX_CELL.sub(moved, xml) for name, xml in tabs.items()}, rows, columns
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _closed_ods(xml: bytes) -> tuple[dict[str, bytes], list[int]]:
+def _closed_ods(xml: bytes) -> tuple[dict[str, bytes], list[int], list[int]]:
     filled_rows, filled_columns = set(), set()
     for tag, in_rows, in_columns in _stretches(xml):
         if in_columns and (b"office:" in tag[2] or not tag[2].endswith(b"/")):
             filled_rows.add(in_rows)
             filled_columns.add(in_columns)
     if sum(map(len, filled_rows | filled_columns)) > _MOST_ROWS:
-        return {}, []
+        return {}, [], []
     rows, columns = sorted(set().union(*filled_rows)), sorted(set().union(*filled_columns))
     if not _is_mostly_gaps(rows, columns):
-        return {}, []
+        return {}, [], []
     pieces, done = [], 0
     for tag, in_rows, in_columns in _stretches(xml):
         if tag.start() < done:
@@ -97,14 +98,18 @@ def _closed_ods(xml: bytes) -> tuple[dict[str, bytes], list[int]]:
         elif not tag[2].endswith(b"/"):
             closing = b"</table:%s>" % tag[1]
             done = xml.index(closing, done) + len(closing)
-    return {_ODS_CONTENT: b"".join([*pieces, xml[done:]])}, rows
+    return {ODS_CONTENT: b"".join([*pieces, xml[done:]])}, rows, columns
+
+
+def ods_repeats(attributes: bytes) -> int:
+    repeat = _ODS_REPEAT.search(attributes)
+    return int(repeat[1]) if repeat else 1
 
 
 def _stretches(xml: bytes) -> Iterator[_Stretch]:
     rows = columns = range(1, 1)
     for tag in _ODS_TAG.finditer(xml):
-        repeat = _ODS_REPEAT.search(tag[2])
-        count = int(repeat[1]) if repeat else 1
+        count = ods_repeats(tag[2])
         if tag[1] == b"table":
             rows = range(1, 1)
         elif tag[1] == b"table-row":

@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from statistics import mode
 
 from qam.errors import QamError
+from qam.files.surveys import survey_header
 from qam.files.tabs import Row, Tab, read_tabs, trim
 from qam.schema import fold
 
 _ROWS_SEARCHED = 50
+_NO_TAB = Tab("", [])
 
 
 def column_key(name: str) -> str:
@@ -21,11 +24,20 @@ def column_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Every row has as many cells as the header, and none is empty throughout."""
+    """Every row has as many cells as the header, and none is empty throughout.
+
+    `tab` is the workbook's tab that it stands on. `hidden_columns` are positions in the header.
+    """
 
     path: Path
     header: list[str]
     rows: list[Row]
+    tab: Tab = _NO_TAB
+    hidden_columns: frozenset[int] = frozenset()
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, tab {self.tab.name!r}" if self.tab.name else str(self.path)
 
     def column(self, *names: str) -> int | None:
         """The position of the first of these columns that the table has."""
@@ -48,7 +60,7 @@ class Table:
 def read_table(path: Path, expected: Collection[str], *, verbatim: bool = False) -> Table:
     """`expected` are column keys that the caller knows. They help to find the tab and the header."""
     tabs = read_tabs(path, verbatim=verbatim, is_column=lambda name: column_key(name) in expected)
-    best = max(tabs, key=lambda tab: _table_likeness(tab.rows[:_ROWS_SEARCHED], expected), default=Tab("", []))
+    best = max(tabs, key=lambda tab: _table_likeness(tab.rows[:_ROWS_SEARCHED], expected), default=_NO_TAB)
     return table_of(path, best, expected)
 
 
@@ -57,8 +69,14 @@ def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
     rows = tab.rows
     if not rows:
         raise QamError(f"{path} is empty. Check that it was saved or copied whole.")
-    start = _header_position(rows[:_ROWS_SEARCHED], expected)
-    header, body = rows[start].cells, rows[start + 1 :]
+    if stacked := survey_header(rows[:_ROWS_SEARCHED]):
+        names_and_wording = zip_longest(*(rows[n].cells for n in stacked[:2]), fillvalue="")
+        header = [_name_of(name, wording, expected) for name, wording in names_and_wording]
+        # Where two exports were pasted together, all these rows recur.
+        body = [row for row in rows[stacked.stop :] if all(row.cells != rows[n].cells for n in stacked)]
+    else:
+        start = _header_position(rows[:_ROWS_SEARCHED], expected)
+        header, body = rows[start].cells, rows[start + 1 :]
     for number, cells in body:
         if any(cells[len(header) :]):
             raise QamError(
@@ -77,7 +95,13 @@ def table_of(path: Path, tab: Tab, expected: Collection[str]) -> Table:
     used = [n for n, name in enumerate(header) if name or any(row.cells[n] for row in padded)]
     if len(used) < width:
         padded = [Row(number, [cells[n] for n in used]) for number, cells in padded]
-    return Table(path, [header[n] for n in used], padded)
+    hidden = frozenset(position for position, n in enumerate(used) if n in tab.hidden_columns)
+    return Table(path, [header[n] for n in used], padded, tab, hidden)
+
+
+def _name_of(name: str, wording: str, expected: Collection[str]) -> str:
+    """A survey's column goes by its name, unless it has none or the caller knows it by the question's wording."""
+    return wording if not name or (column_key(wording) in expected and column_key(name) not in expected) else name
 
 
 def _width(cells: list[str]) -> int:

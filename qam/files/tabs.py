@@ -4,18 +4,20 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree.ElementTree import ParseError
 
 from qam.errors import QamError
-from qam.files.gaps import without_gaps
+from qam.files.gaps import AS_NUMBERED, without_gaps
+from qam.files.hidden_cells import hidden_cells
 from qam.files.separated import find_separator, split_rows
 from qam.files.text import check_size, decode, read_bytes, unify_line_ends
 
 _ZIP_MARK = b"PK\x03\x04"
 _WORKBOOK_MARKS = (_ZIP_MARK, b"\xd0\xcf\x11\xe0")
-_MOST_XLS_ROWS = 65_536
 _EDGES = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+$")
 
 
@@ -25,10 +27,16 @@ class Row(NamedTuple):
 
 
 class Tab(NamedTuple):
-    """A text file is one tab, without a name. Empty rows are left out."""
+    """A text file is one tab, without a name. Empty rows are left out, and hidden ones are not.
+
+    `hidden_rows` are numbers of rows, and `hidden_columns` are positions among a row's cells.
+    """
 
     name: str
     rows: list[Row]
+    is_hidden: bool = False
+    hidden_rows: frozenset[int] = frozenset()
+    hidden_columns: frozenset[int] = frozenset()
 
 
 def read_tabs(path: Path, *, verbatim: bool = False, is_column: Callable[[str], bool] | None = None) -> list[Tab]:
@@ -62,24 +70,38 @@ def trim(text: str) -> str:
 
 
 def _workbook_tabs(raw: bytes, path: Path, verbatim: bool) -> list[Tab]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        numbers: Iterable[int] = range(1, _MOST_XLS_ROWS + 1)
-        if raw.startswith(_ZIP_MARK):
-            with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-                check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
-                raw, numbers = without_gaps(raw, archive)
+        archive = zipfile.ZipFile(io.BytesIO(raw)) if raw.startswith(_ZIP_MARK) else None
+        if archive:
+            check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
+        raw, row_numbers, column_numbers = without_gaps(raw, archive) if archive else (raw, AS_NUMBERED, AS_NUMBERED)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        hidden = hidden_cells(archive, book.sheet_names) if archive else {}
         tabs = []
-        for name in book.sheet_names:
-            rows = zip(numbers, book.get_sheet_by_name(name).to_python(skip_empty_area=False), strict=False)
-            used = ((number, row) for number, row in rows if row.count("") < len(row))
-            tabs.append(Tab(name, list(_filled(used, verbatim))))
+        for sheet in book.sheets_metadata:
+            cells = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            used = ((n, row) for n, row in zip(row_numbers, cells, strict=False) if row.count("") < len(row))
+            rows, columns = hidden.get(sheet.name, ((), ()))
+            tabs.append(
+                Tab(
+                    sheet.name,
+                    list(_filled(used, verbatim)),
+                    is_hidden=sheet.visible != SheetVisibleEnum.Visible,
+                    hidden_rows=frozenset(row_numbers[n] for n in _positions(rows, row_numbers[: len(cells)])),
+                    hidden_columns=_positions(columns, column_numbers[: len(cells[0]) if cells else 0]),
+                )
+            )
         return tabs
     # zipfile has no one error for a damaged or encrypted member.
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except (CalamineError, ParseError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise QamError(f"{path} is not a readable workbook ({error}). Save it again, without a password.") from None
+
+
+def _positions(stretches: Iterable[range], numbers: Sequence[int]) -> frozenset[int]:
+    """Where in `numbers`, which ascend, those of the stretches are."""
+    return frozenset(n for s in stretches for n in range(bisect_left(numbers, s.start), bisect_left(numbers, s.stop)))
 
 
 def _text_rows(raw: bytes, path: Path, verbatim: bool, is_column: Callable[[str], bool] | None) -> list[Row]:

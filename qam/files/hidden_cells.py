@@ -1,0 +1,66 @@
+"""The rows and columns that a workbook hides, by hand or by a filter. calamine does not tell them."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from qam.files.gaps import ODS_CONTENT, ods_repeats
+
+_XLSX_HIDDEN = re.compile(rb"""<(?:\w+:)?(row|col)(?=[^<>]*\shidden=["'](?:1|true))(\s[^<>]*+)>""")
+_XLSX_NUMBER = re.compile(rb"""\s(r|min|max)=["'](\d{1,9})""")
+_ODS_TAG = re.compile(rb"<table:table(|-row|-column)(?=[\s/>])([^<>]*+)>")
+_ODS_HIDDEN = re.compile(rb'table:visibility="(?:collapse|filter)"')
+
+
+class Hidden(NamedTuple):
+    """Numbers from 1, as the user's program shows them."""
+
+    rows: list[range]
+    columns: list[range]
+
+
+def hidden_cells(archive: ZipFile, tab_names: Sequence[str]) -> dict[str, Hidden]:
+    """By the tab's name."""
+    if ODS_CONTENT in archive.namelist():
+        return dict(zip(tab_names, _in_ods(archive.read(ODS_CONTENT)), strict=False))
+    return {name: _in_xlsx(archive.read(part)) for name, part in _xlsx_parts(archive).items()}
+
+
+def _xlsx_parts(archive: ZipFile) -> dict[str, str]:
+    book, links, members = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", set(archive.namelist())
+    if not {book, links} <= members:
+        return {}
+    targets = {link.get("Id"): link.get("Target", "") for link in ElementTree.fromstring(archive.read(links))}
+    parts = {
+        tab.get("name", ""): posixpath.join("xl", targets.get(value, "")).lstrip("/")
+        for tab in ElementTree.fromstring(archive.read(book)).iterfind("{*}sheets/{*}sheet")
+        for key, value in tab.items()
+        if key.endswith("}id")
+    }
+    return {name: part for name, part in parts.items() if part in members}
+
+
+def _in_xlsx(xml: bytes) -> Hidden:
+    hidden = Hidden([], [])
+    for kind, attributes in _XLSX_HIDDEN.findall(xml):
+        if numbers := [int(number) for _, number in _XLSX_NUMBER.findall(attributes)]:
+            (hidden.rows if kind == b"row" else hidden.columns).append(range(min(numbers), max(numbers) + 1))
+    return hidden
+
+
+def _in_ods(xml: bytes) -> list[Hidden]:
+    tabs: list[Hidden] = []
+    seen: dict[bytes, int] = {}
+    for kind, attributes in _ODS_TAG.findall(xml):
+        if not kind:
+            tabs.append(Hidden([], []))
+            seen = {}
+            continue
+        first = seen.get(kind, 0) + 1
+        seen[kind] = first + ods_repeats(attributes) - 1
+        if tabs and _ODS_HIDDEN.search(attributes):
+            (tabs[-1].rows if kind == b"-row" else tabs[-1].columns).append(range(first, seen[kind] + 1))
+    return tabs
