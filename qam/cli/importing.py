@@ -1,5 +1,6 @@
 """The command that makes a corpus of a user's own texts."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,13 @@ def _summary_text(summary: "ImportSummary", output: Path) -> str:
     ]
     if len(duplicates) > _DUPLICATES_SHOWN:
         lines.append(f"  and {len(duplicates) - _DUPLICATES_SHOWN:,} more")
+    for topic, count in list(summary["other_topics"].items())[:_DUPLICATES_SHOWN]:
+        lines.append(
+            f'  The corpus had {count:,} of them already under the topic "{topic}", and now has them twice. If the new '
+            f"topic corrects that one, run the command again with: --replace-topic {shlex.quote(topic)}"
+        )
+    if summary["moved"]:
+        lines.append(f"Corrected the topic of {_counted(summary['moved'], 'document')}.")
     if summary["left_out"]:
         lines += ["Not carried over:", *(f"{count:7,}  {what}" for what, count in summary["left_out"].items())]
     return "\n".join([*lines, f"{output} has {_counted(summary['total'], 'document')}."])
@@ -45,9 +53,12 @@ def _summary_text(summary: "ImportSummary", output: Path) -> str:
 @click.option("--metadata", type=PATH, metavar="TABLE", help="Gives files their topic and metadata, by id.")
 @click.option("--sentences", type=click.Choice(["auto", "lines"]), default="auto", help="lines: a line is a sentence.")
 @click.option("--replace", is_flag=True, help="Read a changed document anew, unless it is annotated.")
+@click.option("--replace-topic", metavar="OLD", help="Correct a topic: these documents leave OLD, with their labels.")
 @click.option("--id-prefix", metavar="TEXT", default="", help="Goes before each id, where two sources share ids.")
 @click.option("--claim-labels", metavar="A,B", help="brat's labels of claims. Default: Claim,MajorClaim.")
 @click.option("--link-labels", metavar="C", help="brat's labels of links from evidence to a claim. Default: Support.")
+@click.option("--empty-is-annotated", is_flag=True, help="An empty .ann file means that the text has no claims.")
+@click.option("--stances-on-topic", is_flag=True, help="brat's stances are on the topic, even beside a major claim.")
 @json_option
 def import_(as_json: bool, **options: Any) -> None:
     """Make a corpus of your own texts, or add to one.

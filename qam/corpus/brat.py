@@ -3,13 +3,15 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
 from qam.corpus.brat_companion import portable, read_companion
+from qam.corpus.brat_labels import MAJOR_CLAIM, PREMISES, TYPE_ATTRIBUTE, BratLabels, bare, opposes
 from qam.corpus.sentences import check_length
 from qam.corpus.splits import parse_stance
 from qam.corpus.standoff import Span, Standoff, read_standoff
@@ -22,52 +24,20 @@ from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance, fold
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
-TYPE_ATTRIBUTE = "EvidenceType"
-_PREMISES = ("premise", "evidence")
 _STANCES = {"for": Stance.SUPPORT, "pro": Stance.SUPPORT, "con": Stance.AGAINST, "contra": Stance.AGAINST}
 LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
-
-
-def _bare(label: str) -> str:
-    """MajorClaim, major-claim and Major_Claims are one label."""
-    return re.sub(r"[-_ ]", "", fold(label)).removesuffix("s")
-
-
-@dataclass(frozen=True)
-class BratLabels:
-    """Which labels of spans mean a claim, and which labels of relations mean a link."""
-
-    claims: frozenset[str]
-    links: frozenset[str]
-
-    @classmethod
-    def of(cls, claim_labels: Sequence[str] | None, link_labels: Sequence[str] | None) -> "BratLabels":
-        return cls(
-            frozenset(map(_bare, claim_labels or ("Claim", "MajorClaim"))),
-            frozenset(map(_bare, link_labels or ("Support",))),
-        )
-
-    def require_claims(self, text_files: Iterable[Path]) -> None:
-        """Refuse a collection whose claims go by another label. One file without claims is no sign of that."""
-        seen: set[str] = set()
-        for text_file in text_files:
-            try:
-                labels = {span.label for span in read_standoff(annotation_file(text_file)).spans.values()}
-            except QamError:
-                continue  # It is reported when it is read.
-            if any(_bare(label) in self.claims for label in labels):
-                return
-            seen |= labels
-        if any(_bare(label) not in _PREMISES for label in seen):
-            raise QamError(
-                f"No span in the .ann files is labelled as a claim. Their labels are {', '.join(sorted(seen))}. "
-                "Name those that mean a claim with --claim-labels."
-            )
 
 
 def annotation_file(text_file: Path) -> Path:
     upper = text_file.with_suffix(".ANN")
     return upper if upper.exists() else text_file.with_suffix(".ann")
+
+
+def readable_standoffs(text_files: Iterable[Path]) -> Iterator[Standoff]:
+    """A broken file is reported when its document is read."""
+    for text_file in text_files:
+        with suppress(QamError):
+            yield read_standoff(annotation_file(text_file))
 
 
 def read_brat(
@@ -79,18 +49,22 @@ def read_brat(
     """
     text, path = read_verbatim(text_file), annotation_file(text_file)
     check_length(text)
-    standoff, companion = read_standoff(path), read_companion(text_file)
+    standoff, companion = labels.labelled(read_standoff(path)), read_companion(text_file)
     if exported := companion and companion.document(text_file, name, topic, text):
         text = portable(exported.text)
     standoff.spans = dict(zip(standoff.spans, locate(list(standoff.spans.values()), text, path), strict=True))
     document = exported or (_by_lines(name, topic, text) if lines else split_document(name, topic, text, markup=False))
-    if companion and not companion.annotated and not standoff.spans:
-        return document, Counter()
+    # brat makes an empty file for any text that it opens, so that alone does not say that anyone read the text.
+    if not (standoff.spans or labels.empty_is_annotated or (companion and companion.annotated)):
+        return document, Counter([] if companion else ["empty .ann files: not annotated (see --empty-is-annotated)"])
     document = _covering(document, standoff.spans.values())
     reading = _Reading(document, standoff, scheme, labels, companion.types if companion else {})
     reading.left["the exported sentences of texts that were edited since"] += bool(companion and not exported)
-    reading.left["empty .ann files, read as documents without claims"] += not companion and not standoff.spans
     return replace(document, argument=reading.argument()), +reading.left
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", fold(text))
 
 
 def _sentence(text: str, start: int, end: int) -> Sentence:
@@ -138,15 +112,24 @@ class _Reading:
         self.standoff, self.scheme, self.labels, self.exported_types = standoff, scheme, labels, types
         self.left = Counter(standoff.others)
         self.marked = {name: _overlapped(span, document.sentences) for name, span in standoff.spans.items()}
-        self.claims = {name for name, span in standoff.spans.items() if _bare(span.label) in labels.claims}
+        self.claims = {name for name, span in standoff.spans.items() if bare(span.label) in labels.claims}
         self.evidence: set[str] = set()
         self.used_attributes: set[tuple[str, str]] = set()
+        self.stances_on_topic = labels.stances_on_topic or not self._has_own_thesis(document.topic)
+
+    def _has_own_thesis(self, topic: str) -> bool:
+        """In the Argument Annotated Essays, a claim is for or against the major claim, which has no stance itself."""
+        majors = {name: span for name, span in self.standoff.spans.items() if bare(span.label) == MAJOR_CLAIM}
+        has_stance = any(bare(key) == "stance" for name in majors for key in self.standoff.attributes.get(name, {}))
+        is_topic = any(_words(span.quote) == _words(topic) for span in majors.values())
+        return bool(majors) and not has_stance and not is_topic
 
     def argument(self) -> Argument:
         stances: dict[int, set[Stance | None]] = defaultdict(set)
         for name in self.claims:
+            stance = self._stance(name)
             for sentence in self.marked[name]:
-                stances[sentence].add(self._stance(name))
+                stances[sentence].add(stance)
         claims = self._settled(stances, "stances of claims that share a sentence and disagree")
         links = self._settled(self._types(), "types of links that join the same sentences and disagree")
         self._count_the_rest()
@@ -155,8 +138,8 @@ class _Reading:
     def _types(self) -> dict[Link, set[str | None]]:
         types: dict[Link, set[str | None]] = defaultdict(set)
         for name, label, source, target in self.standoff.relations:
-            if _bare(label) not in self.labels.links:
-                hint = "" if "attack" in _bare(label) else " (see --link-labels)"
+            if bare(label) not in self.labels.links:
+                hint = "" if opposes(label) else " (see --link-labels)"
                 self.left[f"{label} relations{hint}"] += 1
             elif not (self.marked.get(source) and self.marked.get(target)):
                 self.left[f"{label} relations of something that is not a span of the text"] += 1
@@ -172,9 +155,11 @@ class _Reading:
 
     def _stance(self, span: str) -> Stance | None:
         for attribute, value in self.standoff.attributes.get(span, {}).items():
-            if _bare(attribute) == "stance" and (stance := _STANCES.get(fold(value)) or parse_stance(value)):
+            if bare(attribute) == "stance" and (stance := _STANCES.get(fold(value)) or parse_stance(value)):
                 self.used_attributes.add((span, attribute))
-                return stance
+                if self.stances_on_topic:
+                    return stance
+                self.left["stances towards a major claim, and not the topic (see --stances-on-topic)"] += 1
         return None
 
     def _type(self, described: str) -> str | None:
@@ -183,7 +168,7 @@ class _Reading:
             kind = self._in_scheme(value)
             if attribute == TYPE_ATTRIBUTE:
                 kind = self.exported_types.get(value) or kind or value
-            if kind and _bare(attribute).endswith("type"):
+            if kind and bare(attribute).endswith("type"):
                 self.used_attributes.add((described, attribute))
                 return kind
         return None
@@ -207,7 +192,7 @@ class _Reading:
                 self.left["spans of white space alone"] += 1
             elif name in self.claims or name in self.evidence:
                 spans_in.update(self.marked[name])
-            elif _bare(span.label) in _PREMISES:
+            elif bare(span.label) in PREMISES:
                 self.left[f"{span.label} spans that support no claim"] += 1
             else:
                 self.left[f"spans with the label {span.label} (see --claim-labels)"] += 1

@@ -8,8 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from qam.corpus.brat import LINE, TYPE_ATTRIBUTE
+from qam.corpus.brat import LINE
 from qam.corpus.brat_companion import SUFFIX, companion_bytes, portable
+from qam.corpus.brat_labels import TYPE_ATTRIBUTE
 from qam.corpus.file_names import distinct, file_stems
 from qam.corpus.flat import as_cell
 from qam.corpus.schemes import SCHEME_FILE, scheme_to_json

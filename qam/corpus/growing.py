@@ -1,7 +1,9 @@
-"""A corpus that is being added to. The lines that it has are kept as bytes, and so never change."""
+"""A corpus that is being added to. Its lines are kept as bytes, so that only those of replaced documents change."""
 
 import hashlib
 import json
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,9 +101,33 @@ class GrowingCorpus:
         self._changed.add(file)
         self._note(document, file, old.line if old else len(lines) - 1, document.argument is not None)
 
+    def move(self, key: tuple[str, str], topic: str) -> None:
+        """Give a document another topic, in its split. If it stands under both, the annotated one is kept."""
+        old, twin = self.stored[key], self.stored.get((key[0], topic))
+        document = replace(self.document(old), topic=topic)
+        if twin:
+            other = self.document(twin)
+            if old.is_annotated and twin.is_annotated and replace(other, metadata=document.metadata) != document:
+                raise QamError(f"{key[0]!r} is annotated under both topics, and not alike. So it stays under both.")
+            kept = document if old.is_annotated else other
+            document = replace(kept, metadata={**document.metadata, **other.metadata})
+            old, twin = (twin, old) if old.file == self._unsplit != twin.file else (old, twin)
+            self._lines[twin.file][twin.line] = b""
+            self._changed.add(twin.file)
+        self._lines[old.file][old.line] = document_line(document)
+        self._changed.add(old.file)
+        del self.stored[key]
+        self._note(document, old.file, old.line, document.argument is not None)
+
     def save(self) -> None:
         for file in self._changed:
             check_size(sum(map(len, self._lines[file])), f"With these documents, {file}")
-        for file in sorted(self._changed):
-            with replacing(file) as draft, draft.open("wb") as written:
-                written.writelines(self._lines[file])
+        # All are written before any takes its place, so that a full disk changes none.
+        with ExitStack() as drafts:
+            for file in sorted(self._changed):
+                with drafts.enter_context(replacing(file)).open("wb") as written:
+                    written.writelines(self._lines[file])
+        # A file without a document is no document file.
+        for file in self._changed:
+            if not any(map(bytes.strip, self._lines[file])):
+                file.unlink()

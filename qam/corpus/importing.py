@@ -8,17 +8,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from qam.corpus.brat import BratLabels, annotation_file, read_brat
+from qam.corpus.brat import annotation_file, read_brat, readable_standoffs
+from qam.corpus.brat_labels import BratLabels
+from qam.corpus.descriptions import Descriptions
 from qam.corpus.growing import GrowingCorpus, Stored, text_hash
 from qam.corpus.schemes import SCHEME_FILE, read_scheme, scheme_for, scheme_to_json
-from qam.corpus.source_tables import Columns, Descriptions
-from qam.corpus.sources import METADATA_FILE, Source, check_sources, is_table, sources_in
+from qam.corpus.source_tables import Columns, Entry
+from qam.corpus.sources import METADATA_FILE, Source, check_sources, home_folder, is_table, sources_in
 from qam.corpus.splits import DOCUMENTS_FILE
+from qam.corpus.topics import Topics
 from qam.errors import QamError
 from qam.files.atomic import cannot_write, exclusive, write_json
 from qam.files.text import PathLike, as_paths
 from qam.progress import progress
-from qam.schema import Document, Scheme, fold
+from qam.schema import Document, Scheme
 
 log = logging.getLogger(__name__)
 
@@ -34,14 +37,20 @@ class Failure(TypedDict):
 
 
 class ImportSummary(TypedDict):
-    """`documents` and `sentences` count what this import wrote, and `total` the documents that the corpus has now."""
+    """`documents` and `sentences` count what this import wrote, and `total` the documents that the corpus has now.
+
+    `other_topics` counts the new documents that the corpus had under another topic already, by that topic. `moved`
+    counts those that left `replace_topic`.
+    """
 
     documents: int
     sentences: int
     replaced: int
+    moved: int
     skipped: int
     total: int
     duplicates: list[Duplicate]
+    other_topics: dict[str, int]
     failures: list[Failure]
     left_out: dict[str, int]
 
@@ -57,15 +66,22 @@ def import_documents(
     metadata: PathLike | None = None,
     sentences: Literal["auto", "lines"] = "auto",
     replace: bool = False,
+    replace_topic: str | None = None,
     id_prefix: str = "",
     claim_labels: Sequence[str] | None = None,
     link_labels: Sequence[str] | None = None,
+    empty_is_annotated: bool = False,
+    stances_on_topic: bool = False,
 ) -> ImportSummary:
     """Add text, Markdown, HTML, Word, PDF, brat or the rows of tables to the corpus `output`, and return a summary.
 
     `metadata` is a table that gives files their topic and metadata. With `sentences="lines"`, a line is a sentence.
-    `replace` reads a changed document anew, unless it is annotated. A document that cannot be read stops no other, and
+    `replace` reads a changed document anew, unless it is annotated. `replace_topic` is a topic to correct: these
+    documents leave it for their new one, with their annotations. A document that cannot be read stops no other, and
     is listed under "failures"; if none can be, this raises `QamError`.
+
+    For brat, `empty_is_annotated` says that an empty .ann file means "no claims", and `stances_on_topic` that stances
+    are on the topic even where a text has a major claim.
 
     >>> summary = qam.import_documents("essays", "essay-corpus", topic="Should we ban cars in city centres?")
     >>> summary["total"], summary["failures"]
@@ -77,11 +93,16 @@ def import_documents(
     check_sources(paths, topic, columns, has_table=metadata is not None)
     _check_output(paths, folder)
     scheme = _scheme(paths, folder)
-    labels = BratLabels.of(_names(claim_labels), _names(link_labels))
+    labels = BratLabels.of(
+        _names(claim_labels),
+        _names(link_labels),
+        empty_is_annotated=empty_is_annotated,
+        stances_on_topic=stances_on_topic,
+    )
     with _locked(folder):
         run = _Import(GrowingCorpus(folder), scheme or scheme_for(folder), labels, sentences == "lines", replace)
         listed = run.listed(paths, folder, topic, columns, None if metadata is None else Path(metadata))
-        run.take(listed, id_prefix)
+        run.take(listed, id_prefix, replace_topic)
         summary = run.summary(paths)
         if scheme and not (folder / SCHEME_FILE).exists():
             write_json(folder / SCHEME_FILE, scheme_to_json(scheme))
@@ -146,6 +167,7 @@ class _Import:
         self._counts: Counter[str] = Counter()
         self._left_out: Counter[str] = Counter()
         self._duplicates: list[Duplicate] = []
+        self._other_topics: Counter[str] = Counter()
         self._failures: list[Failure] = []
         self._seen: set[tuple[str, str]] = set()
         # The ids that each warning is about.
@@ -167,12 +189,13 @@ class _Import:
                 log.warning("%s was passed over. To read it, add: --metadata %s", *[path / METADATA_FILE] * 2)
         if not table:
             return listed
-        described = [found for source in listed for found in self._described(source, table)]
+        rows = zip(listed, table.rows_for(listed), strict=True)
+        described = [found for source, its in rows for found in self._described(source, its, table)]
         self._warnings[f"Rows of {table.path} that name none of the sources"] += table.unused()
         return described
 
-    def _described(self, source: Source, table: Descriptions) -> list[Source]:
-        file, rows = source.content, table.of(source.id)
+    def _described(self, source: Source, rows: Sequence[Entry], table: Descriptions) -> list[Source]:
+        file = source.content
         if isinstance(file, Path) and is_table(file) and file.samefile(table.path):
             return []
         if rows:
@@ -191,19 +214,22 @@ class _Import:
         names_it = isinstance(source.content, Path) and str(source.content.with_suffix("")) in cause
         self._failures.append({"id": source.id, "error": cause if names_it else f"{place}: {cause}"})
 
-    def take(self, sources: Sequence[Source], id_prefix: str) -> None:
+    def take(self, sources: Sequence[Source], id_prefix: str, replace_topic: str | None) -> None:
         splits_anew = self._lines and len(sources) == 1
         brat_texts = list(map(_brat_text, sources))
-        self._labels.require_claims(filter(None, brat_texts))
+        self._labels.require_claims(readable_standoffs(filter(None, brat_texts)))
+        topics = Topics(self.corpus.stored, sources, replace_topic)
+        advice = "Topics that differ only in case or spacing are one. Read"
+        self._warnings[advice] += [f"{typed!r} as {topic!r}" for typed, topic in topics.respelt.items()]
         with progress("Documents", len(sources)) as advance:
-            for source, brat_text in zip(sources, brat_texts, strict=True):
+            for source, brat_text in zip(topics.sources, brat_texts, strict=True):
                 try:
-                    self._take(source, brat_text, id_prefix, splits_anew)
+                    self._take(source, brat_text, id_prefix, splits_anew, topics)
                 except QamError as error:
                     self._fail(source, str(error))
                 advance()
 
-    def _take(self, source: Source, brat_text: Path | None, id_prefix: str, splits_anew: bool) -> None:
+    def _take(self, source: Source, brat_text: Path | None, id_prefix: str, splits_anew: bool, topics: Topics) -> None:
         if not source.id.strip():
             raise QamError("The id is empty. Fill it in.")
         prose, document = source.read(), None
@@ -216,7 +242,9 @@ class _Import:
             document = dataclasses.replace(document, metadata={**source.columns, **document.metadata})
         elif isinstance(source.content, Document):
             document = source.document(prose)
-        key = ((id_prefix + (document or source).id).strip(), source.topic.strip())
+        key = (self._name(id_prefix, (document or source).id, source.topic), source.topic)
+        if outdated := topics.corrected_by(source, key[0]):
+            self._move((key[0], outdated), source.topic)
         old = self.corpus.stored.get(key)
         is_open = old is not None and self._replace and not old.is_annotated and key not in self._seen
         if old and not is_open:
@@ -230,6 +258,20 @@ class _Import:
             raise QamError("It has no sentence, only markup, code or punctuation. Check the text.")
         kept = old.metadata if old else {}
         self._put(dataclasses.replace(document, id=key[0], metadata={**kept, **document.metadata}), old, left_out)
+        for topic in () if old else topics.others(source, key[0]):
+            twin = self.corpus.stored.get((key[0], topic))
+            if twin and twin.text_hash == self.corpus.stored[key].text_hash:
+                self._other_topics[topic] += 1
+
+    def _name(self, id_prefix: str, name: str, topic: str) -> str:
+        """A corpus may know a file by its whole path, where a new id has `~`."""
+        whole = id_prefix + name.replace("~", home_folder().as_posix(), 1) if name.startswith("~/") else None
+        return whole if whole and (whole, topic) in self.corpus.stored else (id_prefix + name).strip()
+
+    def _move(self, key: tuple[str, str], topic: str) -> None:
+        if key in self.corpus.stored:  # A document that is given twice has moved already.
+            self.corpus.move(key, topic)
+            self._counts["moved"] += 1
 
     def _skip(self, source: Source, key: tuple[str, str], old: Stored, text: str, document: Document | None) -> None:
         name, other = key[0], "If it is another document, import it with --id-prefix, such as: --id-prefix new/"
@@ -243,7 +285,12 @@ class _Import:
         has_news = any(str(old.metadata.get(column, "")) != str(value) for column, value in source.columns.items())
         if key in self._seen:
             self._warnings["Documents that were given twice, and read once"].append(name)
-        elif old.is_annotated and self._replace:
+        elif old.is_annotated and document and document.argument not in (None, self.corpus.document(old).argument):
+            advice = (
+                "Documents that keep the annotations that they have. To take the source's, import into a new corpus"
+            )
+            self._warnings[advice].append(name)
+        elif old.is_annotated and (self._replace or has_news):
             self._warnings["Documents that are annotated, and so were not replaced"].append(name)
         elif not old.is_annotated and (has_news or (document and document.argument)):
             self._warnings["Known documents with new metadata or annotations, which --replace would take"].append(name)
@@ -261,26 +308,20 @@ class _Import:
         self._left_out.update(left_out)
         if (twin := self.corpus.twin_of(document)) is not None:
             self._duplicates.append({"id": document.id, "same_as": twin})
-        if not old and self._replace and (namesake := self._ids_by_file_name.get(Path(document.id).name)):
-            advice = "Added, and replaced nothing. To replace a document, give its source and its topic as before"
+        namesake = self._ids_by_file_name.get(Path(document.id).name, document.id)
+        if not old and self._replace and namesake != document.id:
+            advice = "Added, and replaced nothing. To replace a document, give its source as before"
             self._warnings[advice].append(f"{document.id} (the corpus has {namesake})")
         if not old and self.corpus.is_split:
             self._warnings[f"New in {DOCUMENTS_FILE}, and in no split until you run `qam split`"].append(document.id)
 
-    def _twin_topics(self) -> list[str]:
-        spellings = defaultdict(list)
-        for topic in dict.fromkeys(topic for _, topic in self.corpus.stored):
-            spellings[fold(topic)].append(topic)
-        return [f"{twins[0]!r} and {twins[1]!r}" for twins in spellings.values() if len(twins) > 1]
-
     def summary(self, paths: Sequence[Path]) -> ImportSummary:
         """Logs each failure and warning, or raises if no document could be read."""
         errors = [failure["error"] for failure in self._failures]
-        if not (self._counts["documents"] or self._counts["skipped"]):
+        if not any(self._counts[outcome] for outcome in ("documents", "moved", "skipped")):
             if len(errors) > 1:
                 errors.insert(0, "No document could be read.")
             raise QamError("\n".join(errors) or f"{', '.join(map(str, paths))} holds no documents. Check the path.")
-        self._warnings["Topics that differ only in case or spacing, and count as two"] = self._twin_topics()
         for error in errors:
             log.warning("%s", error)
         for warning, names in self._warnings.items():
@@ -292,9 +333,11 @@ class _Import:
             "documents": self._counts["documents"],
             "sentences": self._counts["sentences"],
             "replaced": self._counts["replaced"],
+            "moved": self._counts["moved"],
             "skipped": self._counts["skipped"],
             "total": len(self.corpus.stored),
             "duplicates": self._duplicates,
+            "other_topics": dict(self._other_topics.most_common()),
             "failures": self._failures,
             "left_out": dict(self._left_out.most_common()),
         }

@@ -16,7 +16,7 @@ from qam.corpus.source_tables import (
     document_rows,
     json_entries,
     json_table,
-    open_table,
+    open_tables,
 )
 from qam.corpus.splits import SPLITS, UNSPLIT, document_file
 from qam.corpus.texts import prose_document
@@ -112,16 +112,26 @@ def sources_in(path: Path, output: Path, topic: str | None, columns: Columns, *,
     if _is_corpus(path, topic) or (entries and _is_split_already(entries[0]) and not columns.text):
         return [Source(d.id, topic or d.topic, d, d.metadata, f"{path} ({d.id})") for d in read_documents(path)]
     if is_table(path):
-        table = open_table(path, columns) if entries is None else json_table(path, entries)
-        rows = document_rows(table, columns, needs_topic=topic is None)
+        tables = open_tables(path, columns) if entries is None else [json_table(path, entries)]
+        rows = document_rows(tables, columns, needs_topic=topic is None)
         return [Source(row.id, topic or row.topic, row.text, row.others, row.place) for row in rows]
     if not path.is_dir():
         # A shell's `folder/*` names the companions too.
-        return [] if not alone and _is_companion(path) else [Source(path.as_posix(), topic or "", path)]
+        return [] if not alone and _is_companion(path) else [Source(path_id(path), topic or "", path)]
     if output.resolve() == path.resolve():
         raise QamError(f"{path} holds the documents. Write the output to another folder.")
-    prefix = "" if alone else f"{path.as_posix()}/"
+    prefix = "" if alone else f"{path_id(path)}/"
     return [Source(prefix + name, topic or "", file) for name, file in _files(path, output)]
+
+
+def home_folder() -> Path:
+    return Path(os.path.expanduser("~"))  # noqa: PTH111  Path.home() raises for a user who has none.
+
+
+def path_id(path: Path) -> str:
+    """Annotators and colleagues see ids, and the path of a home folder has its owner's name."""
+    home = home_folder()
+    return (Path("~", path.relative_to(home)) if home.name and path.is_relative_to(home) else path).as_posix()
 
 
 def _is_corpus(path: Path, topic: str | None) -> bool:

@@ -15,6 +15,7 @@ _SPAN = re.compile(r"(T\S*)\s+([^\t]*?\S) +(\d{1,12} \d{1,12}(?:; ?\d{1,12} \d{1
 _RELATION = re.compile(r"(R\S*)\s+([^\t:]*?\S) +([^\s:]+):(\S+) +([^\s:]+):(\S+)(?:\t.*)?")
 _ATTRIBUTE = re.compile(r"[AM]\S*\s+(\S+) +(\S+)(?: +(.*))?")
 _OTHERS = {"E": "events", "N": "normalizations", "*": "equivalences", "#": "notes"}
+_TARGET_ROLES = ("arg2", "dependent", "target", "to")
 _BLANK_BYTES = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"  # White space and byte-order marks, in UTF-8 or UTF-16.
 
 
@@ -72,7 +73,7 @@ def read_standoff(path: Path) -> Standoff:
                 raise QamError(f"{path}, line {number}: line {known.line} has the id {name} too. Renumber one.")
         elif relation := _RELATION.fullmatch(entry):
             name, label, first_role, first, _, second = relation.groups()
-            source, target = (second, first) if first_role.casefold() == "arg2" else (first, second)
+            source, target = (second, first) if first_role.casefold() in _TARGET_ROLES else (first, second)
             found.relations.append(Relation(name, label, source, target))
         elif attribute := _ATTRIBUTE.fullmatch(entry):
             name, described, value = attribute.groups("")

@@ -6,7 +6,8 @@ import pytest
 from pybrat.parser import BratParser
 
 import qam
-from qam.corpus.brat import BratLabels, read_brat
+from qam.corpus.brat import read_brat, readable_standoffs
+from qam.corpus.brat_labels import BratLabels
 from qam.corpus.schemes import default_scheme
 
 FOR, AGAINST = qam.Stance.SUPPORT, qam.Stance.AGAINST
@@ -100,9 +101,9 @@ def test_own_labels_and_the_refusal_that_asks_for_them(read, tmp_path):
     labels = BratLabels.of(["thesis"], ["Case", "Expert"])
     assert read(own, labels=labels)[0].argument == qam.Argument({2: None}, {(2, 3): "Case"})
     with pytest.raises(qam.QamError, match=r"labels are Premise, Thesis\. .*--claim-labels"):
-        USUAL.require_claims([tmp_path / "a.txt"])
+        USUAL.require_claims(readable_standoffs([tmp_path / "a.txt"]))
     (tmp_path / "b.ann").write_text(BASIC[0])
-    USUAL.require_claims([tmp_path / "a.txt", tmp_path / "b.txt"])
+    USUAL.require_claims(readable_standoffs([tmp_path / "a.txt", tmp_path / "b.txt"]))
 
 
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n\r\n"), ("utf-8", "\r")])
@@ -110,8 +111,8 @@ def test_files_as_editors_save_them(read, encoding, line_end):
     assert read(BASIC, encoding=encoding, line_end=line_end) == read(BASIC)
     assert read([line.replace("\t", "    ") for line in reversed(BASIC)]) == read(BASIC)
     document, left = read([], encoding=encoding)
-    assert document.argument == qam.Argument()
-    assert list(left) == ["empty .ann files, read as documents without claims"]
+    assert document.argument is None
+    assert list(left) == ["empty .ann files: not annotated (see --empty-is-annotated)"]
 
 
 @pytest.mark.parametrize(
@@ -181,3 +182,52 @@ def test_real_annotations_are_read_as_pybrat_reads_them(data, name, attacks, sup
             assert set(document.argument.links) == links
     assert sum("Attack" in what for what in left_out) == attacks
     assert sum(what.startswith("supports of") for what in left_out) == supports_of_premises
+
+
+LAYERS = [span("T1", "Span", "Shops would close"), span("T2", "Span", "Nobody asked")]
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_link"),
+    [
+        (["R1\tRelation Dependent:T1 Governor:T2"], True),
+        (["R1\tRelation Governor:T2 Dependent:T1", "A3\tlabel R1 supports"], True),
+        (["R1\tArgumentation Governor:T2 Dependent:T1", "A3\tkind R1 Support"], True),
+        (["R1\tRelation Governor:T2 Dependent:T1", "A3\tlabel R1 Attack"], False),
+        (["R1\tRelation Governor:T2 Dependent:T1", "A3\tkind R1 Restates"], False),
+        (["R1\tSupport Arg1:T2 Arg2:T1", "A3\tPolarity R1 negative"], False),
+        (["R1\tSupport Arg1:T2 Arg2:T1", "A3\tNegated R1"], False),
+    ],
+)
+def test_a_label_may_be_an_attribute_of_a_layer(read, lines, is_link):
+    for labels in (USUAL, BratLabels.of(["Span", "Claim"], None)):
+        document, left = read([*LAYERS, "A1\trole T1 claim", "A2\tlabel T2 Premise", *lines], labels=labels)
+        assert document.argument == qam.Argument({2: None}, {(2, 3): None} if is_link else {})
+        assert bool(left) != is_link
+
+
+@pytest.mark.parametrize("attribute", ["label", "role"])
+def test_the_advice_lists_a_layers_labels_and_not_its_name(read, tmp_path, attribute):
+    lines = [
+        *LAYERS,
+        f"A1\t{attribute} T1 Thesis",
+        f"A2\t{attribute} T2 Reason",
+        "R1\tRelation Governor:T2 Dependent:T1",
+    ]
+    assert read(lines, labels=BratLabels.of(["Thesis"], None))[0].argument == qam.Argument({2: None}, {(2, 3): None})
+    with pytest.raises(qam.QamError, match=r"labels are Reason, Thesis\."):
+        USUAL.require_claims(readable_standoffs([tmp_path / "a.txt"]))
+
+
+def test_a_stance_towards_the_major_claim_is_none_on_the_topic(read):
+    text = f"{TEXT}Ban cars."
+    essay = [*BASIC, span("T3", "MajorClaim", "Cars should go"), "A1\tStance T1 Against"]
+    document, left = read(essay)
+    assert document.argument.claims == {0: None, 2: None}
+    assert left == {"stances towards a major claim, and not the topic (see --stances-on-topic)": 1}
+    for document, _ in (
+        read(essay, labels=BratLabels.of(None, None, stances_on_topic=True)),
+        read([*essay, "A2\tStance T3 For"]),
+        read([*essay, span("T4", "MajorClaim", "Ban cars", text=text)], text),
+    ):
+        assert document.argument.claims[2] == AGAINST

@@ -10,7 +10,8 @@ from hypothesis import given, strategies as st
 from pybrat.parser import BratParser
 
 import qam
-from qam.corpus.brat import BratLabels, read_brat
+from qam.corpus.brat import read_brat
+from qam.corpus.brat_labels import BratLabels
 from qam.corpus.file_names import file_stems
 from qam.corpus.schemes import scheme_for
 from qam.files.csv_output import unprotect

@@ -1,4 +1,7 @@
+import dataclasses
 import json
+import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -263,9 +266,11 @@ def test_json_from_pandas_keeps_whole_numbers_and_gaps():
     assert {name: document.metadata["year"] for name, document in stored().items()} == {"1": "2020", "2": ""}
 
 
-def test_two_spellings_of_a_topic_get_a_warning():
+def test_case_and_spacing_make_no_second_topic():
     write({"rows.csv": "topic,text\nBan cars?,Yes.\nban\xa0cars?,No.\nBuses?,Maybe.\n"})
-    assert r"count as two: 'Ban cars?' and 'ban\xa0cars?'." in cli("import", "rows.csv", "-o", "corpus").stderr
+    assert r"'ban\xa0cars?' as 'Ban cars?'." in cli("import", "rows.csv", "-o", "corpus").stderr
+    assert [document.topic for document in stored().values()] == ["Ban cars?", "Ban cars?", "Buses?"]
+    assert cli_json("import", "rows.csv", *INTO, "--topic", "BAN CARS?")["skipped"] == 2
 
 
 def test_a_stray_nul_does_not_make_a_text_binary():
@@ -285,3 +290,91 @@ def test_a_name_that_is_not_unicode_stops_nothing():
     result = cli("import", "essays", *INTO)
     assert "2 documents" in result.stdout
     assert "Check its id" in result.stderr
+
+
+def test_a_mended_topic_is_reported_and_the_advice_keeps_labels_and_splits():
+    typo = "Shuold we ban 'cars'?"
+    cli_json("import", "essays", *INTO, "--topic", typo)
+    annotate_the_first()
+    STORED.rename("corpus/test.documents.jsonl")
+    shutil.copytree("corpus", "at-once")
+    expected = {name: dataclasses.replace(document, topic=TOPIC) for name, document in stored().items()}
+    said = cli("import", "essays", *INTO).stdout
+    assert "had 2 of them already" in said and len(qam.read_documents("corpus")) == 4
+    advice = shlex.split(re.search("--replace-topic .*", said)[0])
+    for corpus in ("corpus", "at-once"):
+        summary = cli_json("import", "essays", *INTO, "-o", corpus, *advice)
+        assert (summary["moved"], summary["total"], summary["other_topics"]) == (2, 2, {})
+        assert stored(corpus) == stored(f"{corpus}/test.documents.jsonl") == expected
+    assert f"Did you mean {TOPIC!r}" in refused("import", "essays", *INTO, *advice)
+
+
+def test_a_text_under_two_topics_keeps_the_one_that_is_not_mended():
+    write({"t.csv": "id,topic,text\n1,Ban cras?,Yes.\n1,Tax sugar?,Yes.\n"})
+    assert cli_json("import", "t.csv", "-o", "corpus")["other_topics"] == {}
+    write({"t.csv": "id,topic,text\n1,Tax sugar?,Yes.\n1,Ban cars?,Yes.\n"})
+    assert cli_json("import", "t.csv", "-o", "corpus", "--replace-topic", "Ban cras?")["moved"] == 1
+    assert [document.topic for document in qam.read_documents("corpus")] == ["Ban cars?", "Tax sugar?"]
+
+
+def test_labels_that_differ_under_two_topics_are_never_merged():
+    cli_json("import", "essays", *INTO, "--topic", "Cras?")
+    annotate_the_first()
+    write({"essays/a.ann": "T1\tClaim 15 32\tA survey says so.\n"})
+    cli_json("import", "essays", *INTO)
+    summary = cli_json("import", "essays", *INTO, "--replace-topic", "Cras?")
+    assert "annotated under both topics" in summary["failures"][0]["error"]
+    assert [list(d.argument.claims) for d in qam.read_documents("corpus") if d.argument] == [[0], [1]]
+
+
+def test_annotations_that_were_changed_in_brat_are_not_skipped_in_silence():
+    write({"essays/a.ann": "T1\tClaim 0 4\tCars\n"})
+    cli_json("import", "essays", *INTO)
+    assert "annotations" not in cli("import", "essays", *INTO).stderr
+    write({"essays/a.ann": "T1\tClaim 15 32\tA survey says so.\n"})
+    assert "import into a new corpus: a.txt" in cli("import", "essays", *INTO).stderr
+
+
+def test_a_text_that_brat_only_opened_counts_in_no_agreement():
+    for name, second in (("ann", "T1\tClaim 0 5\tTrams\n"), ("bo", "")):
+        write({f"{name}/a.txt": "Cars are loud. So it is.", f"{name}/a.ann": "T1\tClaim 0 4\tCars\n"})
+        write({f"{name}/b.txt": "Trams are quiet. So it is.", f"{name}/b.ann": second})
+        cli_json("import", name, *INTO, "-o", f"opened/{name}")
+        cli_json("import", name, *INTO, "-o", f"read/{name}", "--empty-is-annotated")
+    assert (stored("opened/bo")["b.txt"].argument, stored("read/bo")["b.txt"].argument) == (None, qam.Argument())
+    kappas = [
+        cli_json("iaa", f"{how}/ann", f"{how}/bo")["layers"]["claim"]["cohen_kappa"]["value"]
+        for how in ("opened", "read")
+    ]
+    assert kappas == [1, 0.5]
+
+
+def test_an_export_of_inception_gives_the_claim_and_its_evidence():
+    assert cli_json("import", Path(__file__).parent / "saved" / "inception", *INTO)["left_out"] == {}
+    assert stored()["a.txt"].argument == qam.Argument({0: None}, {(0, 2): None})
+
+
+@pytest.mark.parametrize("label", ["Attack", "partial-attacks", "Rebuttal", "undercut", "Con"])
+def test_an_attack_cannot_be_made_a_link(label):
+    assert "would become support" in refused("import", "essays", *INTO, "--link-labels", f"Support,{label}")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_a_private_corpus_stays_private():
+    cli_json("import", "essays", *INTO)
+    STORED.chmod(0o600)
+    write({"essays/c.txt": "Trams are quiet."})
+    assert cli_json("import", "essays", *INTO)["total"] == 3
+    assert STORED.stat().st_mode & 0o777 == 0o600
+
+
+def test_no_id_names_the_home_folder_unless_the_corpus_has_it_so(tmp_path, monkeypatch):
+    file = tmp_path / "essays" / "a.txt"
+    write({"about.csv": f"path,year\n{file},2024\n"})
+    for corpus, home in (("before", tmp_path / "elsewhere"), ("before", tmp_path), ("corpus", tmp_path)):
+        for variable in ("HOME", "USERPROFILE"):
+            monkeypatch.setenv(variable, str(home))
+        cli_json("import", file, *INTO, "-o", corpus, "--metadata", "about.csv")
+    assert list(stored("before")) == [file.as_posix()]
+    assert stored()["~/essays/a.txt"].metadata == {"year": "2024"}
+    assert tmp_path.name not in STORED.read_text()
