@@ -18,7 +18,7 @@ from qam.corpus.standoff import Span, Standoff, read_standoff
 from qam.corpus.standoff_offsets import locate
 from qam.corpus.texts import split_document
 from qam.errors import QamError
-from qam.files.text import read_verbatim
+from qam.files.text import decode, read_bytes
 from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance, fold
 
 _Key = TypeVar("_Key")
@@ -47,7 +47,7 @@ def read_brat(
 
     With `lines`, each line is a sentence. A text that qam exported gets back its own sentences and its id.
     """
-    text, path = read_verbatim(text_file), annotation_file(text_file)
+    text, path = decode(read_bytes(text_file), text_file, stray_nuls=True), annotation_file(text_file)
     check_length(text)
     standoff, companion = labels.labelled(read_standoff(path)), read_companion(text_file)
     if exported := companion and companion.document(text_file, name, topic, text):

@@ -17,7 +17,7 @@ from qam.files.text import read_json
 log = logging.getLogger(__name__)
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", *JSON_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", *JSON_SUFFIXES)
 _TEXT_COLUMNS = ("text", "body", "content", "document")
 ID_COLUMNS = ("id", "doc_id", "document_id")
 _WORD = re.compile(r"[\u3040-\u9fff]|(?<!\S)[^\W\d_]")
@@ -77,7 +77,9 @@ def open_tables(path: Path, columns: Columns, usual: Sequence[str] = (*_TEXT_COL
         return [json_table(path, json_entries(path))]
     expected = (*columns.named(), *usual)
     tabs = read_tabs(path, verbatim=True, is_column=lambda name: column_key(name) in expected)
-    return [table_of(path, tab, expected) for tab in [tab for tab in tabs if tab.rows] or [Tab("", [])]]
+    tabs = [tab for tab in tabs if tab.rows] or [Tab("", [])]
+    # The only tab needs no name in a message.
+    return [table_of(path, tab if len(tabs) > 1 else tab._replace(name=""), expected) for tab in tabs]
 
 
 def shown_tables(tables: Sequence[Table], columns: Columns) -> list[Table]:

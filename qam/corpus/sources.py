@@ -18,7 +18,7 @@ from qam.corpus.source_tables import (
     json_table,
     open_tables,
 )
-from qam.corpus.splits import SPLITS, UNSPLIT, document_file
+from qam.corpus.splits import SPLITS, UNSPLIT, document_file, fold_keys
 from qam.corpus.texts import prose_document
 from qam.errors import QamError
 from qam.files.prose.blocks import Prose
@@ -109,7 +109,7 @@ def list_sources(paths: Sequence[Path], output: Path, topic: str | None, columns
 def sources_in(path: Path, output: Path, topic: str | None, columns: Columns, *, alone: bool) -> list[Source]:
     """A file's id is its path as it was typed. In a folder that is named `alone`, it is the path from there."""
     entries = json_entries(path) if is_table(path) and path.suffix.lower() in JSON_SUFFIXES else None
-    if _is_corpus(path, topic) or (entries and _is_split_already(entries[0]) and not columns.text):
+    if _is_corpus(path, topic) or (entries and _is_split_already(fold_keys(entries[0])) and not columns.text):
         return [Source(d.id, topic or d.topic, d, d.metadata, f"{path} ({d.id})") for d in read_documents(path)]
     if is_table(path):
         tables = open_tables(path, columns) if entries is None else [json_table(path, entries)]
@@ -144,7 +144,8 @@ def _is_split_already(entry: dict[str, Any]) -> bool:
     """A user's own table may have a column "sentences" too."""
     sentences = entry.get("sentences")
     has_offsets = isinstance(sentences, list) and all(isinstance(s, dict) and "start" in s for s in sentences)
-    return (has_offsets and {"id", "topic", "text"} <= entry.keys()) or ("sents" in entry and "text" not in entry)
+    is_document = has_offsets and ("format_version" in entry or {"id", "topic", "text"} <= entry.keys())
+    return is_document or ("sents" in entry and "text" not in entry)
 
 
 def _is_companion(path: Path) -> bool:

@@ -1,9 +1,10 @@
 """The rows and columns that a workbook hides, by hand or by a filter. calamine does not tell them."""
 
+import io
 import posixpath
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -22,11 +23,33 @@ class Hidden(NamedTuple):
     columns: list[range]
 
 
-def hidden_cells(archive: ZipFile, tab_names: Sequence[str]) -> dict[str, Hidden]:
-    """By the tab's name."""
+def hidden_cells(raw: bytes, archive: ZipFile | None, tab_names: Sequence[str]) -> dict[str, Hidden]:
+    """By the tab's name. An .xls file is no archive."""
+    if archive is None:
+        return _in_xls(raw)
     if ODS_CONTENT in archive.namelist():
         return dict(zip(tab_names, _in_ods(archive.read(ODS_CONTENT)), strict=False))
     return {name: _in_xlsx(archive.read(part)) for name, part in _xlsx_parts(archive).items()}
+
+
+def _in_xls(raw: bytes) -> dict[str, Hidden]:
+    import xlrd  # type: ignore[import-untyped]
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=raw,
+            logfile=io.StringIO(),
+            formatting_info=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+        )
+    except Exception as error:  # xlrd has no one error for a damaged file.
+        raise ValueError(error) from None
+
+    def hidden(formats: Mapping[int, Any]) -> list[range]:
+        return [range(index + 1, index + 2) for index, its in formats.items() if its.hidden]
+
+    return {tab.name: Hidden(hidden(tab.rowinfo_map), hidden(tab.colinfo_map)) for tab in book.sheets()}
 
 
 def _xlsx_parts(archive: ZipFile) -> dict[str, str]:

@@ -120,7 +120,9 @@ def _header_position(rows: list[Row], expected: Collection[str]) -> int:
     wide_enough = [
         n for n, (known, filled) in enumerate(likeness) if known > 1 or filled + (not rows[n].cells[0]) >= usual
     ]
-    wide_enough = [n for n in wide_enough if likeness[n][1] > 1] or [0]
+    wide_enough = [n for n in wide_enough if likeness[n][1] > 1]
+    if not wide_enough:  # It has one column, perhaps under a title.
+        return next((n for n, row in enumerate(rows) if column_key("".join(row.cells)) in expected), 0)
     # Labels such as Claim and Evidence are known words too. But a row of values resembles its neighbours in some
     # column, as s2 does s3, and a header does not.
     first, *later = wide_enough

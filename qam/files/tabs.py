@@ -78,7 +78,7 @@ def _workbook_tabs(raw: bytes, path: Path, verbatim: bool) -> list[Tab]:
             check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
         raw, row_numbers, column_numbers = without_gaps(raw, archive) if archive else (raw, AS_NUMBERED, AS_NUMBERED)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        hidden = hidden_cells(archive, book.sheet_names) if archive else {}
+        hidden = hidden_cells(raw, archive, book.sheet_names)
         tabs = []
         for sheet in book.sheets_metadata:
             cells = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)

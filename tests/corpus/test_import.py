@@ -77,11 +77,13 @@ def test_nothing_readable_is_an_error_and_leaves_no_corpus():
         (("essays", *INTO, "-o", "windows"), "corpus of windows"),
         (("essays", *INTO, "-o", "cut"), "line 1 is not valid JSON"),
         (("essays", *INTO, "-o", "later"), "Upgrade qam"),
+        (("broken.jsonl", *INTO), "'topic' is missing"),
     ],
 )
 def test_mistakes_are_named(arguments, words):
     write_json(Path("windows/dev.json"), [window()])
     write({"cut/documents.jsonl": '{"id": "a', "later/documents.jsonl": '{"format_version": 2}'})
+    write({"broken.jsonl": '{"format_version": 1, "id": "a", "text": "No.", "Sentences": [{"start": 0, "end": 3}]}'})
     assert words in refused("import", *arguments)
 
 
@@ -276,6 +278,8 @@ def test_case_and_spacing_make_no_second_topic():
 def test_a_stray_nul_does_not_make_a_text_binary():
     write({"scraped.txt": "Cars are loud.\0 They are slow."})
     assert cli_json("import", "scraped.txt", *INTO)["documents"] == 1
+    write({"scraped.ann": "T1\tClaim 0 4\tCars"})
+    assert cli_json("import", "scraped.txt", *INTO, "--replace")["replaced"] == 1
 
 
 def test_brats_annotations_are_never_read_as_prose():

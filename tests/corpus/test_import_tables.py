@@ -1,6 +1,7 @@
 """Tables of texts as survey tools and spreadsheets save them, and the table of --metadata."""
 
 import csv
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -78,6 +79,12 @@ def test_exports_may_be_pasted_together_and_an_answer_is_never_a_header():
     assert cli_json("import", "t.csv", *INTO)["documents"] == 4
 
 
+def test_one_column_may_stand_under_a_title():
+    write({"t.csv": "Wave 1, cars\n\nText\nYes, please.\nNo.\n"})
+    cli_json("import", "t.csv", *INTO)
+    assert texts() == {"1": "Yes, please.", "2": "No."}
+
+
 def test_html_in_a_cell_is_read_as_it_shows():
     cli_json("import", SAVED / "markup-in-cells.csv", *INTO, "--text-column", "comment")
     sentences = ["Dear Ms. Roe", "I don't own a car.", "Smog & noise harm us.", "Please ban them."]
@@ -135,7 +142,14 @@ def hiding_ods(path, _far):
         archive.writestr("content.xml", f'<office:body><table:table table:name="S">{table}</table:table></office:body>')
 
 
-@pytest.mark.parametrize(("save", "far"), [(hiding_xlsx, False), (hiding_xlsx, True), (hiding_ods, False)])
+def hiding_xls(path, _far):
+    """`hiding_xlsx`, as LibreOffice saves it in Excel's old format."""
+    shutil.copy(SAVED / "hiding.xls", path)
+
+
+@pytest.mark.parametrize(
+    ("save", "far"), [(hiding_xlsx, False), (hiding_xlsx, True), (hiding_ods, False), (hiding_xls, False)]
+)
 def test_what_a_workbook_hides_is_left_out_and_named(save, far):
     save("t.xlsx", far)
     warnings = cli("import", "t.xlsx", *INTO).stderr

@@ -168,6 +168,11 @@ def test_a_stray_cell_in_the_last_corner_changes_no_row_or_number(tmp_path, save
     assert read_tabs(tmp_path / "book")[0].rows == expected + [(1048576, ["", "", "", "x"])] * (stray == "x")
 
 
+def test_a_carriage_return_as_excel_stores_it_is_a_line_end(tmp_path):
+    (tmp_path / "book").write_bytes(as_workbook([["id", "text"], ["1", "One._x000D_\nTwo."]]))
+    assert read_table(tmp_path / "book", ["id", "text"]).rows[0].cells[1].splitlines() == ["One.", "Two."]
+
+
 def test_json_lines_read_as_a_list(tmp_path):
     (tmp_path / "lines").write_text('{"a": "x\u2028y"}\n\n[2]\n', encoding="utf-8")
     assert read_json(tmp_path / "lines") == [{"a": "x\u2028y"}, [2]]
