@@ -1,10 +1,8 @@
 """Web pages, Word files and PDFs. The files in essay/ are what typesetting.py makes of essay.md."""
 
 import io
-import itertools
 import random
 import socket
-import zipfile
 from contextlib import suppress
 
 import pypdfium2
@@ -16,21 +14,17 @@ from qam.corpus.texts import prose_document
 from qam.files.prose import formats, pdf, word
 from qam.files.prose.formats import prose_of, read_prose
 from qam.files.prose.hyphens import Joiner
+from tests.files.test_word import word_file
 from tests.files.typesetting import HERE as ESSAY, latex, typeset
 
 FILES = sorted(path.name for path in ESSAY.glob("[!.]*") if path.suffix != ".md")
 LONG = [f"This is paragraph {n} of the article, which argues at some length for a ban on cars." for n in range(6)]
-ARTICLE = "".join(f"<p>{text}</p>" for text in LONG)
 
 
 def reading(path):
     document = prose_document("essay", "Cars", read_prose(path))
     assert all(document.text[s.start : s.end] == s.text for s in document.sentences)
     return list(zip((s.plain for s in document.sentences), document.paragraphs, document.kinds, strict=True))
-
-
-def texts(raw, name="a.html"):
-    return [block.text for block in prose_of(raw.encode() if isinstance(raw, str) else raw, name).blocks]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -74,79 +68,6 @@ def test_other_layouts_read_the_same(tmp_path, options, preamble):
 )
 def test_only_the_typesetters_hyphens_go(lines, joined):
     assert Joiner([lines]).join(lines) == joined
-
-
-@pytest.mark.parametrize(
-    ("page", "expected"),
-    [
-        ("Just words", ["Just words"]),
-        ("<div title=header><p>Review</div><p>Buses win.<div type=FOOTER><p>Page 1 of 1</div>", ["Buses win."]),
-        ("<p>Yes.</p><p>Yes.</p><ul><li>One<li>Two<ol><li>Three</ol></ul>", ["Yes.", "Yes.", "One", "Two", "Three"]),
-        ("<p>a &lt; b, *c* &amp; 10<sup>6</sup> car&shy;s<script>x</script>.", ["a < b, *c* & 10⁶ cars."]),
-        (
-            "<div>One<br>wrapped line.<br><br>Two.<table><td>Left<td>Right</table>",
-            ["One wrapped line.", "Two.", "Left", "Right"],
-        ),
-        ("<html><body><p>One.</p></body></html><p>Two.</p>", ["One.", "Two."]),
-        ("<div>" * 500 + "Deep.", ["Deep."]),
-        ('<p>True.<sup><a href="#fn1">1</a></sup> So <del>not </del>it is.', ["True. So it is."]),
-        (
-            '<nav>Home</nav><p>No.</p><div class="cookie-bar">We use cookies to improve this site for you.</div>',
-            ["No."],
-        ),
-        ('<div class="consent">By going on, you agree to all of our terms.</div><p>Ban them.</p>', ["Ban them."]),
-        (f'<form><div class="with-sidebar">{ARTICLE}<div class="sidebar">More</div></div></form>', LONG),
-        (
-            f'<article>{ARTICLE}<section id="related-work"><h2>Related work</h2>None.</section>',
-            [*LONG, "Related work", "None."],
-        ),
-        (
-            f"<header><h1>Cars</h1><p>By Ann</p></header><div>{ARTICLE * 2}<p>Enough.</p></div>",
-            ["Cars", "By Ann", *LONG * 2, "Enough."],
-        ),
-        (f'<div>{ARTICLE}</div><div><a href="/">Home</a></div><div>Tel. 555</div><p hidden>Hidden.</p>', LONG),
-        (f'<div>{ARTICLE}</div><div id="comments"><h2>Comments</h2>{ARTICLE * 9}</div>', LONG),
-        (f'<div>We use cookies, as does everybody else.</div><div class="sidebar-layout">{ARTICLE}</div>', LONG),
-        (f'<div>{ARTICLE}</div><div id="related"><h2>Related stories</h2><p>{LONG[0]}</p></div>', LONG),
-    ],
-    ids=itertools.count(),
-)
-def test_a_page_gives_all_its_prose_and_nothing_else(page, expected):
-    assert texts(page) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "declared", "actual"),
-    [
-        ("Город без машин.", "windows-1251", "cp1251"),
-        ("“Café”", "iso-8859-1", "cp1252"),
-        ("車のない街", "Shift_JIS", "shift_jis"),
-        ("Café", "iso-8859-1", "utf-8"),
-        ("Café", "utf-8", "utf-16"),
-    ],
-)
-def test_a_page_is_decoded_as_it_declares(text, declared, actual):
-    assert texts(f'<meta charset="{declared}"><p>{text}</p>'.encode(actual)) == [text]
-
-
-def word_file(body):
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>')
-    return packed.getvalue()
-
-
-def run(text):
-    return f'<w:r><w:t xml:space="preserve">{text}</w:t></w:r>'
-
-
-def test_word_has_its_changes_accepted_and_its_tables_and_fields_read():
-    changed = f"{run('Cars are ')}<w:del><w:r><w:delText>quiet</w:delText></w:r></w:del><w:ins>{run('loud.')}</w:ins>"
-    cells = "".join(f"<w:tc><w:p>{run(text)}</w:p></w:tc>" for text in ("For", "Against"))
-    field = f'{run("See ")}<w:fldSimple w:instr="REF a">{run("Table 1")}</w:fldSimple>{run(".")}'
-    body = f"<w:p>{changed}</w:p><w:p/><w:tbl><w:tr>{cells}</w:tr></w:tbl><w:p>{field}</w:p>"
-    assert texts(word_file(body), "a.docx") == ["Cars are loud.", "For", "Against", "See Table 1."]
 
 
 def scan():

@@ -17,7 +17,7 @@ RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LIGATURES = dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", ("ff", "fi", "fl", "ffi", "ffl", "st", "st"), strict=True))
 _TIDIED = str.maketrans({**_LIGATURES, "\N{NON-BREAKING HYPHEN}": "-", "\N{HYPHEN}": "-"})
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ufffe\uffff]")
-_SENTENCE_END = re.compile("[.?!:…][\"'\u201d\u2019)\\]⁰¹²³⁴⁵⁶⁷⁸⁹*†‡]*$")
+_SENTENCE_END = re.compile("[.?!:…。\uff1f\uff01।؟][」\"'\u201d\u2019)\\]⁰¹²³⁴⁵⁶⁷⁸⁹*†‡]*$")
 
 
 class Block(NamedTuple):
