@@ -98,6 +98,41 @@ def typeset(source, target):
         shutil.copy(folder / f"in{target.suffix}", target)
 
 
+def stream(content, entries=""):
+    return f"<<{entries}/Length {len(content)}>>stream\n{content}\nendstream"
+
+
+def show(text, x=72, y=600, size=12, state=""):
+    """PDF's operators for a line of text."""
+    return f"q BT /F {size} Tf {state} {x} {y} Td ({text}) Tj ET Q\n"
+
+
+def drawn(*pages, entries="", resources="", objects=(), font="/BaseFont/Helvetica"):
+    """A PDF from the operators of each page. `entries` go into each page, and `objects` are numbered from 5.
+
+    The layers /On and /Off are switched as they are named.
+    """
+    first = 5 + len(objects)
+    kids = " ".join(f"{first + 2 * n} 0 R" for n in range(len(pages)))
+    fonts = f"/Font<</F<</Type/Font/Subtype/Type1{font}>>/Bold<</Type/Font/Subtype/Type1/BaseFont/Helvetica-Bold>>>>"
+    shared = f"/MediaBox[0 0 612 792]/Resources<<{fonts}/Properties<</On 3 0 R/Off 4 0 R>>{resources}>>{entries}"
+    bodies = [
+        "<</Type/Catalog/Pages 2 0 R/OCProperties<</OCGs[3 0 R 4 0 R]/D<</OFF[4 0 R]>>>>>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
+        *["<</Type/OCG/Name(Layer)>>"] * 2,
+        *objects,
+    ]
+    for content in pages:
+        bodies += [f"<</Type/Page/Parent 2 0 R/Contents {len(bodies) + 2} 0 R{shared}>>", stream(content)]
+    text, places = "%PDF-1.7\n", ""
+    for number, written in enumerate(bodies, 1):
+        places += f"{len(text):010} 00000 n \n"
+        text += f"{number} 0 obj\n{written}\nendobj\n"
+    size = len(bodies) + 1
+    end = f"xref\n0 {size}\n0000000000 65535 f \n{places}trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF"
+    return (text + end).encode("latin-1")
+
+
 if __name__ == "__main__":
     (HERE / "essay.html").write_text(page(), "utf-8")
     for file, written in {

@@ -20,7 +20,7 @@ _EVERYDAY = 2000
 
 
 @cache
-def _dictionary() -> "SpellChecker":
+def dictionary() -> "SpellChecker":
     from spellchecker import SpellChecker
 
     return SpellChecker(language="en")
@@ -55,12 +55,12 @@ class Joiner:
         return "".join([*pieces, *tidied[-1:]])
 
     def _is_word(self, word: str) -> bool:
-        return word.lower() in self._words or word.lower() in _dictionary()
+        return word.lower() in self._words or word.lower() in dictionary()
 
     def _are_words(self, start: str, end: str) -> bool:
         """The dictionary has many scraps of two or three letters, such as "ing", but only as rare words."""
         return all(
-            half in self._words or _dictionary()[half] > (0 if len(half) > 3 else _EVERYDAY)
+            half in self._words or dictionary()[half] > (0 if len(half) > 3 else _EVERYDAY)
             for half in (start.lower(), end.lower())
         )
 
@@ -75,7 +75,7 @@ class Joiner:
         if self._is_word(whole):
             return not self._hyphenates and self._are_words(start, end) and len(end) > 3 and len(start) > 3
         # "London-based" ends in an everyday word, and a name such as "Whitcombe" seldom does.
-        if self._hyphenates and start[0].isupper() and _dictionary()[end.lower()] < _EVERYDAY:
+        if self._hyphenates and start[0].isupper() and dictionary()[end.lower()] < _EVERYDAY:
             return end.lower() in self._words
         return self._are_words(start, end) or (not self._hyphenates and self._is_word(end) and len(end) > 3)
 

@@ -8,14 +8,16 @@ from itertools import pairwise
 from statistics import median, median_low
 
 from qam.files.prose.blocks import HEADING, LIST_ITEM, ends_sentence
-from qam.files.prose.pdf_lines import Line
-from qam.files.prose.pdf_margins import columns, is_under
+from qam.files.prose.pdf_lines import Line, columns, is_under, runs_on, same_size
+from qam.files.prose.pdf_sides import PARAGRAPH_NUMBER
 
 # Word's bullets are private characters of the fonts Symbol and Wingdings.
 _BULLET = re.compile("[•◦▪●○■‣\ue000-\uf8ff]\\s*(?=\\S)|o\t")
 # A wrapped line may begin with one of these by chance.
-_ITEM_NUMBER = re.compile("(?:\\(?\\d{1,3}[.)](?:\\s+|(?=[A-Z]))|\\(?[a-z]\\)\\s+|[-*·\u2013]\\s+)(?=\\S)")
-_SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})*\t")
+_ITEM_NUMBER = re.compile(
+    "(?:\\[\\d{1,4}\\]\\s+(?=[A-Z])|\\(?\\d{1,3}[.)](?:\\s+|(?=[A-Z]))|\\(?[a-z]\\)\\s+|[-*·\u2013]\\s+)(?=\\S)"
+)
+_HANGING_NUMBER = re.compile(f"{PARAGRAPH_NUMBER.pattern}\t")
 _LONGEST_HEADING = 200
 # How many paragraphs a figure, a table or a note may put in the middle of a sentence.
 _MOST_BETWEEN = 12
@@ -25,6 +27,8 @@ _MOST_BETWEEN = 12
 class Paragraph:
     lines: list[Line]
     kind: str | None = None
+    # As "12.". It stands before the text, and is no part of a sentence.
+    number: str = ""
 
 
 def body_size(lines: list[Line]) -> float:
@@ -34,21 +38,12 @@ def body_size(lines: list[Line]) -> float:
     return characters.most_common(1)[0][0]
 
 
-def _same_size(line: Line, other: Line) -> bool:
-    return abs(line.size - other.size) < 0.06 * line.size
-
-
-def _runs_on(line: Line, following: Line) -> bool:
-    """Whether the break is plainly inside a sentence."""
-    return following.text[0].islower() and not ends_sentence(line.text) and _same_size(line, following)
-
-
 class Layout:
     """The spacing and the margins of a text, learned from the lines that break inside a sentence."""
 
     def __init__(self, lines: list[Line]) -> None:
         self._lines = lines
-        self._wrapped = [n for n, pair in enumerate(pairwise(lines)) if _runs_on(*pair)]
+        self._wrapped = [n for n, pair in enumerate(pairwise(lines)) if runs_on(*pair)]
         steps = defaultdict(list)
         for line, following in ((lines[n], lines[n + 1]) for n in self._wrapped):
             if is_under(line, following):
@@ -71,13 +66,13 @@ class Layout:
             if found and not self._opens(n, found[-1]):
                 found[-1].lines.append(line)
             elif interrupted := _interrupted(found, line):
-                interrupted.lines.append(line)
+                found[interrupted].lines.append(line)
                 # What came between now stands before it, until all are put in order below.
-                found[:] = [*(other for other in found if other is not interrupted), interrupted]
+                found.append(found.pop(interrupted))
             else:
                 found.append(Paragraph([line], LIST_ITEM if _marker(line) else None))
-        position = {id(line): n for n, line in enumerate(self._lines)}
-        found.sort(key=lambda paragraph: position[id(paragraph.lines[0])])
+        position = {line: n for n, line in enumerate(self._lines)}
+        found.sort(key=lambda paragraph: position[paragraph.lines[0]])
         _find_numbered_headings(found)
         return [self._labelled(paragraph) for paragraph in found]
 
@@ -85,14 +80,16 @@ class Layout:
         """Whether line `n` opens a paragraph."""
         above, line = self._lines[n - 1], self._lines[n]
         em, is_ended = line.size, ends_sentence(above.text)
-        if not _same_size(above, line) or _BULLET.match(line.text):
+        if not same_size(above, line) or _BULLET.match(line.text):
             return True
         step = (line.y - above.y) / self.leading(em) if is_under(above, line) else 1
         shift = line.left - above.left if is_under(above, line) else line.indent - above.indent
         is_next_item = paragraph.kind == LIST_ITEM and abs(line.indent - paragraph.lines[0].indent) < em
+        if _HANGING_NUMBER.match(line.text) and is_ended:
+            return True
         if _ITEM_NUMBER.match(line.text) and (is_next_item or above.text.endswith(":")):
             return True
-        if _runs_on(above, line) and not _ITEM_NUMBER.match(line.text):
+        if runs_on(above, line) and not _ITEM_NUMBER.match(line.text):
             return False
         if em > 1.1 * self.size or (above.bold and line.bold):
             return step > 1.3 or not is_under(above, line)
@@ -101,19 +98,19 @@ class Layout:
         if is_ended and self._is_indented_start(n):
             return True
         if len(paragraph.lines) == 1:
-            return is_ended and shift > em / 2 and paragraph.kind is None
+            return is_ended and shift > em / 2 and paragraph.kind is None and not _HANGING_NUMBER.match(above.text)
         return is_ended and abs(shift) > em / 2
 
     def _is_indented_start(self, n: int) -> bool:
         line, below = self._lines[n], self._lines[min(n + 1, len(self._lines) - 1)]
-        return _runs_on(line, below) and line.size / 2 < line.indent - below.indent < 4 * line.size
+        return runs_on(line, below) and line.size / 2 < line.indent - below.indent < 4 * line.size
 
     def _is_short(self, n: int) -> bool:
         """Whether the line stops before it had to."""
         line, following = self._lines[n], self._lines[n + 1]
         at = bisect(self._wrapped, n)
         near = sorted(self._wrapped[max(0, at - 60) : at + 60], key=lambda other: abs(other - n))
-        alike = [o for o in map(self._lines.__getitem__, near) if _same_size(line, o) and o.left < line.right]
+        alike = [o for o in map(self._lines.__getitem__, near) if same_size(line, o) and o.left < line.right]
         alike = [other for other in alike if abs(other.left - line.left) < 4 * line.size]
         aligned = [other for other in alike[:12] if abs(other.left - line.left) < line.size / 2]
         ends = sorted(other.right for other in (aligned or alike)[:7]) or [self._widest]
@@ -126,16 +123,18 @@ class Layout:
         return line.right + (0.7 * line.size if is_justified else following.first_word + line.size / 2) < margin
 
     def _labelled(self, paragraph: Paragraph) -> Paragraph:
-        """With its kind, and without its bullet or number."""
+        """With its kind, without its bullet, and with its number apart."""
         first, last = paragraph.lines[0], paragraph.lines[-1]
         is_bold = all(line.bold for line in paragraph.lines) and not last.text.endswith(".")
         is_brief = sum(len(line.text) for line in paragraph.lines) < _LONGEST_HEADING
         if is_brief and (first.size > 1.1 * self.size or is_bold) and not _BULLET.match(first.text):
-            paragraph.kind, marker = HEADING, _SECTION_NUMBER.match(first.text)
+            paragraph.kind, marker = HEADING, _HANGING_NUMBER.match(first.text)
         else:
-            marker = _marker(first)
+            # The figures of a table's first column stay in their row.
+            marker = _marker(first) or (_HANGING_NUMBER.match(first.text) if len(first.parts) == 2 else None)
         if marker:
             first.text = first.text[marker.end() :]
+            paragraph.number = marker[0] if any(map(str.isalnum, marker[0])) and not _BULLET.match(marker[0]) else ""
         return paragraph
 
 
@@ -153,11 +152,19 @@ def _marker(line: Line) -> re.Match[str] | None:
     return _BULLET.match(line.text) or _ITEM_NUMBER.match(line.text)
 
 
-def _interrupted(found: list[Paragraph], line: Line) -> Paragraph | None:
-    """The paragraph that broke off at the foot of a column, if this line takes up its sentence."""
-    for paragraph in reversed(found[-_MOST_BETWEEN:-1]) if not _marker(line) else ():
-        last = paragraph.lines[-1]
+def _interrupted(found: list[Paragraph], line: Line) -> int | None:
+    """The index, from the end, of a paragraph that broke off at the foot of a column, if this line takes it up."""
+    only_small_print = True
+    for index in range(-2, -min(_MOST_BETWEEN, len(found)) - 1, -1) if not _marker(line) else ():
+        last = found[index].lines[-1]
+        only_small_print = only_small_print and found[index + 1].lines[0].size < 0.94 * line.size
         is_elsewhere = line.page == last.page + 1 or (line.page == last.page and line.left > last.right)
-        if is_elsewhere and _runs_on(last, line) and last.right - last.left > 0.8 * (line.right - line.left):
-            return paragraph if len(last.text) > 25 and not last.bold else None
+        # The sentence may go on with a name or a number.
+        is_open = only_small_print and same_size(last, line) and not (ends_sentence(last.text) or line.bold)
+        if (
+            is_elsewhere
+            and (runs_on(last, line) or (is_open and len(found[index].lines) > 1))
+            and last.width > 0.8 * line.width
+        ):
+            return index if len(last.text) > 25 and not last.bold else None
     return None
