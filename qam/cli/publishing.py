@@ -14,8 +14,9 @@ from qam.cli.common import PATH, force_option, json_option, output_option, show
 @output_option("The folder to write.")
 @click.option("--metadata", metavar="A,B", help="The metadata columns to publish. Default: none.")
 @click.option("--without-text", is_flag=True, help="Offsets and hashes in place of the text, for `qam restore`.")
-@click.option("--keep", metavar="A,B", help="Names, addresses or starts of paths to publish as they are.")
-@click.option("--force", is_flag=True, help="Replace an earlier release. A data card that you edited stays.")
+@click.option("--keep-ids", is_flag=True, help="Publish ids such as file names, in place of numbers.")
+@click.option("--keep", metavar="A,B", help="Names, addresses, paths or quotations to publish, by how they start.")
+@click.option("--force", is_flag=True, help="Replace an earlier release. What you wrote in its data card stays.")
 @json_option
 def release(as_json: bool, **options: Any) -> None:
     """Write a corpus for publication.
@@ -30,6 +31,11 @@ def release(as_json: bool, **options: Any) -> None:
     by_split = f" ({', '.join(f'{split} {size:,}' for split, size in sizes.items())})" * (len(sizes) > 1)
     text = ", without their text" * options["without_text"]
     lines = [f"Wrote {output}: {sum(sizes.values()):,} {summary['unit']}{by_split}{text}."]
+    if changed := len(summary["ids"]):
+        if options["keep_ids"]:
+            lines.append(f"{changed:,} id(s) were local paths, and became the files' names.")
+        else:
+            lines.append(f"{changed:,} id(s) might name someone, and became numbers. --keep-ids publishes them.")
     if summary["metadata_left_out"]:
         lines.append(f"Metadata left out: {', '.join(summary['metadata_left_out'])}. --metadata A,B adds columns.")
     if summary["gaps"]:

@@ -1,24 +1,26 @@
-"""What a release takes from a workspace, and whether that is where the corpus came from."""
+"""What a release takes from a workspace: only what concerns its own documents, and where their labels came from."""
 
-import csv
-import io
 import json
 import logging
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import Campaign, State, open_campaign
+from qam.annotation.campaign import MAIN, PILOT, Campaign, State, open_campaign
 from qam.annotation.finishing import finalize
+from qam.annotation.procedure import procedure_of
 from qam.annotation.questions import CLAIMS, EVIDENCE
-from qam.annotation.ratings import RATING_COLUMNS, rating_rows
+from qam.annotation.ratings import campaign_layers, rating_rows
+from qam.annotation.workspace import open_workspace
 from qam.corpus.content import Content, read_contents
-from qam.files.csv_output import protect
+from qam.metrics.layer_agreement import measure_round
+from qam.metrics.layers import SETTLED_CLAIMS, TYPE, Rated
 from qam.publishing.offsets import sha256
-from qam.workflows.agreement import agreement, campaign_methods
+from qam.reports.agreement_page import Round, methods_paragraph
 
 log = logging.getLogger(__name__)
 
@@ -26,25 +28,48 @@ TYPES = "evidence-types"
 SENTENCE_COLUMN = "sentence_sha256"
 
 Rating = dict[str, str]
+Key = tuple[str, str]
+
+
+class Source(StrEnum):
+    """Of a document's labels."""
+
+    CAMPAIGN = "campaign"
+    CHANGED = "campaign, changed"
+    IMPORTED = "imported"
+    MODEL = "model"
+    NONE = "none"
 
 
 @dataclass
 class CampaignRecord:
-    """`guidelines` has every version on each subject, oldest first. `states` counts the items of each question.
+    """All of it is about the release's documents alone, but `withheld`: the sentences of each of the others.
 
-    `people` are the whole team. `caveats` are what a reader must know where the corpus is not the campaign's result.
+    `guidelines` has every version on each subject, oldest first. `states` counts the items of each question. `caveats`
+    are what a reader must know where the corpus is not the campaign's result.
     """
 
     ratings: list[Rating]
-    people: list[str]
-    pseudonyms: dict[str, str]
     guidelines: dict[str, list[str]]
     reach: int | None
     states: dict[str, Counter[State]]
     methods: str
     agreement: dict[str, Any]
     credit: dict[str, list[str]]
+    sources: dict[Key, Source]
     caveats: list[str]
+    withheld: dict[Key, set[str]]
+
+
+@dataclass
+class _Labelled:
+    """A document in a form that splitting anew, or turning windows into documents, leaves as it is."""
+
+    sentences: set[str] = field(default_factory=set)
+    labels: set[Hashable] = field(default_factory=set)
+    is_annotated: bool = False
+    is_typed: bool = False
+    has_scores: bool = False
 
 
 def _ratings(campaign: Campaign) -> list[Rating]:
@@ -63,19 +88,6 @@ def _ratings(campaign: Campaign) -> list[Rating]:
     return rows
 
 
-def _ranks(ratings: Iterable[Rating]) -> dict[str, int]:
-    return {item: rank for rank, item in enumerate(sorted({row["item"] for row in ratings}), 1)}
-
-
-def _pseudonyms(ratings: Sequence[Rating]) -> dict[str, str]:
-    """Numbered by a hash of each person's published labels. The names play no part, so no guess can be checked."""
-    ranks, work = _ranks(ratings), defaultdict(list)
-    for row in ratings:
-        work[row["annotator"]].append((ranks[row["item"]], row["layer"], row["label"]))
-    shuffled = sorted(work, key=lambda name: sha256(json.dumps(sorted(work[name]))))
-    return {name: f"annotator-{number}" for number, name in enumerate(shuffled, 1)}
-
-
 def _guidelines(campaign: Campaign) -> dict[str, list[str]]:
     versions: dict[str, list[str]] = {CLAIMS: [], EVIDENCE: [], TYPES: []}
     for scheme, others in campaign.workspace.rows("schemes", "content", "guidelines"):
@@ -85,99 +97,134 @@ def _guidelines(campaign: Campaign) -> dict[str, list[str]]:
     return versions
 
 
-def _labels(contents: Iterable[Content], *, with_lone_claims: bool) -> dict[tuple[str, str], set[Hashable]]:
-    """By document, in a form that splitting anew, or turning windows into documents, leaves as it is."""
-    labels: dict[tuple[str, str], set[Hashable]] = defaultdict(set)
+def _labelled(contents: Iterable[Content], *, with_lone_claims: bool) -> dict[Key, _Labelled]:
+    found: dict[Key, _Labelled] = defaultdict(_Labelled)
     for content in contents:
         for text in content.texts:
-            labels[text.key] |= {(text.sentences[c], text.sentences[e], *rest) for c, e, *rest in text.labels}
-        for document in content.documents if with_lone_claims else ():
-            if document.argument:
-                labels[document.key] |= {"annotated", *document.argument.claims.items()}
-    return labels
+            its = found[text.key]
+            its.sentences.update(text.sentences)
+            its.labels |= {(text.sentences[c], text.sentences[e], *rest) for c, e, *rest in text.labels}
+            its.is_annotated |= bool(text.labels)
+            its.is_typed |= any(label.type for label in text.labels)
+        for document in content.documents:
+            its = found[document.key]
+            its.sentences.update(sentence.plain for sentence in document.sentences)
+            if argument := document.argument:
+                its.is_annotated, its.has_scores = True, bool(argument.claim_scores or argument.link_scores)
+                its.labels.update(("annotated", *argument.claims.items()) if with_lone_claims else ())
+    return dict(found)
 
 
-def _caveats(workspace: Path, contents: Sequence[Content], manifest: Mapping[str, Any]) -> list[str] | None:
-    """Compare the corpus with what the campaign would write now. None if they have no document in common."""
-    with tempfile.TemporaryDirectory() as scratch:
-        now = finalize(workspace, Path(scratch) / "now", partial=True)
-        present = list(read_contents(Path(scratch) / "now").values())
-    are_documents = all(content.documents for content in (*contents, *present))
-    ours, theirs = (_labels(its, with_lone_claims=are_documents) for its in (contents, present))
-    shared = ours.keys() & theirs.keys()
-    if not shared:
-        return None
+def _shows_the_campaigns_labels(ours: _Labelled, theirs: _Labelled, *, only_types: bool) -> bool:
+    """Not if it is another text under the same id. Nor if its labels were taken out, as for a hidden test split."""
+    is_emptied = (
+        (theirs.is_typed and not ours.is_typed) if only_types else (theirs.is_annotated and not ours.is_annotated)
+    )
+    return not (is_emptied or ours.has_scores or ours.sentences.isdisjoint(theirs.sentences))
+
+
+def _narrow(campaign: Campaign, ours: Mapping[Key, _Labelled], theirs: Mapping[Key, _Labelled]) -> None:
+    """Drop the pages on what the release lacks. This is in memory alone, and every count and figure follows from it."""
+    only_types = campaign.reach is None
+    shown = {
+        key
+        for key in ours.keys() & theirs.keys()
+        if _shows_the_campaigns_labels(ours[key], theirs[key], only_types=only_types)
+    }
+    campaign.pages = {
+        name: page
+        for name, page in campaign.pages.items()
+        if page.key in shown and (page.item is None or page.item.evidence in ours[page.key].sentences)
+    }
+
+
+def _source(ours: _Labelled, theirs: _Labelled | None) -> Source:
+    """`theirs` is None unless the campaign asked about the document."""
+    if not ours.is_annotated:
+        return Source.NONE
+    if theirs is None:
+        return Source.MODEL if ours.has_scores else Source.IMPORTED
+    return Source.CAMPAIGN if ours.labels == theirs.labels else Source.CHANGED
+
+
+def _caveats(sources: Mapping[Key, Source], manifest: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """`now` is the manifest that the campaign would write at present."""
     caveats = []
-    differing = sum(ours[key] != theirs[key] for key in shared)
     is_finalized = manifest.get("made_by") == "annotate finalize"
     if is_finalized and manifest.get("campaign") != now["campaign"]:
         caveats.append("The corpus came from another campaign than the one whose ratings and figures are given.")
     elif is_finalized and any(manifest.get(key) != now[key] for key in ("items", *State)):
         caveats.append("The campaign has moved on since the corpus was written. The ratings and figures are the later.")
-    if differing:
+    if differing := sum(source == Source.CHANGED for source in sources.values()):
         caveats.append(
-            f"In {differing:,} of {len(ours):,} documents, the labels differ from the campaign's present ones."
+            f"In {differing:,} of {len(sources):,} documents, the labels differ from the campaign's present ones."
         )
-    if foreign := len(ours) - len(shared):
-        caveats.append(f"{foreign:,} of the {len(ours):,} documents were not in the campaign.")
-    if absent := len(theirs) - len(shared):
-        caveats.append(f"The campaign has {absent:,} more document(s). Its ratings and figures include them.")
     return caveats
+
+
+def _figures(campaign: Campaign) -> tuple[dict[str, Any], str]:
+    """The agreement in each round, and the paragraphs on the method."""
+    procedure, rounds = procedure_of(campaign), {}
+    for name, layers in campaign_layers(campaign).items():
+        rated = Rated(layers[TYPE]) if campaign.reach is None else Rated.in_layers(layers, SETTLED_CLAIMS)
+        rounds[name] = Round(measure_round(rated), rated, name, procedure)
+    paragraphs = (methods_paragraph(rounds[name]) for name in (PILOT, MAIN))
+    return {**rounds[MAIN].report, PILOT: rounds[PILOT].report}, "\n\n".join(filter(None, paragraphs))
+
+
+def team_of(workspace: Path) -> list[str]:
+    """Everyone who ever took part."""
+    with open_workspace(workspace, writing=False) as store:
+        return [name for (name,) in store.rows("people", "name")]
 
 
 def read_campaign(workspace: Path, contents: Sequence[Content], manifest: Mapping[str, Any]) -> CampaignRecord | None:
     """None if the campaign has nothing to do with the corpus, whose `manifest` may be empty."""
-    caveats = _caveats(workspace, contents, manifest)
-    if caveats is None:
-        log.warning(
-            "%s is not the workspace that the corpus came from: they share no document. The release has nothing of it. "
-            "Name the right one with -w.",
-            workspace,
-        )
-        return None
-    if caveats:
-        log.warning(
-            "%s does not match the corpus, and the data card says so. %s "
-            "Check -w, or run `qam annotate finalize` again.",
-            *(workspace, " ".join(caveats)),
-        )
+    with tempfile.TemporaryDirectory() as scratch:
+        now = finalize(workspace, Path(scratch) / "now", partial=True)
+        result = list(read_contents(Path(scratch) / "now").values())
+    are_documents = all(content.documents for content in (*contents, *result))
+    ours, theirs = (_labelled(its, with_lone_claims=are_documents) for its in (contents, result))
     with open_campaign(workspace) as campaign:
-        ratings = _ratings(campaign)
+        all_pages = len(campaign.pages)
+        _narrow(campaign, ours, theirs)
+        if not campaign.pages:
+            log.warning(
+                "%s is not the workspace that the corpus's labels came from: they share no document with labels. The "
+                "release has nothing of it. Name the right one with -w.",
+                workspace,
+            )
+            return None
+        if len(campaign.pages) < all_pages:
+            log.warning(
+                "The campaign labelled more than the release holds. The ratings and figures leave the rest out, so "
+                "they differ from those of `qam iaa %s`.",
+                workspace,
+            )
+        asked = {page.key for page in campaign.pages.values()}
+        sources = {key: _source(its, theirs[key] if key in asked else None) for key, its in ours.items()}
+        if caveats := _caveats(sources, manifest, now):
+            log.warning(
+                "%s does not match the corpus, and the data card says so. %s "
+                "Check -w, or run `qam annotate finalize` again.",
+                *(workspace, " ".join(caveats)),
+            )
         states = {
             question: Counter(
                 campaign.verdict(item)[0] for page in campaign.counted_pages(question) for item in page.items
             )
             for question in campaign.questions
         }
+        agreement, methods = _figures(campaign)
         return CampaignRecord(
-            ratings=ratings,
-            people=list(campaign.roles),
-            pseudonyms=_pseudonyms(ratings),
+            ratings=_ratings(campaign),
             guidelines=_guidelines(campaign),
             reach=campaign.reach,
             states=states,
-            methods=campaign_methods(workspace),
-            agreement=agreement(workspace),
+            methods=methods,
+            agreement=agreement,
             credit=campaign.settings.get("credit", {}),
+            sources=sources,
             caveats=caveats,
+            withheld={key: its.sentences for key, its in theirs.items() if key not in ours},
         )
-
-
-def ratings_bytes(record: CampaignRecord, public_ids: Mapping[str, str]) -> bytes:
-    """An item's id is a hash of its document's. Where that was private, items get numbers in the same order."""
-    ranks = _ranks(record.ratings)
-    hides_ids = any(public_ids[row["document"]] != row["document"] for row in record.ratings)
-    place = {item: number for number, item in enumerate(dict.fromkeys(row["item"] for row in record.ratings))}
-    rows = [
-        row
-        | {"annotator": record.pseudonyms[row["annotator"]], "document": public_ids[row["document"]]}
-        | ({"item": f"item-{ranks[row['item']]:0{len(str(len(ranks)))}}"} if hides_ids else {})
-        # Within an item by pseudonym, or the rows would follow the names, or who answered first.
-        for row in sorted(
-            record.ratings, key=lambda r: (place[r["item"]], r["layer"], record.pseudonyms[r["annotator"]])
-        )
-    ]
-    columns = [name for name in (*RATING_COLUMNS, "topic", SENTENCE_COLUMN) if any(row.get(name) for row in rows)]
-    table = io.StringIO()
-    csv.writer(table, lineterminator="\n").writerows([columns, *([protect(row[c]) for c in columns] for row in rows)])
-    return table.getvalue().encode()

@@ -14,7 +14,7 @@ from qam.annotation.campaign import State
 from qam.corpus.content import Content
 from qam.corpus.overlap import shared_sentences
 from qam.corpus.results import SplitStats
-from qam.publishing.campaigns import CampaignRecord
+from qam.publishing.campaigns import CampaignRecord, Key, Source
 from qam.reports.wording import STATISTICS, interval, value
 from qam.schema import Scheme, Stance
 from qam.version import __version__
@@ -39,7 +39,9 @@ class Facts:
     derived_from: Sequence[str]
     origin: Mapping[str, Any]
     campaign: CampaignRecord | None
-    front_matter: Mapping[str, Any]
+    sources: Mapping[Key, Source]
+    has_numbers: bool
+    config: Mapping[str, Any]
 
 
 class _Markdown(str):
@@ -84,6 +86,13 @@ def _overlaps(splits: Mapping[str, Content]) -> Iterator[str]:
             yield f"{len(shared):,} document(s) of {name} share {sum(shared.values()):,} sentence(s) with {other_name}."
 
 
+def _sources(facts: Facts) -> dict[Source, list[int]]:
+    """For each source of labels that occurs, its documents in each split."""
+    keys = ({text.key for text in content.windows or content.documents} for content in facts.splits.values())
+    counts = [Counter(map(facts.sources.get, its)) for its in keys]
+    return {source: [its[source] for its in counts] for source in Source if any(its[source] for its in counts)}
+
+
 def _agreement_tables(report: Mapping[str, Any]) -> dict[str, dict[str, Mapping[str, Any]]]:
     """By round, the layers that have figures. A typing campaign has one."""
     rounds = {"Main round": report, "Pilot": report.get("pilot")}
@@ -95,7 +104,7 @@ def _agreement_tables(report: Mapping[str, Any]) -> dict[str, dict[str, Mapping[
 def _figure(figure: Mapping[str, Any] | None) -> str:
     if figure is None:
         return ""
-    return f"{value(figure)} ({interval(figure)})" if figure["interval"] else value(figure)
+    return f"{value(figure)} ({interval(figure)})"
 
 
 def _front_matter(facts: Facts) -> _Markdown:
@@ -104,7 +113,7 @@ def _front_matter(facts: Facts) -> _Markdown:
         "task_categories": ["text-classification"],
         "tags": ["argument-mining"],
         "size_categories": [_SIZES[max(0, len(str(rows)) - 3)]],
-        **facts.front_matter,
+        "configs": [facts.config],
     }
     return _Markdown(yaml.safe_dump(header, sort_keys=False).rstrip())
 
@@ -120,6 +129,7 @@ def data_card(facts: Facts) -> str:
     )
     contents, stats = facts.splits.values(), facts.stats.values()
     arguments = [document.argument for content in contents for document in content.documents if document.argument]
+    texts = [(document.topic, document.text) for content in contents for document in content.documents]
     return environment.get_template("card.md.jinja").render(
         vars(facts),
         front_matter=_front_matter(facts),
@@ -133,6 +143,8 @@ def data_card(facts: Facts) -> str:
         types=_shares([{**its["types"], None: its["untyped"]} for its in stats]),  # type: ignore[dict-item]
         typed_twice=any(sum(its["types"].values()) + its["untyped"] > its["evidence"] for its in stats),
         has_scores=any(argument.claim_scores or argument.link_scores for argument in arguments),
+        sources=_sources(facts),
+        copies=len(texts) - len(set(texts)),
         overlaps=list(_overlaps(facts.splits)),
         agreement=_agreement_tables(facts.campaign.agreement) if facts.campaign else {},
         statistics=STATISTICS,

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from qam.corpus.content import read_content
 from qam.corpus.documents import read_documents
 from qam.corpus.iam import read_blocks, read_claim_rows
-from qam.corpus.source_tables import JSON_SUFFIXES, TABLE_SUFFIXES, Columns, json_entries, open_table
+from qam.corpus.source_tables import ID_COLUMNS, JSON_SUFFIXES, TABLE_SUFFIXES, Columns, json_entries, open_tables
 from qam.corpus.sources import Source, is_table, sources_in
 from qam.errors import QamError
+from qam.files.stray_html import without_html
 from qam.files.text import read_text
 from qam.progress import progress
 
@@ -19,7 +20,6 @@ log = logging.getLogger(__name__)
 
 # The topic plays no part in a text's hash, but a source must have one.
 _ANY_TOPIC = "any"
-_ID_COLUMNS = ("id", "doc_id", "document_id")
 
 
 class Copy(NamedTuple):
@@ -36,12 +36,13 @@ def _has_windows(path: Path) -> bool:
 
 def _rows(path: Path) -> Iterator[Copy]:
     """The hashes tell which column has the text, so the reader need not."""
-    table = open_table(path, Columns())
-    has_ids = table.column(*_ID_COLUMNS) is not None
-    for count, (number, cells) in enumerate(table.rows, 1):
-        # Without a column of ids, `qam import` counts the rows.
-        names = [cells[table.column(*_ID_COLUMNS) or 0]] if has_ids else [str(count), *cells]
-        yield Copy(f"{path}, row {number}", [name.strip() for name in names], cells)
+    for table in open_tables(path, Columns()):
+        id_at = table.column(*ID_COLUMNS)
+        for count, (number, cells) in enumerate(table.rows, 1):
+            # Without a column of ids, `qam import` counts the rows.
+            names = [str(count), *cells] if id_at is None else [cells[id_at]]
+            texts = list(dict.fromkeys([*cells, *map(without_html, cells)]))
+            yield Copy(f"{table.place}, row {number}", [name.strip() for name in names], texts)
 
 
 def texts_in(source: Source) -> Iterator[Copy]:

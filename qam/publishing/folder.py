@@ -14,6 +14,7 @@ from qam.corpus.splits import CORPUS_FILES, RATINGS_FILE, RELEASE_FILE, SPLITS, 
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import write_folder
 from qam.files.text import read_bytes, read_json, read_text
+from qam.publishing.card_edits import revise
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,11 @@ CARD_FILE = "README.md"
 NEW_CARD_FILE = "README.new.md"
 CHECKSUMS_FILE = "SHA256SUMS"
 
-_GUIDELINES_FILE = re.compile(r"(claims|evidence|evidence-types)(\.v[0-9]+)?\.md")
+# Releases have had their tables as JSON Lines too.
+_IN_SUBFOLDERS = re.compile(
+    r"guidelines/(claims|evidence|evidence-types)(\.v[0-9]+)?\.md"
+    rf"|data/({'|'.join((*SPLITS, UNSPLIT))})\.(parquet|jsonl)"
+)
 
 
 def offsets_file(split: str) -> str:
@@ -30,7 +35,7 @@ def offsets_file(split: str) -> str:
 
 
 def table_file(split: str) -> str:
-    return f"data/{split}.jsonl"
+    return f"data/{split}.parquet"
 
 
 def checksum(content: bytes) -> str:
@@ -73,30 +78,55 @@ def check_output(folder: Path, corpus: Path) -> None:
                 raise QamError(f"{folder} holds {name}, and is not a release. Write the release to another folder.")
 
 
-def _owned(folder: Path) -> list[str]:
+def _names_in(folder: Path) -> list[str]:
+    paths = (path for pattern in ("*", "data/*", "guidelines/*") for path in folder.glob(pattern))
+    return sorted(path.relative_to(folder).as_posix() for path in paths if not path.name.startswith("."))
+
+
+def _owned(folder: Path, last: Mapping[str, Any]) -> list[str]:
     """Whatever an earlier release may have left, but for its card. Old text must not stay in one without text."""
     names = [*CORPUS_FILES, RELEASE_FILE, SCHEME_FILE, RATINGS_FILE, CHECKSUMS_FILE]
-    names += (name(split) for split in (*SPLITS, UNSPLIT) for name in (offsets_file, table_file))
-    guidelines = (path.name for path in folder.glob("guidelines/*"))
-    return names + [f"guidelines/{name}" for name in guidelines if _GUIDELINES_FILE.fullmatch(name)]
+    names += [*map(offsets_file, (*SPLITS, UNSPLIT)), *filter(_IN_SUBFOLDERS.fullmatch, _names_in(folder))]
+    return names + [NEW_CARD_FILE] * _is_unedited(folder / NEW_CARD_FILE, last)
+
+
+def _is_unedited(card: Path, last: Mapping[str, Any]) -> bool:
+    """git on Windows may add carriage returns."""
+    return card.is_file() and checksum(read_bytes(card).replace(b"\r\n", b"\n")) == last.get("card_sha256")
+
+
+def _cards(folder: Path, card: bytes, last: Mapping[str, Any], force: bool) -> tuple[dict[str, bytes], str]:
+    """The files to write, and what the author must be told of them. What someone wrote in a card is never lost."""
+    path, beside = folder / CARD_FILE, folder / NEW_CARD_FILE
+    present = read_bytes(path) if path.exists() else b""
+    if not force and present and checksum(card) == last.get("card_sha256"):
+        return {CARD_FILE: present} | ({NEW_CARD_FILE: card} if _is_unedited(beside, last) else {}), ""
+    if not present.strip() or _is_unedited(path, last):
+        return {CARD_FILE: card}, ""
+    revision = revise(read_text(path), card.decode(), str(last.get("card_paragraphs", "")).split(), path)
+    cards = {CARD_FILE: revision.text.encode()}
+    if not revision.is_current or _is_unedited(beside, last):
+        if beside.exists() and not _is_unedited(beside, last):
+            raise QamError(f"{beside} was edited, and would be replaced. Move its text to {CARD_FILE}, and delete it.")
+        return cards | {NEW_CARD_FILE: card}, (
+            f"qam cannot tell its own text in {path} from yours, so only the front matter is new. The present figures "
+            f"are in {NEW_CARD_FILE}: copy your text into that, and rename it to {CARD_FILE}."
+        )
+    if revision.rivals:
+        openings = ", ".join(repr(paragraph.split("\n")[0][:50]) for paragraph in revision.rivals)
+        return cards, (
+            f"You had rewritten or removed text in {path} that has changed since. Yours is kept, and may be out of "
+            f"date. Compare it with the new paragraphs beside it, which begin: {openings}."
+        )
+    return cards, ""
 
 
 def write_release(folder: Path, files: Mapping[str, bytes], card: bytes, *, force: bool) -> None:
-    """A card that someone wrote in is never replaced. If the facts have changed, the new one is put beside it."""
-    files, is_release = dict(files), (folder / RELEASE_FILE).is_file()
-    last_written = manifest_of(folder).get("card_sha256") if is_release else None
-    present = read_bytes(folder / CARD_FILE) if (folder / CARD_FILE).exists() else card
-    if present == card or checksum(present) == last_written:
-        files[CARD_FILE] = card
-    elif checksum(card) != last_written:
-        files[NEW_CARD_FILE] = card
-    write_folder(folder, files, force=force, owned=(*files, *(_owned(folder) if is_release else ())))
-    if NEW_CARD_FILE in files:
-        log.warning(
-            "%s was edited, so it stays, and its facts may be out of date. The new card is %s: copy your text into "
-            "it, and rename it.",
-            *(folder / CARD_FILE, NEW_CARD_FILE),
-        )
-    expected = {CARD_FILE, *(name.split("/")[0] for name in files)}
-    if others := sorted(p.name for p in folder.iterdir() if p.name not in expected and not p.name.startswith(".")):
+    last = manifest_of(folder) if (folder / RELEASE_FILE).is_file() else None
+    cards, warning = _cards(folder, card, last or {}, force)
+    files = {**files, **cards}
+    write_folder(folder, files, force=force, owned=() if last is None else tuple(_owned(folder, last)))
+    if warning:
+        log.warning("%s", warning)
+    if others := [name for name in _names_in(folder) if name not in (*files, "data", "guidelines")]:
         log.warning("%s also holds %s. Check that before you publish the folder.", folder, ", ".join(others[:10]))

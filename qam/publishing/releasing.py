@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
+from qam.annotation.workspace import DATABASE_FILE
 from qam.corpus.content import Content, read_contents
 from qam.corpus.documents import document_line
 from qam.corpus.origins import credit_of, manifest_of
@@ -18,23 +19,29 @@ from qam.errors import QamError, suggest
 from qam.files.atomic import json_bytes
 from qam.files.text import PathLike, read_bytes
 from qam.publishing import folder
-from qam.publishing.campaigns import TYPES, CampaignRecord, ratings_bytes, read_campaign
+from qam.publishing.campaigns import TYPES, CampaignRecord, read_campaign, team_of
 from qam.publishing.card import GAP, Facts, data_card
+from qam.publishing.card_edits import fingerprints
+from qam.publishing.ids import PublicIds, public_ids
+from qam.publishing.names import Team
 from qam.publishing.offsets import document_without_text, window_without_text
 from qam.publishing.privacy import ADDRESS, Redactor
+from qam.publishing.ratings import ratings_bytes
 from qam.publishing.tables import tables
-from qam.schema import Scheme, fold
+from qam.schema import Scheme, Stance, fold
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
 
 _MOST_LISTED = 5
-# In characters. A shorter sentence may stand in the guidelines by chance.
-_SHORTEST_QUOTE = 40
+_USUAL_WORKSPACE = Path("qam-workspace")
 
 
 class ReleaseSummary(TypedDict):
-    """`splits` counts in `unit`: documents, or windows. `gaps` counts what is yet to be filled in on the card."""
+    """`splits` counts in `unit`: documents, or windows. `gaps` counts what is yet to be filled in on the card.
+
+    `ids` has the public id of each document whose own is not published. It is in no file of the release.
+    """
 
     unit: str
     splits: dict[str, int]
@@ -42,6 +49,7 @@ class ReleaseSummary(TypedDict):
     metadata: list[str]
     metadata_left_out: list[str]
     gaps: int
+    ids: dict[str, str]
 
 
 def _some(names: Sequence[str], separator: str = ", ") -> str:
@@ -86,18 +94,20 @@ def _chosen_columns(asked: Sequence[str], present: Sequence[str], corpus: PathLi
     return list(dict.fromkeys(chosen))
 
 
-def _public(content: Content, ids: Mapping[str, str], columns: Sequence[str], redactor: Redactor) -> Content:
+def _public(content: Content, ids: PublicIds, columns: Sequence[str], redactor: Redactor) -> Content:
+    """What has a number stands in the order of the numbers, since the corpus has that of the files' names."""
     documents = []
-    for document in content.documents:
+    for document in sorted(content.documents, key=lambda document: ids.numbers.get(document.id, 0)):
         chosen = (name for name in columns if name in document.metadata)
         metadata = {name: redactor.value(document.metadata[name], f"the column {name!r}") for name in chosen}
-        documents.append(replace(document, id=ids[document.id], metadata=metadata))
-    return Content([replace(window, doc_id=ids[window.doc_id]) for window in content.windows], documents)
+        documents.append(replace(document, id=ids.of[document.id], metadata=metadata))
+    windows = sorted(content.windows, key=lambda window: ids.numbers.get(window.doc_id, 0))
+    return Content([replace(window, doc_id=ids.of[window.doc_id]) for window in windows], documents)
 
 
 def _public_scheme(scheme: Scheme, redactor: Redactor) -> Scheme:
-    labels = (replace(label, description=redactor.text(label.description, "the scheme")) for label in scheme.labels)
-    name, guidelines = redactor.text(scheme.name, "the scheme"), redactor.text(scheme.guidelines, "the guidelines")
+    labels = (replace(label, description=redactor.prose(label.description, "the scheme")) for label in scheme.labels)
+    name, guidelines = redactor.prose(scheme.name, "the scheme"), redactor.prose(scheme.guidelines, "the guidelines")
     return Scheme(name, tuple(labels), guidelines)
 
 
@@ -105,7 +115,7 @@ def _guideline_files(versions: Mapping[str, Sequence[str]], redactor: Redactor) 
     for subject, texts in versions.items():
         for number, text in enumerate(texts, 1):
             version = "" if number == len(texts) else f".v{number}"
-            yield f"guidelines/{subject}{version}.md", f"{redactor.text(text, 'the guidelines')}\n".encode()
+            yield f"guidelines/{subject}{version}.md", f"{redactor.prose(text, 'the guidelines')}\n".encode()
 
 
 def _split_file(split: str, content: Content, with_text: bool) -> tuple[str, bytes]:
@@ -129,15 +139,21 @@ def _report_private(redactor: Redactor, splits: Mapping[str, Content], with_text
         )
 
 
-def _report_quoted(guidelines: Mapping[str, Sequence[str]], splits: Mapping[str, Content]) -> None:
-    """Guidelines often take their examples from the corpus."""
-    manual = " ".join(word for versions in guidelines.values() for text in versions for word in text.split())
-    sentences = {sentence for content in splits.values() for text in content.texts for sentence in text.sentences}
-    if quoted := sorted(s for s in sentences if len(s) >= _SHORTEST_QUOTE and s in manual):
-        log.warning(
-            "The guidelines quote %d sentence(s) of the text, such as %r. Check that you may publish those.",
-            *(len(quoted), quoted[0]),
-        )
+def _team(workspace: PathLike | None, scheme: Scheme) -> Team:
+    """The scheme may name someone also where the campaign is not to be published."""
+    folder = _USUAL_WORKSPACE if workspace is None else Path(workspace)
+    return Team(team_of(folder) if (folder / DATABASE_FILE).is_file() else (), (*scheme.names, *Stance))
+
+
+def _withheld(
+    splits: Mapping[str, Content], ids: PublicIds, campaign: CampaignRecord | None, with_text: bool
+) -> tuple[set[str], set[str]]:
+    """The ids and the sentences that the release does not publish, and its guidelines must not either."""
+    others = campaign.withheld if campaign else {}
+    own = {sentence for content in splits.values() for text in content.texts for sentence in text.sentences}
+    foreign = {sentence for its in others.values() for sentence in its}
+    names = {*ids.numbers, *(name for name, _ in others if name not in ids.of)}
+    return names, foreign - own if with_text else foreign | own
 
 
 def _campaign(workspace: PathLike | None, corpus: PathLike, splits: Mapping[str, Content]) -> CampaignRecord | None:
@@ -156,15 +172,17 @@ def release(
     workspace: PathLike | None = None,
     metadata: str | Sequence[str] | None = None,
     without_text: bool = False,
+    keep_ids: bool = False,
     keep: str | Sequence[str] | None = None,
     force: bool = False,
 ) -> ReleaseSummary:
     """Write the corpus for publication, with a data card and checksums, and return a summary.
 
     `workspace` adds the procedure, the agreement and each annotator's labels, under pseudonyms. Of the `metadata`, only
-    the named columns go in. `without_text` writes offsets and hashes, for `restore`. Names, e-mail addresses, tokens
-    and paths are replaced in all but the text and the topics, unless they start with one of `keep`. `force` replaces an
-    earlier release, but never a card that was edited.
+    the named columns go in. `without_text` writes offsets and hashes, for `restore`. Ids with words in them become
+    numbers, unless `keep_ids`. The team's names, e-mail addresses, tokens and paths are replaced in the metadata, the
+    scheme and the guidelines, unless they start with one of `keep`. `force` replaces an earlier release, and keeps
+    what was written into its card.
 
     >>> summary = qam.release("sample/qam", "for-publication")
     >>> summary["splits"]["test"], "README.md" in summary["files"]
@@ -181,18 +199,18 @@ def release(
     columns = _chosen_columns(_listed(metadata), present, corpus)
     campaign = _campaign(workspace, corpus, private)
 
-    redactor = Redactor(campaign.people if campaign else (), _listed(keep))
-    names = [text.key[0] for content in private.values() for text in content.windows or content.documents]
-    ids = redactor.ids([*names, *(row["document"] for row in (campaign.ratings if campaign else ()))])
+    own_scheme, kept = scheme_for(corpus), _listed(keep)
+    ids = public_ids(private.values(), keep_all=keep_ids, keep=kept)
+    redactor = Redactor(_team(workspace, own_scheme), kept, *_withheld(private, ids, campaign, with_text))
     splits = {split: _public(content, ids, columns, redactor) for split, content in private.items()}
-    own_scheme = scheme_for(corpus)
-    scheme, for_datasets = _public_scheme(own_scheme, redactor), tables(splits, with_text=with_text)
+    sources = {(ids.of[name], topic): its for (name, topic), its in campaign.sources.items()} if campaign else {}
+    scheme, for_datasets = _public_scheme(own_scheme, redactor), tables(splits, sources, with_text=with_text)
     guidelines = campaign.guidelines if campaign else {TYPES: [own_scheme.guidelines] * bool(scheme.guidelines)}
     files = dict(_split_file(split, content, with_text) for split, content in splits.items())
     files |= for_datasets.files | dict(_guideline_files(guidelines, redactor))
     files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
     if campaign and campaign.ratings:
-        files[RATINGS_FILE] = ratings_bytes(campaign, ids)
+        files[RATINGS_FILE] = ratings_bytes(campaign.ratings, ids)
 
     credit = credit_of(corpus) or (campaign.credit if campaign else {})
     facts = Facts(
@@ -205,20 +223,21 @@ def release(
         derived_from=credit.get("derived_from", []),
         origin=manifest_of(corpus),
         campaign=campaign,
-        front_matter=for_datasets.front_matter,
+        sources=sources,
+        has_numbers=bool(ids.numbers),
+        config=for_datasets.config,
     )
-    card = data_card(facts).encode()
+    card = data_card(facts)
     unit = "windows" if any(content.windows for content in splits.values()) else "documents"
     sizes = {split: len(content.windows or content.documents) for split, content in splits.items()}
     manifest = {"format_version": folder.FORMAT_VERSION, "qam_version": __version__, "made_by": "release"}
-    contents = {"unit": unit, "text": with_text, "splits": sizes, **credit, "card_sha256": folder.checksum(card)}
-    # First, so that a folder whose writing was cut short is still known as a release.
-    files = {RELEASE_FILE: json_bytes(manifest | contents), **files}
+    contents = {"unit": unit, "text": with_text, "splits": sizes, **credit}
+    numbered = {"numbered_up_to": max(ids.numbers.values())} if ids.numbers else {}
+    of_card = {"card_sha256": folder.checksum(card.encode()), "card_paragraphs": " ".join(fingerprints(card))}
+    files[RELEASE_FILE] = json_bytes(manifest | contents | numbered | of_card)
     files[folder.CHECKSUMS_FILE] = folder.checksums_bytes(files)
-    folder.write_release(output, files, card, force=force)
-    _report_private(redactor, splits, with_text)
-    if without_text:
-        _report_quoted(guidelines, splits)
+    folder.write_release(output, files, card.encode(), force=force)
+    _report_private(redactor, private, with_text)
     return {
         "unit": unit,
         "splits": sizes,
@@ -226,4 +245,5 @@ def release(
         "metadata": columns,
         "metadata_left_out": [name for name in present if name not in columns],
         "gaps": read_bytes(output / folder.CARD_FILE).count(GAP.encode()),
+        "ids": {name: public for name, public in ids.of.items() if public != name},
     }

@@ -2,10 +2,10 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from qam.corpus.documents import document_line, parse_document
 from qam.corpus.origins import credit_in
@@ -40,13 +40,17 @@ class Difference(TypedDict):
 
 
 class RestoreSummary(TypedDict):
-    """`restored` and `total` count in `unit`: documents, or windows. `unread` says why a source could not be read."""
+    """`restored` and `total` count in `unit`: documents, or windows. `unread` says why a source could not be read.
+
+    `unmatched` are the copies that have no text of the release, where documents are missing that have only a number.
+    """
 
     unit: str
     restored: int
     total: int
     differing: list[Difference]
     missing: list[str]
+    unmatched: list[str]
     unread: list[str]
 
 
@@ -60,10 +64,11 @@ def _file_name(name: str) -> str:
 
 
 class _Finds:
-    """The texts that the release asks for, by their hash; and where the reader has something under each id."""
+    """The texts that the release asks for, by their hash; and where the reader has something under each of `ids`."""
 
     def __init__(self, copies: Iterable[Copy], hashes: Collection[str], ids: Collection[str], of_windows: bool) -> None:
         self.texts: dict[str, str] = {}
+        self.unmatched: list[str] = []
         self._places: dict[str, str] = {}
         self._places_by_file_name: dict[str, str] = {}
         file_names = set(map(_file_name, ids))
@@ -71,6 +76,8 @@ class _Finds:
             spellings = (form for text in copy.texts for form in _spellings(text if of_windows else bare(text)))
             found = {digest: text for text in spellings if (digest := sha256(text)) in hashes}
             self.texts |= found
+            if not found:
+                self.unmatched.append(copy.place)
             # One document's text is no differing copy of another, unless its file has that very name. An article may
             # be right in part.
             for name in copy.names:
@@ -92,9 +99,8 @@ def _sound(where: object) -> Iterator[None]:
         raise QamError(f"{where} is not as `qam release` wrote it ({error}). Get the release anew.") from None
 
 
-def _read_offsets(folder: Path) -> tuple[bool, dict[str, list[Entry]]]:
+def _read_offsets(folder: Path, manifest: Mapping[str, Any]) -> tuple[bool, dict[str, list[Entry]]]:
     """Whether it has windows, and the entries of each split."""
-    manifest = read_manifest(folder)
     if manifest.get("text"):
         raise QamError(f"{folder} has its text, so there is nothing to restore. Use it as a corpus, as it is.")
     verify(folder, [RELEASE_FILE, SCHEME_FILE])
@@ -120,8 +126,9 @@ def _shortfall(summary: RestoreSummary, written_by: object) -> list[str]:
     differing = [
         f"{entry['id']} differs from the released text: see {entry['copy']}." for entry in summary["differing"]
     ]
-    missing = [f"{name} is missing: no source has its text or its name." for name in summary["missing"]]
-    differing = some(differing, "differ")
+    missing = [f"{name} is missing: no source has its text." for name in summary["missing"]]
+    unmatched = [f"{place} differs from every released text." for place in summary["unmatched"]]
+    differing = [*some(differing, "differ"), *some(unmatched, "are no released text")]
     if differing and summary["unit"] == "documents" and written_by != __version__:
         differing.append(f"qam {written_by} wrote the release, and may read a web page, Word file or PDF otherwise.")
     return [*differing, *some(missing, "are missing"), *some(summary["unread"], "could not be read")]
@@ -142,7 +149,8 @@ def restore(
     (True, [], [])
     """
     folder, paths, output = Path(release), as_paths(sources), Path(output)
-    of_windows, splits = _read_offsets(folder)
+    manifest = read_manifest(folder)
+    of_windows, splits = _read_offsets(folder, manifest)
     _spare_the_inputs(folder, paths, output)
     scheme, id_key = read_scheme(folder / SCHEME_FILE), "doc_id" if of_windows else "id"
 
@@ -152,8 +160,10 @@ def restore(
     entries, unread = [entry for its in splits.values() for entry in its], list[str]()
     with _sound(folder):
         hashes, ids = {digest for entry in entries for digest in needs(entry)}, {str(e[id_key]) for e in entries}
+        # A number that the release gave says nothing of the reader's row 3, or of their file 3.txt.
+        numbers = set(map(str, range(1, min(manifest.get("numbered_up_to", 0), len(ids)) + 1)))
     finds = _Finds(
-        read_copies(paths, output, sentences_in if of_windows else texts_in, unread), hashes, ids, of_windows
+        read_copies(paths, output, sentences_in if of_windows else texts_in, unread), hashes, ids - numbers, of_windows
     )
 
     files: dict[str, bytes] = {}
@@ -181,9 +191,9 @@ def restore(
         "total": len(entries),
         "differing": [{"id": name, "copy": place} for name, place in places.items() if place],
         "missing": [name for name, place in places.items() if not place],
+        "unmatched": [] if numbers.isdisjoint(lacking) else list(dict.fromkeys(finds.unmatched)),
         "unread": unread,
     }
-    manifest = read_manifest(folder)
     shortfall = _shortfall(summary, manifest.get("qam_version"))
     if not files:
         raise QamError("\n".join([f"The sources have no text of {folder}. Its README.md says which.", *shortfall]))

@@ -1,66 +1,46 @@
-"""The splits as `datasets` reads them, with the type of each column declared.
+"""The splits as `datasets` reads them.
 
-Left to guess, it takes the types from the first rows, and fails on a value in a column that was empty there.
+They are Parquet, which stores each column's type. In JSON, `datasets` takes text that looks like a date for a time,
+whatever the card declares.
 """
 
-import re
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from qam.corpus.content import Content
 from qam.corpus.flat import flat_documents, flat_windows
 from qam.corpus.splits import UNSPLIT
-from qam.files.atomic import json_bytes
-from qam.publishing.folder import table_file
+from qam.publishing.folder import checksum, checksums_bytes, table_file
 from qam.publishing.offsets import sha256
 
 Row = dict[str, Any]
 
-# Arrow reads these as times whatever the card says, so as a "string", 2021-03-04 would be "2021-03-04 00:00:00".
-_DAY, _TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}", r"[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2})?"
-_TIME_TYPES = {
-    "date32": _DAY,
-    "timestamp[s]": _DAY + _TIME,
-    "timestamp[s, tz=UTC]": _DAY + _TIME + r"(?:Z|[+-][0-9]{2}:?[0-9]{2})",
-}
-_LINK = {"claim": "int64", "evidence": "int64", "stance": "string", "type": "string"}
+_TEXT, _WHOLE, _FRACTION = pa.string(), pa.int64(), pa.float64()
+_LINK = {"claim": _WHOLE, "evidence": _WHOLE, "stance": _TEXT, "type": _TEXT}
 
 
 class Tables(NamedTuple):
     files: dict[str, bytes]
-    # The keys of the card's front matter that describe the files.
-    front_matter: dict[str, Any]
+    # The entry under `configs` in the card's front matter.
+    config: dict[str, Any]
 
 
-def _is_time(value: object, pattern: str) -> bool:
-    try:
-        return isinstance(value, str) and bool(re.fullmatch(pattern, value) and datetime.fromisoformat(value))
-    except ValueError:
-        return False
+def _list_of(**fields: Any) -> Any:
+    return pa.list_(pa.struct(fields))
 
 
-def _scalar_type(values: Iterable[object]) -> str:
-    given = [value for value in values if value is not None]
-    kinds = set(map(type, given))
+def _column_type(values: Sequence[object]) -> Any:
+    """Text, unless all the values are flags or all are numbers that the type holds exactly."""
+    kinds = {type(value) for value in values if value is not None}
+    largest = max((abs(value) for value in values if isinstance(value, int)), default=0)
     if kinds == {bool}:
-        return "bool"
-    if kinds and kinds <= {int, float}:
-        return "int64" if all(type(value) is int and abs(value) < 2**63 for value in given) else "float64"
-    times = (name for name, pattern in _TIME_TYPES.items() if all(_is_time(value, pattern) for value in given))
-    return next(times, "string") if given else "string"
-
-
-def _features(types: Mapping[str, Any]) -> list[Row]:
-    """From {"a": "string", "b": ["int64"], "c": {"d": "bool"}, "e": [{…}]} to the card's way of saying that."""
-    features: list[Row] = []
-    for name, kind in types.items():
-        key, inner = ("list", kind[0]) if isinstance(kind, list) else ("struct", kind)
-        if isinstance(kind, str):
-            features.append({"name": name, "dtype": kind})
-        else:
-            features.append({"name": name, key: inner if isinstance(inner, str) else _features(inner)})
-    return features
+        return pa.bool_()
+    if kinds == {int} and largest < 2**63:
+        return _WHOLE
+    return _FRACTION if float in kinds and largest <= 2**53 else _TEXT
 
 
 def _window_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list[Row], Row]:
@@ -69,7 +49,7 @@ def _window_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list[R
         for row in rows:
             row["sha256"] = list(map(sha256, row["sentences"]))
     text = "sentences" if with_text else "sha256"
-    return rows, {"window": "int64", "topic": "string", text: ["string"], "quadruplets": [_LINK]}
+    return rows, {"window": _WHOLE, "topic": _TEXT, text: pa.list_(_TEXT), "quadruplets": _list_of(**_LINK)}
 
 
 def _document_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list[Row], Row]:
@@ -78,30 +58,44 @@ def _document_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list
         row["sha256"] = sha256(document.text)
         row["offsets"] = [{"start": sentence.start, "end": sentence.end} for sentence in document.sentences]
     types: Row = {
-        "topic": "string",
-        **({"text": "string", "sentences": ["string"]} if with_text else {"sha256": "string"}),
-        "offsets": [{"start": "int64", "end": "int64"}],
-        "annotated": "bool",
-        "claims": [{"sentence": "int64", "stance": "string", "score": "float64"}],
-        "quadruplets": [_LINK | {"score": "float64"}],
+        "topic": _TEXT,
+        **({"text": _TEXT, "sentences": pa.list_(_TEXT)} if with_text else {"sha256": _TEXT}),
+        "offsets": _list_of(start=_WHOLE, end=_WHOLE),
+        "annotated": pa.bool_(),
+        "claims": _list_of(sentence=_WHOLE, stance=_TEXT, score=_FRACTION),
+        "quadruplets": _list_of(**_LINK, score=_FRACTION),
     }
-    if columns := rows[0].get("metadata"):
+    if names := rows[0].get("metadata"):
+        columns = {name: _column_type([row["metadata"][name] for row in rows]) for name in names}
         for row in rows:
-            row["metadata"] = {name: None if value == "" else value for name, value in row["metadata"].items()}
-        types["metadata"] = {name: _scalar_type(row["metadata"][name] for row in rows) for name in columns}
+            texts = (name for name, value in row["metadata"].items() if columns[name] == _TEXT and value is not None)
+            row["metadata"] |= {name: str(row["metadata"][name]) for name in texts}
+        types["metadata"] = pa.struct(columns)
     return rows, types
 
 
-def tables(splits: Mapping[str, Content], *, with_text: bool) -> Tables:
-    """The rows are those of `qam export --format jsonl`. A corpus that is not split is "train", as is usual there."""
+def _parquet(rows: Sequence[Row], types: Row) -> bytes:
+    file = pa.BufferOutputStream()
+    # Not compressed, so that a search of the folder for a name looks here too.
+    pq.write_table(pa.Table.from_pylist(rows, pa.schema(types)), file, compression="none", write_statistics=False)
+    return bytes(file.getvalue())
+
+
+def tables(splits: Mapping[str, Content], sources: Mapping[tuple[str, str], str], *, with_text: bool) -> Tables:
+    """The rows are those of `qam export --format jsonl`. A corpus that is not split is "train", as is usual there.
+
+    `sources` says where each document's labels came from, if that is known.
+    """
     of_windows = any(content.windows for content in splits.values())
     rows, own_types = (_window_rows if of_windows else _document_rows)(splits, with_text)
-    types = {"doc_id": _scalar_type(row["doc_id"] for row in rows), "article": "string", **own_types}
+    types = {"doc_id": _TEXT, "article": _TEXT, **own_types, **({"labels_from": _TEXT} if sources else {})}
+    for row in rows:
+        row["labels_from"] = sources.get((row["doc_id"], row["topic"]))
     files, data_files = {}, []
     for split in splits:
         name = "train" if list(splits) == [UNSPLIT] else split
-        lines = (json_bytes({key: row[key] for key in types}, indent=None) for row in rows if row["split"] == split)
-        files[table_file(name)] = b"".join(lines)
+        files[table_file(name)] = _parquet([row for row in rows if row["split"] == split], types)
         data_files.append({"split": name, "path": table_file(name)})
-    configs = [{"config_name": "default", "data_files": data_files}]
-    return Tables(files, {"configs": configs, "dataset_info": {"features": _features(types)}})
+    # `datasets` knows a folder by its name and its card's configs alone, and would serve an earlier release's rows.
+    description = f"Data with the checksum {checksum(checksums_bytes(files))}"
+    return Tables(files, {"config_name": "default", "description": description, "data_files": data_files})

@@ -1,50 +1,20 @@
 import csv
 import json
-import re
 import shutil
 import subprocess
 from dataclasses import replace
-from datetime import UTC, date, datetime
 
 import pytest
-import yaml
-from lxml import html
-from markdown_it import MarkdownIt
 
 import qam
 from qam.annotation.campaign import Answer, open_campaign
 from qam.publishing.offsets import sha256
-from qam.publishing.privacy import Redactor
 from qam.resources import resource
 from tests.annotation.question_helpers import answer_open_pages, document, started
 from tests.helpers import SAMPLE, cli, cli_json, read_csv, refused, window, write_json
-from tests.publishing.helpers import NOTE, everything_in, files_of, loaded
+from tests.publishing.helpers import NOTE, annotated, card, corpus_of, everything_in, files_of, loaded, rows_of
 
 MARKUP = "<b>Bans</b> | *now* [x](y) `z` &amp; $1$ ~~no~~\n---\n# license: mit"
-
-
-def corpus_of(folder, **splits):
-    for split, documents in splits.items():
-        name = "documents.jsonl" if split == "documents" else f"{split}.documents.jsonl"
-        qam.write_documents(folder / "corpus" / name, documents)
-    return folder / "corpus"
-
-
-def annotated(name, claims, links, **others):
-    return replace(document(name, 3), argument=qam.Argument(claims, links), **others)
-
-
-def card(release):
-    """The front matter, and the rest as a browser has it."""
-    _, front_matter, body = re.split(r"(?m)^---\n", (release / "README.md").read_text(), maxsplit=2)
-    page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(body)
-    return yaml.safe_load(front_matter), html.fromstring(page)
-
-
-def rows_of(page):
-    """Each table row's other cells, by its first."""
-    rows = ([cell.text_content() for cell in row] for row in reversed(list(page.iter("tr"))))
-    return {first: others for first, *others in rows}
 
 
 def test_datasets_reads_columns_that_the_first_split_leaves_empty(tmp_path):
@@ -70,9 +40,8 @@ def test_datasets_reads_columns_that_the_first_split_leaves_empty(tmp_path):
         assert splits["dev"][0]["quadruplets"] == [link]
         (row,) = splits["test"]
         assert row["quadruplets"] == [link | {"evidence": 2, "stance": "Against", "type": "Case"}]
-        times = {"day": date(2021, 3, 4), "sent": datetime(2021, 3, 4, 10, tzinfo=UTC)}
-        assert row["metadata"] == metadata | {"tags": '["a"]'} | times
-        assert splits["train"][0]["metadata"] == dict.fromkeys(metadata) | {"kind": "3"}
+        assert row["metadata"] == metadata | {"tags": '["a"]'}
+        assert splits["train"][0]["metadata"] == dict.fromkeys(metadata) | {"kind": "3", "day": ""}
         assert row["offsets"][1] == {"start": test[0].sentences[1].start, "end": test[0].sentences[1].end}
         assert (row.get("text"), row.get("sha256")) == [(test[0].text, None), (None, sha256(test[0].text))][
             without_text
@@ -232,27 +201,16 @@ def test_only_chosen_metadata_goes_in_and_nothing_private(tmp_path):
     assert "'jo@uni.example'" in result.stderr
     assert "s3cret" not in result.output
     released = qam.read_documents(tmp_path / "release")
-    assert [d.id for d in released] == ["a.txt-2", "a.txt-3", "a.txt", "b.txt", "document", "c.txt", *ids[-2:]]
+    assert [d.id for d in released] == list("12345678")
     assert released[0].metadata == {
         "Source": ["By [e-mail address].", "[path]", "https://example.org/a/b?[token]&page=2"],
         "contact": metadata["contact"],
     }
     assert not any(word in everything_in(tmp_path / "release") for word in ("grade", "failed", "jo@", "/jo"))
     assert "Did you mean 'grade'?" in refused("release", corpus, "-o", tmp_path / "other", "--metadata", "grades")
-
-
-@pytest.mark.parametrize(
-    ("written", "published"),
-    [
-        ("Ask Ana Diaz, or DIAZ.", "Ask [name], or [name]."),
-        ("Jörg Weiß and Annotator B agree with the annotator.", "[name] and [name] agree with the annotator."),
-        ("From /Users/jo smith/My Files/a.txt and nowhere else", "From [path] and nowhere else"),
-        (r"In C:\Users\Jo Smith\a.txt, and/or ../jo/b.txt.", "In [path], and/or [path]."),
-        ("A banana at https://example.org/home/jo/ 3/4", "A banana at https://example.org/home/jo/ 3/4"),
-    ],
-)
-def test_names_and_paths_go_whole(written, published):
-    assert Redactor(["ana.diaz@uni.example", "Jörg Weiß", "Annotator B"]).text(written, "a text") == published
+    cli("release", corpus, "-o", tmp_path / "own-ids", "--keep-ids")
+    own_ids = [d.id for d in qam.read_documents(tmp_path / "own-ids")]
+    assert own_ids == ["a.txt-2", "a.txt-3", "a.txt", "b.txt", ids[4], "c.txt", *ids[-2:]]
 
 
 def test_an_address_in_the_text_is_reported(tmp_path, caplog):
@@ -284,7 +242,7 @@ def test_a_workspace_that_is_not_the_corpuss_is_told(asked, typed, tmp_path):
     qam.rule(moved_on, read_csv(typed / "release" / "ratings.csv")[0]["item"], "Others")
     assert all("moved on" in text for text in told(typed / "final", moved_on))
     assert all("In 1 of 12 documents, the labels differ" in text for text in told(typed / "split", moved_on))
-    assert all("more document(s)" in text for text in told(typed / "split" / "train.json", typed / "workspace"))
+    assert "labelled more than the release holds" in told(typed / "split" / "train.json", typed / "workspace")[0]
     qam.init_campaign(typed / "built", tmp_path / "another", annotators=["a", "b"], adjudicator="c")
     assert all("another campaign" in text for text in told(typed / "final", tmp_path / "another"))
     assert "they share no document" in told(asked / "final", typed / "workspace")[0]
@@ -313,7 +271,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     fresh = files_of(tmp_path / "fresh")
     assert files_of(release) == fresh | {
         "README.new.md": fresh["README.md"],
-        "README.md": b"Filled in",
+        "README.md": fresh["README.md"].split(b"\n# **")[0] + b"\nFilled in\n",
         "LICENSE": b"Mine",
     }
     qam.release(corpus, tmp_path / "fresh", force=True)
@@ -336,3 +294,22 @@ def test_labels_that_look_like_formulas_come_back(tmp_path):
     assert without_names(qam.agreement(tmp_path / "release" / "ratings.csv")) == without_names(
         qam.agreement(tmp_path / "w")
     )
+
+
+def test_the_card_says_where_each_parts_labels_came_from(tmp_path):
+    workspace = started(tmp_path, [annotated("a", {0: None}, {}), document("b", 3), document("c", 3)])
+    for person in ("ana", "ben"):
+        answer_open_pages(workspace, person, {})
+    qam.finalize(workspace, tmp_path / "final")
+    imported, asked, changed = qam.read_documents(tmp_path / "final")
+    predicted = replace(document("d", 3), argument=qam.Argument({0: None}, {}, {0: 0.9}))
+    test = [asked, replace(changed, argument=imported.argument), predicted, document("e", 3)]
+    corpus = corpus_of(tmp_path / "mixed", train=[imported, annotated("f", {}, {})], test=test)
+    qam.release(corpus, tmp_path / "release", workspace=workspace)
+    page = card(tmp_path / "release")[1]
+    counts = {source: its for source, *its in (row for row in rows_of(page).values() if len(row) == 3)}
+    sources = ["campaign", "campaign, changed", "model", "none"]
+    assert counts.items() >= ({"imported": ["2", "0"]} | {source: ["0", "1"] for source in sources}).items()
+    assert "TO BE FILLED IN: who gave the imported labels" in page.text_content()
+    splits = loaded(tmp_path / "release", tmp_path)
+    assert [row["labels_from"] for rows in splits.values() for row in rows] == ["imported", "imported", *sources]

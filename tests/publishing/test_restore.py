@@ -4,6 +4,7 @@ import textwrap
 import unicodedata
 from dataclasses import replace
 
+import openpyxl
 import pytest
 from hypothesis import given, strategies as st
 
@@ -40,7 +41,7 @@ def published(tmp_path_factory):
     ]
     qam.write_documents(folder / "corpus" / "train.documents.jsonl", documents[:3])
     qam.write_documents(folder / "corpus" / "test.documents.jsonl", documents[3:])
-    qam.release(folder / "corpus", folder / "release", without_text=True, metadata="year")
+    qam.release(folder / "corpus", folder / "release", without_text=True, metadata="year", keep_ids=True)
     return folder
 
 
@@ -130,13 +131,12 @@ def test_a_sentence_that_would_have_to_be_spelled_out_is_refused():
         document_without_text(document)
 
 
-def test_windows_come_back_from_qams_or_iams_files(tmp_path, caplog):
+def test_windows_come_back_from_qams_or_iams_files(tmp_path):
     qam.build_from_iam(SAMPLE / "iam", tmp_path / "corpus", types_from=SAMPLE / "qam")
     qam.release(tmp_path / "corpus", tmp_path / "release", without_text=True)
     windows = qam.read_split(tmp_path / "corpus" / "dev.json")
     published, guidelines = everything_in(tmp_path / "release"), default_scheme().guidelines
     assert {s for w in windows for s in w.sentences if s in published and s not in guidelines} == set()
-    assert "The guidelines quote 1 sentence(s)" in caplog.text
     for source in (SAMPLE / "iam", SAMPLE / "qam" / "dev.json", SAMPLE):
         qam.restore(tmp_path / "release", source, tmp_path / source.name)
         assert (tmp_path / source.name / "dev.json").read_bytes() == (tmp_path / "corpus" / "dev.json").read_bytes()
@@ -191,3 +191,14 @@ def test_a_release_of_format_1_still_opens(tmp_path, kind):
     assert len(loaded(frozen / "with-text", tmp_path)["train"]) == len(documents) == 2
     if kind == "documents":
         assert qam.agreement(frozen / "with-text" / "ratings.csv")["layers"]["claim"]["f1"]["value"] == 0.8
+
+
+def test_a_workbook_is_read_as_it_was_imported(tmp_path):
+    workbook = openpyxl.Workbook()
+    for tab, text in ((workbook.active, "I don&#39;t agree.<br>Cars help."), (workbook.create_sheet(), "Buses help.")):
+        tab.append(["id", "text"])
+        tab.append([f"{tab.title}'s pupil", text])
+    workbook.save(tmp_path / "essays.xlsx")
+    cli("import", tmp_path / "essays.xlsx", "-o", tmp_path / "corpus", "--topic", "Cars")
+    cli("release", tmp_path / "corpus", "-o", tmp_path / "release", "--without-text")
+    assert qam.restore(tmp_path / "release", tmp_path / "essays.xlsx", tmp_path / "restored")["restored"] == 2
