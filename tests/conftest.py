@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import shutil
@@ -81,6 +82,14 @@ def tiny_extractor(tmp_path_factory, tiny_encoder):
     return folder / "run"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def servers_folder(tmp_path_factory):
+    """The data of the tests' servers stays out of the developer's own folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user-data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def studio(tmp_path_factory):
     """A real Label Studio, shared by the tests. Each campaign has projects of its own."""
@@ -90,12 +99,16 @@ def studio(tmp_path_factory):
 
 @pytest.fixture
 def own_server(studio):
-    """Give a workspace a copy of the shared server's database, which saves a first start's minute of migrations."""
+    """Give a workspace a copy of the shared server's database, which saves a first start's minute of migrations.
+
+    The copy lies where earlier releases kept it, and the next `serve` moves it.
+    """
 
     def prepare(workspace):
         source, target = studio.access_file.parent, workspace / "label-studio"
         target.mkdir(parents=True)
-        shutil.copy(studio.access_file, target)
+        (target / "access.json").write_text(json.dumps({"format_version": 1, **vars(studio.access)}))
+        shutil.copy(source / ".env", target)
         name = "label_studio.sqlite3"
         with closing(sqlite3.connect(source / name)) as original, closing(sqlite3.connect(target / name)) as copy:
             original.backup(copy)

@@ -160,7 +160,8 @@ class Campaign:
         return next_pairs(self.annotators, f"{question} {self.settings['seed']}", dealt, count)
 
     def is_claim(self, item: str) -> bool:
-        return self.verdict(item)[1] not in (None, NO)
+        """A correction that only waits takes no page of evidence away from people."""
+        return self._by_answers(item)[1] not in (None, NO)
 
     def counts(self, page: Page) -> bool:
         """While a claim is withdrawn or in dispute, the answers on its evidence are kept, and do not count."""
@@ -197,7 +198,7 @@ class Campaign:
         return [entry.answer for entry in self.histories[item].entries if person in (None, entry.answer.person)]
 
     def answer(self, item: str, person: str) -> Answer | None:
-        """The person's last real answer. A later skip or deletion does not take it away."""
+        """The person's last real answer, unless they withdrew it. A skip or a lost task does not take it away."""
         return self.histories[item].answer(person)
 
     def labels(self, item: str) -> dict[str, str]:
@@ -206,9 +207,7 @@ class Campaign:
 
     def independent_labels(self, item: str) -> dict[str, str]:
         """The labels as they were when the item was first ruled on. A later change may only follow the ruling."""
-        history = self.histories[item]
-        rulings = history.rulings(self._adjudicators)
-        return history.labels_before(rulings[0]) if rulings else history.labels()
+        return self.histories[item].independent_labels(self._adjudicators)
 
     def notes(self, item: str) -> dict[str, str]:
         """By annotator, including one who left a note and whose work then moved on."""
@@ -220,15 +219,29 @@ class Campaign:
         rulings = history.rulings(self._adjudicators)
         if rulings and history.labels_weighed(rulings[-1]) == labels:
             return rulings[-1].answer.shown
-        answered = {entry.answer.shown for entry in history.decisions(self._adjudicators)}
+        last = {entry.answer.asked_in: entry.answer for entry in history.decisions(self._adjudicators)}
+        answered = {ruling.shown for ruling in last.values() if ruling.label}
         return next(text for request in count(1) if (text := shown_text(labels.values(), request)) not in answered)
 
     def verdict(self, item: str) -> tuple[State, str | None]:
         """The item's state, and its final label if it has one.
 
         Only the last ruling counts, and it holds while the answers that it weighed do. When one changes the dispute
-        is open again, unless the annotators now all agree with the ruling.
+        is open again, unless the annotators now all agree with the ruling. Nothing is final while a correction waits.
         """
+        state, label = self._by_answers(item)
+        history = self.histories[item]
+        if label and not all(entry.answer.label for entry in history.entries):
+            if any(map(history.waiting_correction, history.raters)):
+                return State.WAITING, None
+            if (ruling := self._last_ruling(item)) and history.waiting_correction(ruling.person):
+                return State.DISPUTED, None
+        return state, label
+
+    def _last_ruling(self, item: str) -> Answer | None:
+        return next((entry.answer for entry in reversed(self.histories[item].rulings(self._adjudicators))), None)
+
+    def _by_answers(self, item: str) -> tuple[State, str | None]:
         if item not in self._verdicts:
             self._verdicts[item] = self._verdict(item)
         return self._verdicts[item]
@@ -254,13 +267,14 @@ class Campaign:
         return "\n".join(sorted(self.notes(item).values()))
 
     def asked_on(self, page: Page, person: str) -> list[str]:
-        """The page's items that the person still has to answer, if the page counts."""
+        """The page's items that the person still has to answer, or to finish correcting, if the page counts."""
         if self.roles[person] == ADJUDICATOR:
             disputed = (item for item in page.items if self.verdict(item)[0] == State.DISPUTED)
             return list(disputed) if person == self.adjudicator else []
         if person not in self.raters[page.id]:
             return []
-        return [item for item in page.items if not self.histories[item].is_answered_by(person)]
+        histories = ((item, self.histories[item]) for item in page.items)
+        return [item for item, its in histories if not its.is_answered_by(person) or its.waiting_correction(person)]
 
     def open_pages(self, person: str) -> list[Page]:
         return [page for page in self.counted_pages() if self.asked_on(page, person)]
@@ -273,14 +287,20 @@ class Campaign:
         """Whether it differs from what the same source said last.
 
         Sources are compared with themselves only, so an untouched sheet cannot undo a change made in Label Studio.
+        Only once that change is withdrawn does the sheet's label count again.
         """
+        if answer.withdraws:
+            is_ruling = answer.person in self._adjudicators
+            standing = self._last_ruling(answer.item) if is_ruling else self.answer(answer.item, answer.person)
+            if standing:  # An answer that was given elsewhere since is not this one's to take back.
+                return standing.asked_in == answer.asked_in
         for known in reversed(self.history(answer.item, answer.person)):
-            if (known.source, known.shown) == (answer.source, answer.shown):
+            if known.shown == answer.shown and (known.source == answer.source or (known.withdraws and answer.label)):
                 return _CONTENT(known) != _CONTENT(answer)
         return True
 
     def stands(self, answer: Answer) -> bool:
-        """Whether it only restates the person's answer, as when a label that was cleared is back."""
+        """Whether it only restates the person's answer, as when a draft that changed it is gone."""
         known = self.answer(answer.item, answer.person)
         compared = attrgetter("source", "shown", "label", "note")
         return known is not None and compared(known) == compared(answer)

@@ -5,6 +5,7 @@ from typing import Any
 
 from qam.annotation.campaign import open_campaign
 from qam.annotation.sheets import SheetFormat, Sheets
+from qam.annotation.studio.connection import connect
 from qam.annotation.studio.exports import ExportFile
 from qam.annotation.studio.projects import Projects
 from qam.annotation.transport import Source, receive_all, send_all
@@ -22,7 +23,8 @@ def push(
 ) -> dict[str, dict[str, Any]]:
     """Send all that is outstanding, to Label Studio or to sheets in a folder. Safe to repeat.
 
-    `url` and `token` default to LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, then to the workspace's own server.
+    `url` and `token` default to the workspace's own server, if it has one, and else to LABEL_STUDIO_URL and
+    LABEL_STUDIO_API_KEY.
     A sheet that is replaced is kept in the folder's `replaced/`.
     Returns, per person: `added`, `removed`, `open` and `where`.
 
@@ -36,7 +38,9 @@ def push(
     if format and not sheets:
         raise QamError("--format is the format of sheets. Add --sheets DIR.")
     with open_campaign(workspace, writing=True) as campaign:
-        return send_all(campaign, Sheets(campaign, Path(sheets), format) if sheets else Projects(campaign, url, token))
+        if sheets:
+            return send_all(campaign, Sheets(campaign, Path(sheets), format))
+        return send_all(campaign, Projects(campaign, connect(campaign, url, token)))
 
 
 def pull(
@@ -72,5 +76,5 @@ def pull(
             source = Sheets(campaign, Path(sheets), accept_older=accept_older)
             source.check_folder()
         else:
-            source = ExportFile(campaign, Path(export)) if export else Projects(campaign, url, token)
+            source = ExportFile(campaign, Path(export)) if export else Projects(campaign, connect(campaign, url, token))
         return receive_all(campaign, source)

@@ -97,6 +97,22 @@ def _with_arguments(campaign: Campaign) -> _Outcome:
     return _Outcome(_document_files(annotated), states, sum(len(d.sentences) for d in asked) - assigned, details)
 
 
+def _waiting_corrections(campaign: Campaign) -> str:
+    """A sentence on them, since everyone may seem to be done."""
+    waiting = [
+        correction
+        for person in campaign.roles
+        for item in campaign.open_items(person)
+        if (correction := campaign.histories[item].waiting_correction(person))
+    ]
+    if not waiting:
+        return ""
+    return (
+        f"{len(waiting)} correction(s) are held back, the first {waiting[0].person}'s at {waiting[0].place}: "
+        f"{waiting[0].problem.rstrip('.')}. `qam annotate status` lists them, and `qam annotate rule` settles one. "
+    )
+
+
 def finalize(workspace: PathLike, output: PathLike, *, partial: bool = False, force: bool = False) -> dict[str, Any]:
     """Write the annotated corpus and return its manifest.
 
@@ -114,7 +130,8 @@ def finalize(workspace: PathLike, output: PathLike, *, partial: bool = False, fo
         beyond = f", {unassigned} not yet assigned (`qam annotate grow`)" if unassigned else ""
         raise QamError(
             f"{still_open} of {items} items are still open: {states[State.WAITING]} waiting, "
-            f"{states[State.DISPUTED]} disputed{beyond}. Push and pull until none is, or use --partial."
+            f"{states[State.DISPUTED]} disputed{beyond}. {_waiting_corrections(campaign)}"
+            "Push and pull until none is open, or use --partial."
         )
     origin = {
         "made_by": "annotate finalize",

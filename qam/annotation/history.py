@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 COMMAND = "command"
+# The problems by which a person takes an answer back. Workspaces store these words.
+CLEARED, DELETED = "the label was cleared, so it is asked again", "the answer was deleted, so it is asked again"
 _SEPARATOR = " | "
 _REQUEST = re.compile(r" \(request (\d+)\)$")
 
@@ -27,6 +29,15 @@ class Answer(NamedTuple):
     seconds: float = 0
     # What was typed as its label and does not count yet, so that the next sheet can have it again.
     draft: str = ""
+
+    @property
+    def withdraws(self) -> bool:
+        return self.problem in (CLEARED, DELETED)
+
+    @property
+    def asked_in(self) -> tuple[str, str, str]:
+        """The task or the row of a sheet that it came from."""
+        return self.person, self.source, self.shown
 
 
 class Entry(NamedTuple):
@@ -59,7 +70,7 @@ class History:
     entries: list[Entry] = field(default_factory=list)
 
     def decisions(self, people: Collection[str]) -> list[Entry]:
-        """The entries in which these people chose a label.
+        """The entries in which these people chose a label, or withdrew one.
 
         A sheet or task that repeats its label, because its note was edited, chooses nothing. So it cannot bring back
         a label that was changed elsewhere.
@@ -68,25 +79,40 @@ class History:
         chosen = []
         for entry in self.entries:
             answer = entry.answer
-            if answer.label and answer.person in people:
-                where = answer.person, answer.source, answer.shown
-                if said.get(where) != answer.label or answer.source == COMMAND:
+            if answer.person not in people:
+                continue
+            if answer.label:
+                if said.get(answer.asked_in) != answer.label or answer.source == COMMAND:
                     chosen.append(entry)
-                said[where] = answer.label
+                said[answer.asked_in] = answer.label
+            elif answer.withdraws:
+                chosen.append(entry)
+                said = {where: label for where, label in said.items() if where[::2] != (answer.person, answer.shown)}
         return chosen
 
     def answer(self, person: str) -> Answer | None:
         """The person's standing answer, with the note that it has now."""
-        decisions = self.decisions([person])
+        decisions = _since_withdrawal(self.decisions([person]))
         if not decisions:
             return None
-        last = max(decisions, key=_recency).answer
-        same = (last.person, last.source, last.shown, last.label)
+        last = max(decisions, key=self._recency).answer
         answers = (entry.answer for entry in reversed(self.entries))
-        return next(a for a in answers if (a.person, a.source, a.shown, a.label) == same)
+        return next(a for a in answers if (a.asked_in, a.label) == (last.asked_in, last.label))
+
+    def waiting_correction(self, person: str) -> Answer | None:
+        """What the place of the person's answer says now, if that is a change that does not count yet.
+
+        It may be a draft, a mistyped label, or an older copy. A ruling by `qam annotate rule` ends the wait.
+        """
+        if all(entry.answer.label for entry in self.entries) or not (given := self.answer(person)):
+            return None
+        answers = (entry.answer for entry in reversed(self.entries))
+        last = next(a for a in answers if a.asked_in == given.asked_in or a.source == COMMAND)
+        return last if last.problem and not last.label and last.draft != given.label else None
 
     def is_answered_by(self, person: str) -> bool:
-        return any(entry.answer.label and entry.answer.person == person for entry in self.entries)
+        answers = (entry.answer for entry in reversed(self.entries))
+        return next((bool(a.label) for a in answers if a.person == person and (a.label or a.withdraws)), False)
 
     def labels(self) -> dict[str, str]:
         return _labels(self.decisions(self.raters))
@@ -102,16 +128,33 @@ class History:
         return None
 
     def rulings(self, adjudicators: Collection[str]) -> list[Entry]:
-        """Each overrules those before it."""
-        return sorted((entry for entry in self.decisions(adjudicators) if entry.weighed is not None), key=_recency)
+        """Each overrules those before it. One that is withdrawn takes those that it overruled with it."""
+        return self._in_order(_since_withdrawal(self.decisions(adjudicators)))
+
+    def _in_order(self, decisions: Iterable[Entry]) -> list[Entry]:
+        """The rulings among them."""
+        return sorted((entry for entry in decisions if entry.weighed is not None), key=self._recency)
+
+    def _recency(self, entry: Entry) -> tuple[int, int]:
+        """A ruling on later answers is the later ruling, in whichever order the two were pulled.
+
+        The answers of someone from whom the item was taken since are no part of that.
+        """
+        if not entry.weighed:
+            return 0, entry.row
+        rows = (e.row for e in self.entries if e.row in entry.weighed and e.answer.person in self.raters)
+        return max(rows, default=0), entry.row
 
     def labels_weighed(self, ruling: Entry) -> dict[str, str]:
         return _labels(entry for entry in self.entries if entry.row in (ruling.weighed or ()))
 
-    def labels_before(self, ruling: Entry) -> dict[str, str]:
-        """Those that it weighed, and the first label of anyone who had not answered by then."""
-        first_labels = _labels(reversed(self.decisions(self.raters)))
-        weighed = self.labels_weighed(ruling)
+    def independent_labels(self, adjudicators: Collection[str]) -> dict[str, str]:
+        """Those that the first ruling weighed, and the first label of anyone who had not answered by then."""
+        rulings = self._in_order(self.decisions(adjudicators))
+        if not rulings:
+            return self.labels()
+        first_labels = _labels(entry for entry in reversed(self.decisions(self.raters)) if entry.answer.label)
+        weighed = self.labels_weighed(rulings[0])
         return {person: weighed.get(person, first_labels[person]) for person in self.labels()}
 
     def notes(self, people: Collection[str]) -> dict[str, str]:
@@ -125,10 +168,10 @@ class History:
 
 
 def _labels(entries: Iterable[Entry]) -> dict[str, str]:
-    """Each person's last label among the entries."""
-    return {entry.answer.person: entry.answer.label for entry in entries if entry.answer.label}
+    """Each person's last label among the entries, unless they withdrew it."""
+    last = {entry.answer.person: entry.answer.label for entry in entries}
+    return {person: label for person, label in last.items() if label}
 
 
-def _recency(entry: Entry) -> tuple[int, int]:
-    """A ruling on later answers is the later ruling, in whichever order the two were pulled."""
-    return max(entry.weighed or (), default=0), entry.row
+def _since_withdrawal(decisions: list[Entry]) -> list[Entry]:
+    return decisions[max((n for n, entry in enumerate(decisions, 1) if not entry.answer.label), default=0) :]

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qam.annotation.campaign import ANNOTATOR, Campaign
-from qam.annotation.history import Answer, Entry
+from qam.annotation.history import CLEARED, Answer, Entry
 
 SOURCE = "sheet"
-CLEARED = "the label was cleared"
 NOTE_ALONE = "a note without a label"
 UNFINISHED = "the page has blank rows and nothing under `done`, so it does not count yet"
-DELETED = "rows of the page were deleted; push brings them back"
+ROWS_DELETED = "rows of the page were deleted; push brings them back"
 
 # A row's item, and for the adjudicator the labels that it shows.
 Key = tuple[str, str]
@@ -31,6 +30,8 @@ class Sheet:
     answers: dict[Key, Answer] = field(default_factory=dict)
     # By page, what it has under `done`.
     done: dict[str, str] = field(default_factory=dict)
+    # By page, why it does not count although it may be marked as done: (the problem, its place).
+    doubts: dict[str, tuple[str, str]] = field(default_factory=dict)
     strays: list[str] = field(default_factory=list)
     # Rows that ask nothing, and have a mark or a note all the same.
     unasked: list[str] = field(default_factory=list)
@@ -43,8 +44,13 @@ class Sheet:
 def pulled_before(campaign: Campaign, answer: Answer) -> list[Entry]:
     """What the same row of the person's sheet said at earlier pulls."""
     row = answer.person, SOURCE, answer.shown
-    entries = campaign.histories[answer.item].entries
-    return [entry for entry in entries if (entry.answer.person, entry.answer.source, entry.answer.shown) == row]
+    return [entry for entry in campaign.histories[answer.item].entries if entry.answer.asked_in == row]
+
+
+def held_label(campaign: Campaign, sheet: Sheet, answer: Answer) -> bool:
+    """Whether the row's last pulled label was in this file: it was written with it, or pulled from that name."""
+    last = [entry for entry in pulled_before(campaign, answer) if entry.answer.label][-1]
+    return last.row <= sheet.edition or f"{sheet.path.name}, " in last.answer.place
 
 
 def last_note(entries: list[Entry]) -> str:
@@ -63,18 +69,25 @@ def _is_blank(row: Answer) -> bool:
     return not row.label and row.problem in ("", CLEARED, NOTE_ALONE)
 
 
-def answers_of_pages(campaign: Campaign, rows: list[Answer], done: dict[str, str], unmarked: str) -> list[Answer]:
+def answers_of_pages(campaign: Campaign, rows: list[Answer], sheet: Sheet, unmarked: str) -> list[Answer]:
     """`rows` has each row that asks something, blank or not, as it would be read on its own."""
     by_page: dict[str, list[Answer]] = defaultdict(list)
     for row in rows:
         by_page[campaign.page_of[row.item].id].append(row)
-    return [answer for page, its in by_page.items() for answer in _page(campaign, its, page in done, unmarked)]
+    return [
+        answer
+        for page, its in by_page.items()
+        for answer in _page(campaign, its, page in sheet.done, sheet.doubts.get(page), unmarked)
+    ]
 
 
-def _page(campaign: Campaign, rows: list[Answer], is_done: bool, unmarked: str) -> list[Answer]:
+def _page(
+    campaign: Campaign, rows: list[Answer], is_done: bool, doubt: tuple[str, str] | None, unmarked: str
+) -> list[Answer]:
     """A page counts once each of its rows has a label, or it is marked as done. Its blank rows then mean `unmarked`.
 
-    A row that was deleted, or has a label that cannot be read, never does: it stays open.
+    A row that was deleted, or has a label that cannot be read, never does: it stays open. Nor does a blank row
+    while there is a `doubt`, such as a label in the wrong cell.
     """
     # What is wrong with the whole page is placed at its first row, and so is listed once.
     first, present = rows[0], {row.item for row in rows}
@@ -83,6 +96,8 @@ def _page(campaign: Campaign, rows: list[Answer], is_done: bool, unmarked: str) 
     still_open = campaign.asked_on(campaign.page_of[first.item], first.person) if is_annotator else []
     deleted = [item for item in still_open if item not in present]
     is_filled = not any(map(_is_blank, rows))
+    if doubt and not is_filled:
+        return [_on_doubtful_page(campaign, row, *doubt) for row in rows]
     if is_done:
         answers = [_left_unmarked(campaign, row, unmarked) if _is_blank(row) else row for row in rows]
     elif is_filled and not deleted:
@@ -90,9 +105,9 @@ def _page(campaign: Campaign, rows: list[Answer], is_done: bool, unmarked: str) 
     else:
         answers = [_on_unfinished_page(campaign, row, first.place) for row in rows]
     if is_done or is_filled:
-        answers += [Answer(item, first.person, SOURCE, None, DELETED, place=first.place) for item in deleted]
-    # A blank row is news only where a draft was erased.
-    return [answer for answer in answers if not says_nothing(answer) or _had_draft(campaign, answer)]
+        answers += [Answer(item, first.person, SOURCE, None, ROWS_DELETED, place=first.place) for item in deleted]
+    # A blank row is news only where a draft or a problem is gone.
+    return [answer for answer in answers if not says_nothing(answer) or _had_trouble(campaign, answer)]
 
 
 def _left_unmarked(campaign: Campaign, row: Answer, unmarked: str) -> Answer:
@@ -112,6 +127,12 @@ def _on_unfinished_page(campaign: Campaign, row: Answer, place: str) -> Answer:
     return row
 
 
-def _had_draft(campaign: Campaign, answer: Answer) -> bool:
+def _on_doubtful_page(campaign: Campaign, row: Answer, problem: str, place: str) -> Answer:
+    if _is_blank(row) or (row.label and not was_answered(campaign, row)):
+        return row._replace(label=None, problem=problem, draft=row.label or "", place=place)
+    return row
+
+
+def _had_trouble(campaign: Campaign, answer: Answer) -> bool:
     pulled = pulled_before(campaign, answer)
-    return bool(pulled and pulled[-1].answer.draft)
+    return bool(pulled and (pulled[-1].answer.draft or pulled[-1].answer.problem))

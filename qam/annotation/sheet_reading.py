@@ -2,14 +2,15 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
 from qam.annotation.campaign import ADJUDICATOR, Campaign
-from qam.annotation.history import Answer, shown_text, split_shown
+from qam.annotation.done_marks import is_done_mark, is_unticked, is_yes
+from qam.annotation.history import CLEARED, Answer, shown_text, split_shown
 from qam.annotation.questions import Question
 from qam.annotation.sheet_answers import (
-    CLEARED,
     NOTE_ALONE,
     SOURCE,
     Key,
@@ -20,12 +21,12 @@ from qam.annotation.sheet_answers import (
     says_nothing,
     was_answered,
 )
-from qam.annotation.sheet_files import check_version, is_written_as, likeness_key, saved_at
+from qam.annotation.sheet_files import check_version, is_written_as, likeness_key, saved_at, uncomputed_labels
 from qam.annotation.sheet_rows import ADJUDICATOR_COLUMNS, ITEM_COLUMNS, PAGE_COLUMNS, STAMP_COLUMNS, Cells
 from qam.annotation.sheet_writing import MANUAL_TAB, manual_of
 from qam.errors import QamError
 from qam.files.csv_output import unprotect
-from qam.files.tables import column_key, table_of
+from qam.files.tables import Table, column_key, table_of
 from qam.files.tabs import Tab, read_tabs, trim
 from qam.schema import fold
 
@@ -34,10 +35,8 @@ _ROWS_SEARCHED = 50
 # A few stray rows are slips. More mean that the file is somebody else's sheet.
 _MOST_STRAYS = 0.1
 _ID_START = re.compile(r"[a-z]{2}-[0-9a-f]{12}")
-# An unticked box is saved as FALSE, and a script may write an empty cell as nan.
-_NOT_DONE = {"", "false", "no", "0", "0.0", "nan"}
-# These mean what they usually do, even if a scheme has such a label.
-_DONE = {"x", "yes", "y", "1", "1.0", "true", "done", "ok"}
+# The adjudicator's sheet shows labels in some of these, and a sentence may be a single word.
+_WRITTEN_BY_QAM = (_KNOWN | {"settled"}) - {"done", "note"}
 
 
 def edition_prefix(campaign: Campaign, person: str) -> str:
@@ -80,12 +79,18 @@ class SheetReader:
             f"{path}, row {number}": {name: unprotect(cells[position]) for name, position in columns.items()}
             for number, cells in table.rows
         }
+        for number, formula in uncomputed_labels(path, own_tab.name).items():
+            if (row := rows.get(f"{path}, row {number}")) and not row["label"]:
+                row["formula"] = formula
         sheet = Sheet(path, set(map(column_key, table.header)), saved=saved_at(path))
         self._read_stamps(sheet, person, rows)
-        self._read_answers(sheet, self._read_rows(sheet, person, rows))
+        asked = self._read_rows(sheet, person, rows)
+        if self._question.unmarked:
+            self._find_misplaced_labels(sheet, table, rows)
         for tab in tabs:
             if tab is not own_tab:
-                self._read_other_tab(sheet, person, tab)
+                asked = self._read_other_tab(sheet, person, tab, asked)
+        self._read_answers(sheet, asked)
         return sheet
 
     def _read_stamps(self, sheet: Sheet, person: str, rows: dict[str, Cells]) -> None:
@@ -117,6 +122,7 @@ class SheetReader:
         """Each row that asks something, blank or not, as it reads on its own."""
         found: dict[Key, Answer] = {}
         foreign, without_id = [], {}
+        marks: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for place, row in rows.items():
             item = fold(row["id"])
             if self._is_theirs(item, person):
@@ -131,18 +137,41 @@ class SheetReader:
                 if row["label"] or row.get("note"):
                     sheet.strays.append(_stray(place, row, person))
                 continue
-            if row.get("done") and fold(row["done"]) not in _NOT_DONE and not self._has_label_under_done(row):
-                sheet.done[page] = row["done"]
+            if mark := row.get("done"):
+                marks[page].append((mark, place))
+        for page, its in marks.items():
+            self._read_done(sheet, person, page, its)
         if len(foreign) > max(1, _MOST_STRAYS * (len(rows) - len(without_id))):
             raise self._misnamed(*foreign[0], len(foreign), person)
         for place, row in without_id.items():
             self._read_row_without_id(sheet, person, row, place)
         return list(found.values())
 
-    def _has_label_under_done(self, row: Cells) -> bool:
-        """Typed one cell too far to the right, it would finish the page and leave its own row unmarked."""
-        typed = fold(row.get("done", ""))
-        return not row["label"] and typed not in _DONE | _NOT_DONE and bool(self._question.marks.find(typed))
+    def _read_done(self, sheet: Sheet, person: str, page: str, marks: list[tuple[str, str]]) -> None:
+        """`marks` are what the page's rows have under `done`, each with its place."""
+        for mark, place in [(mark, place) for mark, place in marks if not is_unticked(mark)] or marks[:1]:
+            if is_done_mark(mark, person):
+                sheet.done[page] = mark
+            elif fold(mark) != "nan":  # As a script writes an empty cell.
+                sheet.doubts[page] = f"{mark!r} under `done` does not say that the page is done. If it is, put x", place
+
+    def _find_misplaced_labels(self, sheet: Sheet, table: Table, rows: dict[str, Cells]) -> None:
+        """A blank row means No only if it has no label in another cell, and no formula that should give one."""
+        names = [column_key(name) for name in table.header]
+        typed_in = [position for position, name in enumerate(names) if name not in _WRITTEN_BY_QAM]
+        for (_, cells), (place, row) in zip(table.rows, rows.items(), strict=True):
+            if row["label"] or not (page := self._campaign.page_of.get(fold(row["id"]))):
+                continue
+            if row.get("formula"):
+                sheet.doubts[page.id] = _no_value(row), place
+            for position in typed_in:
+                typed, name = cells[position].strip("?! "), names[position]
+                # An added column may number the rows, and a yes is one even if a scheme has such a label.
+                is_other = not typed or (typed.isdecimal() and name != "note") or (name == "done" and is_yes(typed))
+                if not is_other and self._question.marks.find(typed):
+                    column = f"`{table.header[position]}`" if name else "no heading"
+                    problem = f"{cells[position]!r} is under {column}, and `label` is blank. Give the row a label"
+                    sheet.doubts[page.id] = problem, place
 
     def _misnamed(self, place: str, item: str, count: int, person: str) -> QamError:
         campaign = self._campaign
@@ -196,8 +225,8 @@ class SheetReader:
         if typed:
             draft = typed if self._question.unmarked else ""
             return answer._replace(problem=scheme.complaint(typed).rstrip("."), draft=draft)
-        if row.get("done") and self._has_label_under_done(row):
-            return answer._replace(problem=f"{row['done']!r} is under `done`. Move it to `label`")
+        if row.get("formula") and not self._question.unmarked:
+            return answer._replace(problem=_no_value(row))
         if was_answered(self._campaign, answer):
             return answer._replace(problem=CLEARED)
         return answer._replace(problem=NOTE_ALONE) if note else answer
@@ -215,7 +244,7 @@ class SheetReader:
     def _read_answers(self, sheet: Sheet, rows: list[Answer]) -> None:
         campaign, unmarked = self._campaign, self._question.unmarked
         if unmarked:
-            answers = answers_of_pages(campaign, rows, sheet.done, unmarked)
+            answers = answers_of_pages(campaign, rows, sheet, unmarked)
         else:
             answers = [row for row in rows if not says_nothing(row)]
         for answer in answers:
@@ -234,23 +263,31 @@ class SheetReader:
             likeness_key(trim(text)) for name, meaning, _ in manual_of(self._question)[1:] for text in (name, meaning)
         }
 
-    def _read_other_tab(self, sheet: Sheet, person: str, tab: Tab) -> None:
-        """Such a tab may be a draft or a backup, so its labels are reported and never taken. It needs no header."""
+    def _read_other_tab(self, sheet: Sheet, person: str, tab: Tab, asked: list[Answer]) -> list[Answer]:
+        """Such a tab may be a draft or a backup, so its labels are never taken. But a blank row then stays open.
+
+        It needs no header. Returns `asked`, with that problem.
+        """
         if tab.name == MANUAL_TAB:
             texts = {"", *(likeness_key(cell) for row in tab.rows for cell in row.cells)}
             sheet.has_old_manual = not self._manual <= texts
-        own_labels = {(item, answer.label or answer.draft) for (item, _), answer in sheet.answers.items()}
-        keys = {key[0]: key for key in sheet.tasks}
+        own = {row.item: row for row in asked}
+        elsewhere = {}
         for number, cells in tab.rows:
             item = next((fold(cell) for cell in cells if self._is_theirs(fold(cell), person)), None)
-            labels = list(filter(None, map(self._question.scheme.find, cells))) if item else []
-            if item and labels and not any((item, label) in own_labels for label in labels):
-                where = f"tab {tab.name!r}, row {number}"
-                sheet.elsewhere.append(where)
-                key = keys.get(item, (item, ""))
-                if key not in sheet.answers:
-                    problem, place = "the label is on another tab", f"{sheet.path}, {where}"
-                    sheet.answers[key] = Answer(item, person, SOURCE, None, problem, shown=key[1], place=place)
+            labels = list(filter(None, map(self._question.marks.find, cells))) if item else []
+            row = own.get(item or "")
+            if item and labels and not (row and row.label in labels):
+                sheet.elsewhere.append(where := f"tab {tab.name!r}, row {number}")
+                row = row or Answer(item, person, SOURCE, None)
+                if (says_nothing(row) or row.problem == NOTE_ALONE) and not self._campaign.answer(item, person):
+                    place = f"{sheet.path}, {where}"
+                    elsewhere[item] = row._replace(problem="the label is on another tab", place=place)
+        return [row for row in asked if row.label or row.item not in elsewhere] + list(elsewhere.values())
+
+
+def _no_value(row: Cells) -> str:
+    return f"the formula under `label` has no value ({row['formula'][:40]}). Type the label"
 
 
 def _stray(place: str, row: Cells, person: str) -> str:

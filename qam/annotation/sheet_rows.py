@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from qam.annotation.campaign import ADJUDICATOR, Campaign
 from qam.annotation.history import Answer, split_shown
+from qam.annotation.older_copies import held_back_label
 from qam.annotation.pages import Page
 from qam.annotation.questions import Question
 from qam.annotation.sheet_answers import SOURCE, Key, last_note, pulled_before
@@ -41,7 +42,9 @@ def _tasks_on(campaign: Campaign, page: Page, person: str) -> Iterator[tuple[Key
     is_adjudicator, still_open = campaign.roles[person] == ADJUDICATOR, set(campaign.asked_on(page, person))
     for item in page.items if campaign.may_answer(page.items[0], person) else ():
         if item in still_open:
-            answer = Answer(item, person, SOURCE, None, shown=campaign.shown(item) if is_adjudicator else "")
+            blank = Answer(item, person, SOURCE, None, shown=campaign.shown(item) if is_adjudicator else "")
+            kept = held_back_label(campaign, item, person)
+            answer = kept if kept and kept.shown == blank.shown else blank
         elif (given := campaign.answer(item, person)) and given.source == SOURCE:
             answer = given
         else:

@@ -1,20 +1,21 @@
 """The transport that needs no server: a folder with a sheet for each person and question."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from qam.annotation.campaign import Campaign
-from qam.annotation.history import Answer
-from qam.annotation.older_copies import OLDER, hold_back_if_older, is_behind
+from qam.annotation.history import CLEARED, Answer
+from qam.annotation.older_copies import OLDER, held_back_label, hold_back_if_older, is_behind
 from qam.annotation.questions import Question
 from qam.annotation.sheet_answers import (
-    CLEARED,
-    DELETED,
+    ROWS_DELETED,
     UNFINISHED,
     Key,
     Sheet,
+    held_label,
     last_note,
     pulled_before,
     says_nothing,
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 SheetFormat = Literal["xlsx", "csv"]
 
 REPLACED_FOLDER = "replaced"
+_TWO_SHEETS = "two sheets give different labels"
 _READABLE = (".xlsx", ".xlsm", ".xls", ".ods", ".csv", ".tsv", ".txt")
 
 
@@ -127,15 +129,13 @@ class _QuestionSheets:
         return sheets
 
     def _answers(self, sheets: list[Sheet]) -> list[Answer]:
-        """What one person's sheets say together. The last counts, except where it is blank or an older copy."""
+        """What one person's sheets say together."""
         answers: dict[Key, Answer] = {}
         for sheet in sheets:
             found = sheet.answers if self._accept_older else hold_back_if_older(self._campaign, sheet)
-            found = {key: a for key, a in found.items() if key not in answers or _overrides(a, answers[key])}
-            if any(key in answers and answers[key].label not in (None, a.label) for key, a in found.items()):
-                log.warning("One person has several sheets that differ. The one saved last counts: %s", sheet.path)
-            answers |= found
-        # Like a label, a note that was pulled stays until another replaces it.
+            for key, answer in found.items():
+                answers[key] = _of_two(self._campaign, answers[key], answer, sheet) if key in answers else answer
+        # A note that was pulled stays until another replaces it.
         notes = (a.note or last_note(pulled_before(self._campaign, a)) for a in answers.values())
         return [a if note == a.note else a._replace(note=note) for a, note in zip(answers.values(), notes, strict=True)]
 
@@ -159,7 +159,7 @@ class _QuestionSheets:
         if older := [answer for answer in answers if answer.problem.startswith(OLDER)]:
             log.warning(
                 "%s's sheet looks like an older copy, so %d change(s) to pulled answers are held back, the first at "
-                "%s. If they are meant, pull again with --accept-older.",
+                "%s. If they are meant, pull again with --accept-older. If not, push.",
                 *(person, len(older), older[0].place),
             )
         return answers
@@ -183,6 +183,7 @@ class _QuestionSheets:
                 return unchanged
             raise PersonError(obstacle)
         self._write(held, person, pages)
+        self._drop_held_back(person, tasks, path)
         for typed, where in ((held.elsewhere, "labels on other tabs"), (held.unasked, "text in rows that ask nothing")):
             if typed:
                 log.warning("%s had %s. Only the copy that was kept has that now.", path, where)
@@ -190,6 +191,13 @@ class _QuestionSheets:
         added = {page_of[item].id for item, _ in tasks.keys() - held.tasks.keys()}
         removed = {page_of[item].id for item, _ in held.tasks.keys() - tasks.keys()}
         return _Sent(len(added), len(removed), path)
+
+    def _drop_held_back(self, person: str, written: Iterable[Key], path: Path) -> None:
+        """The new sheet has the pulled labels again, so what an older copy said no longer waits."""
+        restored = [a for item, _ in written if (a := held_back_label(self._campaign, item, person))]
+        self._campaign.store(restored)
+        for answer in restored:
+            log.warning("%s: %s is %s again in %s.", person, answer.item, answer.label, path)
 
     def _obstacle(self, held: Sheet, person: str) -> str | None:
         """Why the sheet may not be replaced yet."""
@@ -216,8 +224,20 @@ class _QuestionSheets:
         write_sheet(held.path, columns, rows, self._question, looks)
 
 
-def _overrides(later: Answer, earlier: Answer) -> bool:
-    """Between two sheets of one person."""
-    if later.problem == UNFINISHED:
-        return not earlier.label
-    return not says_nothing(later) and not later.problem.startswith((CLEARED, DELETED, OLDER))
+def _of_two(campaign: Campaign, earlier: Answer, later: Answer, later_sheet: Sheet) -> Answer:
+    """What two sheets of one person say on a row. A file's date changes in the mail, so it only breaks a tie."""
+    if later.problem == CLEARED:
+        return later if held_label(campaign, later_sheet, later) else earlier
+    if says_nothing(later) or later.problem.startswith((ROWS_DELETED, OLDER)):
+        return earlier
+    is_unfinished = later.problem == UNFINISHED or campaign.page_of[later.item].id in later_sheet.doubts
+    if is_unfinished and earlier.label and not later.label:
+        return earlier
+    if earlier.problem.startswith(_TWO_SHEETS):
+        return earlier
+    pulled = {entry.answer.label for entry in pulled_before(campaign, later)}
+    if not earlier.label or not later.label or earlier.label == later.label or earlier.label in pulled:
+        return later
+    if later.label in pulled:
+        return earlier
+    return later._replace(label=None, problem=f"{_TWO_SHEETS}: {earlier.place} has {earlier.label}")

@@ -31,8 +31,10 @@ class _Work:
 
 def _add_page(work: _Work, campaign: Campaign, page: Page, person: str, said: dict[str, list[Answer]]) -> None:
     """`said` is all that came back from the person about the page's items."""
-    still_open = set(campaign.asked_on(page, person))
-    answered = {item for item, answers in said.items() if item not in still_open and any(a.label for a in answers)}
+    histories = campaign.histories
+    # An answer whose correction waits is still done, and listed as held back.
+    still_open = {item for item in campaign.asked_on(page, person) if not histories[item].waiting_correction(person)}
+    answered = {item for item in said if item not in still_open and histories[item].is_answered_by(person)}
     is_theirs = campaign.roles[person] == ADJUDICATOR or person in campaign.raters[page.id]
     done = answered if is_theirs else set()
     work.done += len(done)

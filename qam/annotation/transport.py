@@ -43,29 +43,38 @@ def send_all(campaign: Campaign, transport: Transport) -> dict[str, dict[str, An
     return _for_everyone(campaign, lambda person: {**transport.send(person), "open": len(campaign.open_pages(person))})
 
 
-def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]:
-    def receive(person: str) -> dict[str, Any]:
-        new = [answer for answer in source.receive(person) if campaign.is_new(answer)]
-        given = [answer for answer in new if answer.label and not campaign.stands(answer)]
-        changed = sum(campaign.answer(answer.item, person) is not None for answer in given)
-        campaign.store(new)
-        # What is wrong with a whole page counts once.
-        problems = list(dict.fromkeys((answer.place, answer.problem) for answer in new if answer.problem))
-        if problems:
-            place, problem = problems[0]
-            log.warning(
-                "%s: %d held back or to redo, the first at %s: %s `qam annotate status` lists them.",
-                *(person, len(problems), place, problem if problem.endswith(("?", ".")) else f"{problem}."),
-            )
-        late = [
-            a
-            for a in new
-            if a.label and campaign.roles[person] == ANNOTATOR and person not in campaign.histories[a.item].raters
-        ]
-        if late:
-            log.warning(
-                "%s: %d answer(s) to reassigned items are kept in the history, but do not count.", person, len(late)
-            )
-        return {"new": len(given) - changed, "changed": changed, "problems": len(problems)}
+def _name_changes(campaign: Campaign, new: list[Answer]) -> None:
+    """Each one, since an older copy of a sheet can look just like a correction."""
+    for answer in {(answer.item, bool(answer.label)): answer for answer in new}.values():
+        before = campaign.answer(answer.item, answer.person)
+        if before and before.label not in (answer.label, answer.draft):
+            was = f"{answer.person}: {answer.item} ({answer.place}) was {before.label}"
+            if answer.label:
+                log.warning("%s, and is now %s.", was, answer.label)
+            elif answer.problem and before.asked_in == answer.asked_in:
+                log.warning("%s, and is open: %s", was, answer.problem)
 
-    return _for_everyone(campaign, receive)
+
+def _receive(campaign: Campaign, source: Source, person: str) -> dict[str, Any]:
+    # A withdrawal goes first, so that it does not take a new ruling on other labels with it.
+    new = sorted(filter(campaign.is_new, source.receive(person)), key=lambda answer: not answer.withdraws)
+    given = [answer for answer in new if answer.label and not campaign.stands(answer)]
+    changed = sum(campaign.answer(answer.item, person) is not None for answer in given)
+    _name_changes(campaign, new)
+    campaign.store(new)
+    # What is wrong with a whole page counts once.
+    problems = list(dict.fromkeys((answer.place, answer.problem) for answer in new if answer.problem))
+    if problems:
+        place, problem = problems[0]
+        log.warning(
+            "%s: %d held back or to redo, the first at %s: %s `qam annotate status` lists them.",
+            *(person, len(problems), place, problem if problem.endswith(("?", ".")) else f"{problem}."),
+        )
+    is_annotator = campaign.roles[person] == ANNOTATOR
+    if late := sum(bool(a.label) and is_annotator and person not in campaign.histories[a.item].raters for a in new):
+        log.warning("%s: %d answer(s) to reassigned items are kept in the history, but do not count.", person, late)
+    return {"new": len(given) - changed, "changed": changed, "problems": len(problems)}
+
+
+def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]:
+    return _for_everyone(campaign, lambda person: _receive(campaign, source, person))

@@ -17,7 +17,7 @@ DEFAULT_WORKSPACE = "qam-workspace"
 workspace_option = click.option(
     "-w", "--workspace", type=PATH, default=DEFAULT_WORKSPACE, show_default=True, help="The campaign's folder."
 )
-url_option = click.option("--url", help="Label Studio's address (default: LABEL_STUDIO_URL, or the one `serve` runs).")
+url_option = click.option("--url", help="Label Studio's address (default: the one `serve` runs, or LABEL_STUDIO_URL).")
 sheets_option = click.option("--sheets", type=PATH, help="Use a folder of sheets instead of Label Studio.")
 claim_guidelines_option = click.option(
     "--claim-guidelines", type=PATH, help="Your own guidelines on claims, in Markdown."
@@ -87,7 +87,7 @@ def grow(as_json: bool, **options: Any) -> None:
 @click.option("--public-url", help="The address at which a proxy or tunnel shows this server.")
 @workspace_option
 def serve(**options: Any) -> None:
-    """Run a local Label Studio until Ctrl-C.
+    """Run a local Label Studio until Ctrl-C, and then pull.
 
     Example: qam annotate serve --public-url https://label.example.org
     """

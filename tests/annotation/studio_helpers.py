@@ -43,7 +43,7 @@ def draft(api, task, answer, on=None):
 
 
 @contextmanager
-def proxy_to(port, prefix="", instead=lambda request, body: None):
+def proxy_to(port, prefix="", instead=lambda request, body: None, listen_on=0):
     """Like an nginx, it rewrites Host and takes `prefix` off the path. It serves as an HTTP_PROXY too.
 
     `instead` sees each request, and may return the status, headers and body of a reply in the server's place.
@@ -74,7 +74,7 @@ def proxy_to(port, prefix="", instead=lambda request, body: None):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
+    with ThreadingHTTPServer(("127.0.0.1", listen_on), Forward) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}{prefix}"

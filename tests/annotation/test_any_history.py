@@ -36,6 +36,9 @@ class Item:
     # What the labels were after each change, and each ruling as (the moment that it weighed, its label).
     moments: list = field(default_factory=lambda: [{}])
     rulings: list = field(default_factory=list)
+    first_weighed: int | None = None
+    # Whose label was changed to one that is mistyped.
+    correcting: set = field(default_factory=set)
 
     def answer(self, person, label):
         if person in self.raters and self.labels.get(person) != label:
@@ -43,13 +46,27 @@ class Item:
             self.first_labels.setdefault(person, label)
             self.moments.append(dict(self.labels))
 
-    def rule(self, label, seen):
+    def withdraw(self, person):
+        if self.labels.pop(person, None):
+            self.moments.append(dict(self.labels))
+
+    def rule(self, label, seen, row=None):
         moment = max(n for n, labels in enumerate(self.moments) if sorted(labels.values()) == sorted(seen))
-        self.rulings = sorted([*self.rulings, (moment, label)], key=lambda ruling: ruling[0])
+        self.rulings = sorted([*self.rulings, (moment, label, row)], key=lambda ruling: ruling[0])
+        self.first_weighed = moment if self.first_weighed is None else min(moment, self.first_weighed)
+
+    def last_ruled_in(self):
+        return self.rulings[-1][2] if self.rulings else None
 
     def verdict(self):
-        moment, ruled = self.rulings[-1] if self.rulings else (0, None)
-        if ruled and all(self.labels[person] == label for person, label in self.moments[moment].items()):
+        state, label = self.by_answers()
+        if label and self.correcting & self.raters:
+            return "waiting", None
+        return ("disputed", None) if label and self.last_ruled_in() in self.correcting else (state, label)
+
+    def by_answers(self):
+        moment, ruled, _ = self.rulings[-1] if self.rulings else (0, None, None)
+        if ruled and all(self.labels.get(person) == label for person, label in self.moments[moment].items()):
             return "adjudicated", ruled
         if len(self.labels) < 2:
             return "waiting", None
@@ -58,7 +75,9 @@ class Item:
         return ("agreed", one) if is_agreed else ("disputed", None)
 
     def before_adjudication(self):
-        return self.first_labels | self.moments[self.rulings[0][0]] if self.rulings else self.labels
+        if self.first_weighed is None:
+            return self.labels
+        return {person: (self.first_labels | self.moments[self.first_weighed])[person] for person in self.labels}
 
 
 class AnyCampaign(RuleBasedStateMachine):
@@ -73,6 +92,7 @@ class AnyCampaign(RuleBasedStateMachine):
         self.annotators, self.adjudicators = ["ana", "ben"], ["eva"]
         self.left = set()
         self.last_pulled = {}
+        self.mistyped = set()
         self.old_copies = []
 
     def teardown(self):
@@ -126,21 +146,38 @@ class AnyCampaign(RuleBasedStateMachine):
                 if row["note"] and person in self.annotators:
                     item.notes[person] = row["note"]
                 key = person, row["id"], row.get("answers"), row.get("request")
-                if label not in ("", "Csae", self.last_pulled.get(key)):
+                who = person if person in self.annotators else key
+                if label == "Csae":
+                    item.correcting |= {who} if key in self.last_pulled and key not in self.mistyped else set()
+                    self.mistyped.add(key)
+                    continue
+                self.mistyped.discard(key)
+                item.correcting.discard(who)
+                if not label and person in self.annotators:
+                    self.last_pulled.pop(key, None)
+                    item.withdraw(person)
+                elif not label and (not item.rulings or item.last_ruled_in() == key):
+                    self.last_pulled.pop(key, None)
+                    item.rulings = []
+                elif label and label != self.last_pulled.get(key):
                     self.last_pulled[key] = label
                     if person in self.annotators:
                         item.answer(person, label)
                     else:
-                        item.rule(label, row["answers"].split(" | "))
+                        item.rule(label, row["answers"].split(" | "), key)
         self.old_copies.append({path.name: path.read_bytes() for path in self.sheets.glob("*.csv")})
 
     @precondition(lambda self: self.old_copies)
     @rule(which=ANY)
-    def pull_old_copies_to_no_effect(self, which):
+    def old_copies_change_no_label_to_another(self, which):
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         for name, content in pick(self.old_copies, which).items():
             (folder / name).write_bytes(content)
-        qam.pull(self.workspace, sheets=folder)
+        workspace = shutil.copytree(self.workspace, folder / "workspace")
+        qam.pull(workspace, sheets=folder)
+        with open_campaign(workspace) as campaign:
+            for name, item in self.items.items():
+                assert item.labels.items() <= (item.labels | campaign.labels(name)).items()
 
     @rule()
     def push(self):
@@ -155,7 +192,8 @@ class AnyCampaign(RuleBasedStateMachine):
                 if item.verdict()[0] == "disputed":
                     assert rows[name]["answers"].split(" | ") == sorted(item.labels.values())
                     request = self.adjudicators[-1], name, rows[name]["answers"], rows[name]["request"]
-                    assert request not in self.last_pulled, "the same ruling again would not count as one"
+                    is_asked = request not in self.last_pulled or request in item.correcting
+                    assert is_asked, "the same ruling again would not count as one"
                     assert rows[name]["their_notes"] == "\n".join(sorted(item.notes.values()))
         assert before <= {path.read_bytes() for path in self.sheets.rglob("*.csv")}
 
@@ -167,6 +205,7 @@ class AnyCampaign(RuleBasedStateMachine):
         qam.rule(self.workspace, name, label)
         if len(qam.item_history(self.workspace, name)["history"]) > rows:
             item.rule(label, item.labels.values())
+            item.correcting.clear()
         assert item.verdict() == ("adjudicated", label)
 
     @rule(which=ANY, label=LABELS)
@@ -190,8 +229,9 @@ class AnyCampaign(RuleBasedStateMachine):
         self.annotators.append(newcomer)
         self.left.add(leaver)
         for item in self.items.values():
-            if leaver in item.raters and leaver not in item.labels:
+            if leaver in item.raters and (leaver not in item.labels or leaver in item.correcting):
                 item.raters ^= {leaver, newcomer}
+                item.withdraw(leaver)
 
     @precondition(lambda self: self.adjudicators == ["eva"])
     @rule()
@@ -231,7 +271,7 @@ class AnyCampaign(RuleBasedStateMachine):
 
     def check_it_can_be_finished(self):
         """No history may leave an item open that nobody is asked about."""
-        for people in (self.annotators, self.adjudicators[-1:]):
+        for people in (self.annotators, self.adjudicators[-1:]) * 2:
             self.pull()
             self.push()
             for person in people:

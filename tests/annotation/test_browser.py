@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import qam
-from qam.annotation.studio.server import local_access
+from qam.annotation.studio.server_folder import local_access
 from tests.annotation.browser_helpers import picture, saving, signed_in
 from tests.annotation.studio_helpers import PASSWORD, port_of, project_of, proxy_to, result, submit_form, tasks_of
 from tests.helpers import start, unused_port, window, write_json

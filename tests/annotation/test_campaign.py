@@ -181,7 +181,7 @@ def test_a_note_reaches_the_adjudicator_however_late_and_with_or_without_a_label
         campaign.store([Answer(item, "ben", "label-studio", None, "skipped", "before a skip")])
     answer(one_item, ana="Case", ben="Expert")
     answer(one_item)
-    fill(sheets / "ana.csv", "", note="added later")
+    fill(sheets / "ana.csv", "Case", note="added later")
     qam.pull(one_item, sheets=sheets)
     answer(one_item)
     assert [row["their_notes"] for row in read_csv(sheets / "eva.csv")] == ["added later\nbefore a skip"]

@@ -11,6 +11,7 @@ import qam
 from benchmarks.campaign import SENTENCES, answer_everything, write_large_corpus
 from qam.annotation.campaign import open_campaign
 from qam.annotation.studio.client import Client
+from qam.annotation.studio.server_folder import prepare_folder
 from tests.annotation.studio_helpers import project_of
 from tests.helpers import PEOPLE, start, wait_for
 
@@ -27,7 +28,7 @@ def test_push_and_pull_survive_kills_of_client_and_server(tmp_path, own_server):
     workspace = tmp_path / "w"
     qam.init_campaign(write_large_corpus(tmp_path), workspace, annotators=PEOPLE, adjudicator="eva")
     own_server(workspace)
-    theirs, ours = workspace / "label-studio" / "label_studio.sqlite3", workspace / "workspace.sqlite"
+    theirs, ours = prepare_folder(workspace, "") / "label_studio.sqlite3", workspace / "workspace.sqlite"
     projects_before = count(theirs, "project")
 
     def interrupt(command, database, table, delay, server=None):

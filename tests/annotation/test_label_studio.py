@@ -243,11 +243,10 @@ def test_a_server_that_is_down_or_unknown_is_explained(workspace, monkeypatch):
     assert "does not answer" in refused("annotate", "pull", "-w", workspace, "--url", url)
 
 
-def test_serve_refuses_a_busy_port_and_a_second_start(tmp_path, studio):
+def test_serve_refuses_a_busy_port(tmp_path, studio):
     port = studio.access.url.rpartition(":")[2]
     assert f"Port {port} cannot be used" in refused("annotate", "serve", "-w", tmp_path, "--port", port)
-    assert "already running" in refused("annotate", "serve", "-w", studio.access_file.parent.parent, "--port", 0)
-    assert studio.access_file.stat().st_mode & 0o077 == 0
+    assert studio.access_file.stat().st_mode & 0o077 == studio.access_file.parent.stat().st_mode & 0o077 == 0
     assert studio.access.token not in studio.log_file.read_text() + repr(studio)
 
 

@@ -203,13 +203,26 @@ def test_a_copy_from_an_earlier_push_may_bring_new_work(pair, tmp_path):
     assert pair.pull()["ana"] == {"new": 4, "changed": 4, "problems": 0}
 
 
-def test_a_cleared_label_stays_and_is_listed(pair):
-    pair.type_in("ana", CASES)
+def test_an_older_copy_that_looks_like_a_correction_has_each_change_named(tmp_path):
+    pair = Pair(tmp_path)
+    never_pulled = pair.type_in("ana", CASES)
+    pair.type_in("ana", ["Expert"] * 7 + ["Case"])
     pair.pull()
-    pair.type_in("ana", ["", "Expert"])
-    assert pair.pull()["ana"] == {"new": 0, "changed": 1, "problems": 1}
-    assert pair.labels("ana") == ["Case", "Expert", *CASES[2:]]
-    assert "row 2): the label was cleared" in cli("annotate", "status", "-w", pair.workspace).stdout
+    pair.path("ana").write_bytes(never_pulled)
+    named = re.findall(r"ana: (\S+) .* was Expert, and is now Case", cli("annotate", "pull", *pair.options).stderr)
+    assert named == [row["id"] for row in read_csv(pair.path("ana"))[:7]]
+
+
+@pytest.mark.parametrize("names", [("ana.csv", "ana.txt"), ("ana.txt", "ana.csv")])
+def test_the_dates_of_two_sheets_do_not_decide_between_their_labels(tmp_path, names):
+    pair = Pair(tmp_path)
     pair.type_in("ana", ["Case"])
-    assert pair.pull()["ana"] == {"new": 0, "changed": 0, "problems": 0}
-    assert pair.problems("ana", "held_back") == []
+    pair.pull()
+    (pair.sheets / "ana.txt").write_bytes(pair.type_in("ana", ["Case", "Research"]))
+    pair.type_in("ana", ["Expert", "Others"])
+    for date, name in enumerate(names):
+        os.utime(pair.sheets / name, (1e9 + date, 1e9 + date))
+    for _ in range(2):
+        pair.pull()
+        assert pair.labels("ana") == ["Expert"]
+    assert ["two sheets give different labels" in problem for problem in pair.problems("ana", "redo")] == [True]

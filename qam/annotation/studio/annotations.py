@@ -39,6 +39,9 @@ class ExportedTask(NamedTuple):
     annotations: list[Annotation]
     # Work that was begun and not submitted.
     drafts: list[Annotation]
+    created_at: str = ""
+    # When somebody last changed the task or its annotations. Empty if nobody has.
+    touched_at: str = ""
 
 
 def _account(value: Any, emails: Mapping[int, str]) -> Account:
@@ -92,7 +95,8 @@ def parse_tasks(entries: Any, emails: Mapping[int, str], where: str) -> list[Exp
         except (KeyError, TypeError, ValueError, AttributeError):
             raise QamError(f"{where}, entry {number}: not a task with its data and annotations. {remedy}") from None
         check_format_version(data.get("qam_format", FORMAT_VERSION), FORMAT_VERSION, f"{where}, task {entry.get('id')}")
-        tasks.append(ExportedTask(entry.get("id"), data, annotations, drafts))
+        touched_at = str(entry.get("updated_at")) if entry.get("updated_by") else ""
+        tasks.append(ExportedTask(entry.get("id"), data, annotations, drafts, str(entry.get("created_at")), touched_at))
     return tasks
 
 

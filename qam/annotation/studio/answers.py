@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from qam.annotation.campaign import Answer, Campaign
+from qam.annotation.history import DELETED
 from qam.annotation.studio.annotations import Annotation, ExportedTask
 from qam.schema import Scheme, fold
 
@@ -65,7 +66,7 @@ def _is_correction(draft: Annotation, submitted: Annotation, person: str) -> boo
     return not (is_leftover or says_the_same or _interference(draft, person))
 
 
-def _with_draft(campaign: Campaign, answer: Answer) -> list[Answer]:
+def _with_draft(campaign: Campaign, answer: Answer, draft: Annotation) -> list[Answer]:
     """The answer, and after it the problem that a correction waits as a draft.
 
     An answer that was pulled before is left out. It differs from the problem, so each pull would store both again.
@@ -74,11 +75,33 @@ def _with_draft(campaign: Campaign, answer: Answer) -> list[Answer]:
     same_task = [
         known
         for known in campaign.history(answer.item, answer.person)
-        if known.label and (known.source, known.shown) == (SOURCE, answer.shown)
+        if (known.label or known.withdraws) and known.asked_in == answer.asked_in
     ]
     is_pulled = bool(same_task) and (same_task[-1].label, same_task[-1].note) == (answer.label, answer.note)
-    held_back = answer._replace(label=None, problem=problem)
+    held_back = answer._replace(label=None, problem=problem, draft=read_choice(draft)[0] or "")
     return [held_back] if is_pulled else [answer, held_back]
+
+
+def pulled_from(campaign: Campaign, item: str, person: str, task: int | None) -> Answer | None:
+    """The person's standing answer, if it came from a task with this number."""
+    given = campaign.answer(item, person)
+    return given if given and (given.source, given.place) == (SOURCE, f"task {task}") else None
+
+
+def _deletion(campaign: Campaign, item: str, person: str, copies: Sequence[ExportedTask]) -> list[Answer]:
+    """The withdrawal of an answer that is gone from its task. One that went with its task or project stays.
+
+    Another server, or one restored from a backup, may have a task of that number. But that task was made after the
+    answer, or nobody has touched it.
+    """
+    if any(annotation.choices and not annotation.skipped for task in copies for annotation in task.annotations):
+        return []
+    return [
+        given._replace(label=None, problem=DELETED, changed_at=task.touched_at, seconds=0)
+        for task in copies
+        if task.touched_at and (given := pulled_from(campaign, item, person, task.id))
+        if task.created_at <= given.changed_at
+    ]
 
 
 def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -> list[Answer]:
@@ -95,14 +118,15 @@ def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -
         log.warning("%s: %d task(s) are not this campaign's work for them, and were ignored.", person, strangers)
     answers = []
     for (item, shown), found in copies.items():
+        answers += _deletion(campaign, item, person, found)
         annotations = sorted((a for task in found for a in task.annotations), key=lambda a: a.changed_at)
         if annotations:
             used, label, problem = _judge(annotations, person, campaign.question(item).scheme)
             note, place = _notes(annotations, person), f"task {used.task}"
             changed_at = annotations[-1].changed_at
             answer = Answer(item, person, SOURCE, label, problem, note, shown, place, changed_at, used.seconds)
-            is_corrected = label and any(_is_correction(d, used, person) for task in found for d in task.drafts)
-            answers += _with_draft(campaign, answer) if is_corrected else [answer]
+            correction = next((d for task in found for d in task.drafts if _is_correction(d, used, person)), None)
+            answers += _with_draft(campaign, answer, correction) if label and correction else [answer]
         elif draft := next((task for task in found if task.drafts), None):
             answers.append(Answer(item, person, SOURCE, None, "a draft, not submitted", "", shown, f"task {draft.id}"))
     return answers

@@ -8,6 +8,7 @@ from qam.annotation.studio.annotations import read_export
 from qam.annotation.studio.answers import SOURCE
 from qam.annotation.studio.forms import form_of
 from qam.errors import QamError
+from qam.schema import fold
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,8 @@ class ExportFile:
         self._path = path
         servers = {url for url, _ in campaign.projects.values()}
         accounts = campaign.workspace.rows("accounts", "url", "account_id", "email")
-        self._tasks = read_export(path, {number: email for url, number, email in accounts if url in servers})
+        self._emails = {number: email for url, number, email in accounts if url in servers}
+        self._tasks = read_export(path, self._emails)
         if not any(
             t.data.get("person") in campaign.roles and t.data.get("item") in campaign.pages for t in self._tasks
         ):
@@ -28,7 +30,8 @@ class ExportFile:
 
     def receive(self, person: str) -> list[Answer]:
         tasks = [task for task in self._tasks if task.data.get("person") == person]
-        if "@" in person and any(not a.made_by.email for task in tasks for a in task.annotations):
+        is_unknown = "@" in person and fold(person) not in map(fold, self._emails.values())
+        if is_unknown and any(not a.made_by.email for task in tasks for a in task.annotations):
             log.warning("%s names accounts by number. To learn whose they are, pull from the server once.", self._path)
         return [answer for answer in form_of(self._campaign, person).answers(tasks) if not self._is_outdated(answer)]
 

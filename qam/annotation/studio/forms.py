@@ -84,14 +84,18 @@ class _PageForm:
         """Those of tasks that the adjudicator has begun, which a new task for the same page must not ask again.
 
         Once a ruling has been pulled from a task, it is finished, and a row that it left blank is free to come again.
+        One whose correction waits there is not.
         """
-        begun = (self._asked(task).items() for task in stored if task.touched)
-        return {dispute for disputes in begun if not any(self._is_pulled(*d) for d in disputes) for dispute in disputes}
+        in_hand = set()
+        for asked in (self._asked(task) for task in stored if task.touched):
+            pulled = [dispute for dispute in asked.items() if self._is_pulled(*dispute)]
+            in_hand |= set(pulled or asked.items())
+        return in_hand
 
     def _is_pulled(self, item: str, shown: str) -> bool:
-        return any(
-            a.label and (a.source, a.shown) == (SOURCE, shown) for a in self._campaign.history(item, self._person)
-        )
+        history = self._campaign.history(item, self._person)
+        said = [a for a in history if (a.label or a.withdraws) and (a.source, a.shown) == (SOURCE, shown)]
+        return bool(said and said[-1].label)
 
     def _asked(self, task: StoredTask) -> Mapping[str, str]:
         page = self._campaign.pages.get(task.item)

@@ -2,23 +2,21 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
-from qam.annotation.studio.address import server_address
 from qam.annotation.studio.annotations import parse_tasks
-from qam.annotation.studio.answers import SOURCE
+from qam.annotation.studio.answers import SOURCE, pulled_from
 from qam.annotation.studio.client import Client, Project, StoredTask
 from qam.annotation.studio.forms import Form, Key, form_of
 from qam.annotation.studio.page import guidelines_html, is_earlier_page
-from qam.annotation.studio.server import local_access
 from qam.annotation.studio.task_list import TaskList
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
 from qam.progress import progress
+from qam.schema import fold
 
 log = logging.getLogger(__name__)
 
@@ -26,40 +24,27 @@ _LONGEST_TITLE = 50
 _ATTEMPTS = 4
 
 
-def _connect(campaign: Campaign, url: str | None, token: str | None) -> Client:
-    local = local_access(campaign.workspace.folder)
-    used_before = next((address for address, _ in campaign.projects.values()), None)
-    typed = url or os.environ.get("LABEL_STUDIO_URL") or (local.url if local else used_before)
-    if not typed:
-        raise QamError(
-            "No Label Studio is known. Run `qam annotate serve`, give --url, or work in sheets with --sheets."
-        )
-    address = server_address(typed)
-    token = token or os.environ.get("LABEL_STUDIO_API_KEY")
-    if not token and local and address.replace("//localhost", "//127.0.0.1") == local.url:
-        token = local.token
-    if not token:
-        raise QamError(
-            f"No token for {address}. Create one under Account & Settings, and put it in LABEL_STUDIO_API_KEY."
-        )
-    return Client(address, token)
-
-
 class Projects:
-    def __init__(self, campaign: Campaign, url: str | None, token: str | None) -> None:
+    def __init__(self, campaign: Campaign, client: Client) -> None:
         self._campaign = campaign
-        self._client = _connect(campaign, url, token)
+        self._client = client
         self._listed = self._client.projects()
         self._emails = self._client.accounts()
-        store = campaign.workspace
-        known = {
-            n: email
-            for url, n, email in store.rows("accounts", "url", "account_id", "email")
-            if url == self._client.url
-        }
-        with store.transaction():
-            new = (account for account in self._emails.items() if account not in known.items())
-            store.append("accounts", ({"url": self._client.url, "account_id": n, "email": email} for n, email in new))
+
+    def _remember_account(self, person: str) -> None:
+        """For reading exports. A server may have many other people's addresses, which are not the workspace's."""
+        store, url = self._campaign.workspace, self._client.url
+        known = store.rows("accounts", "url", "account_id", "email")
+        for number, email in self._emails.items():
+            if fold(email) == fold(person) and (url, number, email) not in known:
+                store.append("accounts", [{"url": url, "account_id": number, "email": email}])
+
+    def _marked(self, person: str) -> list[Project]:
+        return [p for p in self._listed if self._marker(person) in p.description + p.label_config]
+
+    def are_there(self) -> bool:
+        """Whether the campaign was pushed to this server."""
+        return any(map(self._marked, self._campaign.roles))
 
     def _marker(self, person: str) -> str:
         return f"qam-{self._campaign.id}-{hashlib.sha256(person.encode()).hexdigest()[:8]}"
@@ -69,22 +54,20 @@ class Projects:
 
         Failing that, by the marker alone, which finds a project whose id a killed push never stored.
         """
-        marked = [
-            project for project in self._listed if self._marker(person) in project.description + project.label_config
-        ]
         _, stored = self._campaign.projects.get(person, ("", None))
-        project = min(marked, key=lambda project: (project.id != stored, project.id), default=None)
+        project = min(self._marked(person), key=lambda project: (project.id != stored, project.id), default=None)
         if project:
             self._remember(person, project.id)
         elif stored is not None:
             log.warning(
-                "%s's project %d is not on %s; it may have been deleted. Pulled answers are kept, and push restores "
-                "what is still open.",
+                "%s's project %d is not on %s: it was deleted, or the server is a new one. Pulled answers are kept, "
+                "and push restores what is still open.",
                 *(person, stored, self._client.url),
             )
         return project
 
     def _remember(self, person: str, project: int) -> None:
+        self._remember_account(person)
         if self._campaign.projects.get(person) != (self._client.url, project):
             with self._campaign.workspace.transaction():
                 self._campaign.workspace.append(
@@ -142,12 +125,16 @@ class Projects:
                     self._client.update_task(task, data)
                     advance()
 
-    def _surplus(self, stored: list[StoredTask], wanted: Collection[Key]) -> list[int]:
-        """Second copies, and work that has moved or been done elsewhere. Never a task that someone has worked on."""
-        seen, surplus = set(), []
+    def _surplus(self, person: str, stored: list[StoredTask], wanted: Collection[Key]) -> list[int]:
+        """Second copies, and work that has moved or been done elsewhere. Never a task that someone has worked on.
+
+        That includes one whose pulled answer was deleted: only that task can tell the next pull.
+        """
+        campaign, seen, surplus = self._campaign, set(), []
         for task in sorted(stored, key=lambda task: not task.touched):
-            key = task.item, task.shown
-            if task.item in self._campaign.pages and not task.touched and (key in seen or key not in wanted):
+            key, page = (task.item, task.shown), campaign.pages.get(task.item)
+            is_needless = page and not task.touched and (key in seen or key not in wanted)
+            if page and is_needless and not any(pulled_from(campaign, item, person, task.id) for item in page.items):
                 surplus.append(task.id)
             seen.add(key)
         return surplus
@@ -168,7 +155,7 @@ class Projects:
             # What the server has acknowledged is not sent again, even if its listing lags.
             present = imported | {(task.item, task.shown) for task in stored}
             missing = [data for key, data in wanted.items() if key not in present]
-            surplus = self._surplus(stored, wanted)
+            surplus = self._surplus(person, stored, wanted)
             self._client.import_tasks(project, missing)
             imported |= wanted.keys() - present
             self._client.delete_unanswered(project, surplus)

@@ -46,7 +46,7 @@ def _split(campaign: Campaign, person: str, task: ExportedTask) -> Iterator[Expo
     rows = [row for row in asked_rows(task.data) if page and row.item in page.items]
     if not page or not rows or not campaign.may_answer(rows[0].item, person):
         yield task._replace(data={})  # To be reported as one task that is not theirs.
-    elif task.annotations or task.drafts:
+    elif task.annotations or task.drafts or task.touched_at:
         # A ruling is never implied.
         unmarked = None if campaign.roles[person] == ADJUDICATOR else campaign.questions[page.question].unmarked
         annotations, drafts = (
@@ -55,7 +55,8 @@ def _split(campaign: Campaign, person: str, task: ExportedTask) -> Iterator[Expo
         )
         for n, row in enumerate(rows):
             data = {"item": row.item, "answers": row.shown}
-            yield ExportedTask(task.id, data, [parts[n] for parts in annotations], [parts[n] for parts in drafts])
+            made, begun = [parts[n] for parts in annotations], [parts[n] for parts in drafts]
+            yield task._replace(data=data, annotations=made, drafts=begun)
 
 
 def _without_replaced_blanks(tasks: Sequence[ExportedTask]) -> list[ExportedTask]:

@@ -1,48 +1,30 @@
 """A local Label Studio for a workspace."""
 
-import ctypes
-import json
 import logging
 import os
 import secrets
-import signal
 import socket
 import subprocess
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
-
+from qam.annotation.campaign import open_campaign
 from qam.annotation.studio.address import server_address
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.installation import install
-from qam.errors import QamError, check_format_version
-from qam.files.atomic import exclusive, replacing
-from qam.files.text import PathLike, read_json
+from qam.annotation.studio.process import running, wait_until_up
+from qam.annotation.studio.projects import Projects
+from qam.annotation.studio.server_folder import ACCESS_FILE, Access, local_access, prepare_folder, write_access
+from qam.annotation.transport import receive_all
+from qam.annotation.workspace import DATABASE_FILE
+from qam.errors import QamError
+from qam.files.atomic import exclusive
+from qam.files.text import PathLike
 
 log = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
-_FOLDER = "label-studio"
-_ACCESS_FILE = "access.json"
-_START_SECONDS = 600
-_PR_SET_PDEATHSIG = 1
-_NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME", "DJANGO_SETTINGS_MODULE")
-
-
-@dataclass(frozen=True)
-class Access:
-    """How to reach the workspace's server as its owner."""
-
-    url: str
-    email: str
-    password: str = field(repr=False)
-    token: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -55,15 +37,6 @@ class Server:
     public_url: str
     sign_up_url: str = field(repr=False)
     process: subprocess.Popen[bytes] = field(repr=False)
-
-
-def local_access(workspace: Path) -> Access | None:
-    path = workspace / _FOLDER / _ACCESS_FILE
-    if not path.exists():
-        return None
-    stored = read_json(path)
-    check_format_version(stored.pop("format_version", None), FORMAT_VERSION, str(path))
-    return Access(**stored)
 
 
 def _free_port(wanted: int) -> int:
@@ -83,8 +56,7 @@ def _free_port(wanted: int) -> int:
         return int(probe.getsockname()[1])
 
 
-def _environment(folder: Path, access: Access, public_url: str | None) -> dict[str, str]:
-    """Secrets travel here, not on the command line, which every user of the machine can read."""
+def _settings(folder: Path, access: Access, public_url: str | None) -> dict[str, str]:
     settings = {
         "BASE_DATA_DIR": str(folder.resolve()),
         "USERNAME": access.email,
@@ -103,67 +75,54 @@ def _environment(folder: Path, access: Access, public_url: str | None) -> dict[s
         settings["CSRF_TRUSTED_ORIGINS"] = f"{parts.scheme}://{parts.netloc}"
         settings["DISABLE_SIGNUP_WITHOUT_LINK"] = "true"
         settings["SESSION_COOKIE_SECURE"] = str(int(parts.scheme == "https"))
-    inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
-    # Windows would write the log, and read Label Studio's own files, in a local code page.
-    return inherited | {"PYTHONUTF8": "1"} | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    return settings
 
 
-def _end_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-
-
-def _wait_until_up(process: subprocess.Popen[bytes], url: str, log_file: Path) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.HTTPError):
-            if httpx.get(f"{url}/health/", trust_env=False).is_success:
-                return
-        time.sleep(0.3)
-    raise QamError(f"Label Studio did not start. Its log says why: {log_file}")
+def _pull_before_stopping(workspace: Path, access: Access) -> None:
+    """The server's database stays on this machine, so a copy of the workspace has only what was pulled."""
+    if not (workspace / DATABASE_FILE).exists():
+        return
+    try:
+        with open_campaign(workspace, writing=True) as campaign:
+            projects = Projects(campaign, Client(access.url, access.token))
+            if projects.are_there():
+                log.info("Pulling the last answers. Ctrl-C skips this, and they stay on the server.")
+                receive_all(campaign, projects)
+    except QamError as error:
+        log.warning("The last answers were not pulled, and stay on the server. %s", error)
 
 
 @contextmanager
 def serve(workspace: PathLike, *, port: int = 8080, public_url: str | None = None) -> Iterator[Server]:
-    """Run Label Studio on loopback during the block, with its data in the workspace. Port 0 picks a free one.
+    """Run the workspace's Label Studio on loopback during the block, and pull at its end. Port 0 picks a free one.
 
     `public_url` is where a proxy or tunnel makes it reachable. Sign-up then needs the invitation link.
+    The server's data and secrets are kept outside the workspace, beside `access_file`.
 
     >>> with qam.serve("campaign", port=0) as server:
     ...     print(server.sign_up_url)
     http://127.0.0.1:.../user/signup/
     """
-    folder = Path(workspace) / _FOLDER
     public_url = server_address(public_url) if public_url else None
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with exclusive(folder, f"Label Studio is already running for {workspace}. Use that one, or stop it first."):
-        program = install()
+    program = install()
+    busy = f"Label Studio is already running for {workspace}, or for a copy of it. Use that one, or stop it first."
+    workspace = Path(workspace).absolute()
+    folder = prepare_folder(workspace, busy)
+    with exclusive(folder, busy):
         port = _free_port(port)
-        url, before = f"http://127.0.0.1:{port}", local_access(Path(workspace))
+        url, before = f"http://127.0.0.1:{port}", local_access(workspace)
         secret = (before.password, before.token) if before else (secrets.token_urlsafe(12), secrets.token_hex(20))
         access = Access(url, "owner@qam.localhost", *secret)
-        with replacing(folder / _ACCESS_FILE) as draft:
-            draft.touch(mode=0o600)
-            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **vars(access)}, indent=2))
-        log.info("Starting Label Studio%s.", "" if before else "; the first start takes about a minute")
+        write_access(folder, access)
+        first = "" if before else " The first start takes a minute or more."
+        log.info("Starting Label Studio, with its data in %s.%s", folder, first)
         log_file = folder / "server.log"
         options = ["--no-browser", "--internal-host", "127.0.0.1", "--port", str(port), "--enable-legacy-api-token"]
-        with log_file.open("wb") as output:
-            process = subprocess.Popen(
-                [program, "start", *options],
-                env=_environment(folder, access, public_url),
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                preexec_fn=_end_with_parent if sys.platform == "linux" else None,
-            )
-        try:
-            _wait_until_up(process, url, log_file)
+        with running([str(program), "start", *options], _settings(folder, access, public_url), log_file) as process:
+            wait_until_up(process, url, log_file)
             sign_up = public_url + Client(url, access.token).invitation() if public_url else f"{url}/user/signup/"
-            yield Server(access, folder / _ACCESS_FILE, log_file, public_url or url, sign_up, process)
-        finally:
-            process.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(10)
-            process.kill()
-            process.wait()
+            try:
+                yield Server(access, folder / ACCESS_FILE, log_file, public_url or url, sign_up, process)
+            finally:
+                if process.poll() is None:
+                    _pull_before_stopping(workspace, access)
