@@ -5,31 +5,44 @@ from typing import Any
 
 import numpy as np
 
-from qam.metrics.bootstrap import percentile_interval, resampled_totals
-from qam.metrics.extraction import f1_of, view_scores
+from qam.metrics.comparison import f1_of
+from qam.metrics.extraction import signature, view_scores
+from qam.metrics.intervals import Figures, Floats, intervals, jackknife
 from qam.schema import Window
+
+AVERAGES = ("micro", "macro", "weighted")
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def average_figures(totals: Floats) -> Figures:
+    """The `AVERAGES`, from `totals` of [row, class, (predicted, gold, correct)]."""
+    f1, labels, items = f1_of(totals), totals[..., :2].sum(2), totals[..., 1].sum(1)
+    used = labels > 0
+    accuracy, macro = f1_of(totals.sum(1)), f1.sum(1) / used.sum(1)
+    weighted = (f1 * totals[..., 1]).sum(1) / items
+    # The rarest classes decide how precise the macro average is. An item has two labels.
+    macro_items = used.sum(1) ** 2 / np.where(used, 2 / labels, 0).sum(1)
+    values, cases = np.column_stack([accuracy, macro, weighted]), np.column_stack([items, macro_items, items])
+    return Figures(values, np.zeros_like(values), cases, cases)
 
 
 def classification_scores(
     gold: Sequence[str], predicted: Sequence[str], classes: Sequence[str], articles: Sequence[Hashable], seed: int = 0
 ) -> dict[str, Any]:
-    """Intervals are a 95% bootstrap over `articles`. The macro average skips classes on neither side."""
+    """Intervals are over `articles`. The macro average skips classes on neither side."""
     rows = {article: row for row, article in enumerate(dict.fromkeys(articles))}
     counts = np.zeros((len(rows), len(classes), 3))
     for wanted, found, article in zip(gold, predicted, articles, strict=True):
         counts[rows[article], classes.index(found), 0] += 1
         counts[rows[article], classes.index(wanted), 1:] += (1, wanted == found)
-    resampled = np.concatenate(list(resampled_totals(counts.reshape(len(rows), -1), seed)))
-    totals = np.concatenate([counts.sum(axis=0)[None], resampled.reshape(-1, len(classes), 3)])
-    f1 = f1_of(totals)
-    averages = {
-        "micro": f1_of(totals.sum(axis=1)),
-        "macro": np.average(f1, axis=1, weights=totals.sum(axis=2) > 0),
-        "weighted": np.average(f1, axis=1, weights=totals[..., 1]),
-    }
+    spread = jackknife(
+        counts.reshape(len(rows), -1), lambda sums: average_figures(sums.reshape(len(sums), -1, 3)), seed
+    )
+    averages = zip(AVERAGES, spread.figures.value, intervals(spread, "article"), strict=True)
     return {
-        "types": {name: view_scores(counts[:, n], seed) for n, name in enumerate(classes)},
-        **{name: {"f1": float(f[0]), "f1_interval": percentile_interval(f[1:])} for name, f in averages.items()},
+        "signature": signature(seed),
+        "types": {name: view_scores(counts[:, n], seed, "article") for n, name in enumerate(classes)},
+        **{name: {"f1": float(f1), **interval.as_keys("f1_interval")} for name, f1, interval in averages},
     }
 
 

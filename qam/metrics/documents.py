@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qam.metrics.bootstrap import Floats
 from qam.metrics.extraction import VIEWS, report
+from qam.metrics.intervals import Floats
 from qam.schema import Argument
 
 _EVIDENCE, _STANCE, _TYPE = 1, 2, 3
@@ -59,5 +59,4 @@ def document_counts(gold: Sequence[Argument], predicted: Sequence[Argument]) -> 
 
 
 def score_documents(gold: Sequence[Argument], predicted: Sequence[Argument], *, seed: int = 0) -> dict[str, Any]:
-    """Intervals are a 95% bootstrap over documents."""
     return report({"document": document_counts(gold, predicted)}, 0, seed)

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from qam.files.text import PathLike
 from qam.metrics.comparison import paired_difference
-from qam.metrics.extraction import report, signature
+from qam.metrics.extraction import report, sampled, signature
 from qam.metrics.results import Comparison, Difference, Evaluation
 from qam.metrics.trials import Trial, read_predictions, read_trial
 
@@ -21,7 +21,7 @@ def comparison(trial: Trial, seed: int) -> Comparison:
 
     def difference(unit: str, view: str) -> Difference | None:
         rows_a, rows_b = a[unit][view], b[unit][view]
-        return None if rows_a is None or rows_b is None else paired_difference([rows_a], [rows_b], seed)
+        return None if rows_a is None or rows_b is None else paired_difference([rows_a], [rows_b], seed, sampled(unit))
 
     units = {unit: {view: difference(unit, view) for view in views} for unit, views in a.items()}
     unit, view = next(iter(units)), trial.view

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from qam.metrics.bootstrap import RESAMPLES, Floats, percentile_interval, resampled_totals
+from qam.metrics.comparison import f1_interval, f1_of
+from qam.metrics.intervals import Floats
 from qam.metrics.results import Scores
 from qam.schema import Quadruplet, Window
 from qam.version import __version__
@@ -31,7 +32,7 @@ _Labels = dict[str, set[tuple[Hashable, ...]]]
 def _by_article(windows: Sequence[Window], labels: Iterable[Iterable[Quadruplet]], unit: str) -> _Labels:
     """The window unit knows a sentence by its place, so overlaps count twice; the article unit by topic and text.
 
-    An article under two topics is two documents, which the bootstrap draws together since they have one text.
+    An article under two topics is two documents, which an interval takes for one since they have one text.
     """
     articles: _Labels = defaultdict(set)
     for number, (window, quadruplets) in enumerate(zip(windows, labels, strict=True)):
@@ -52,28 +53,23 @@ def _counts(gold: _Labels, predicted: _Labels, view: str) -> Floats:
     return np.array(rows, dtype=np.float64)
 
 
-def f1_of(totals: Floats) -> Floats:
-    size = totals[..., 0] + totals[..., 1]
-    f1: Floats = np.divide(2 * totals[..., 2], size, out=np.zeros_like(size), where=size > 0)
-    return f1
+def sampled(unit: str) -> str:
+    """What an interval is over, for scores by this unit."""
+    return "document" if unit == "document" else "article"
 
 
-def resampled_f1(counts: Floats, seed: int) -> Floats:
-    return np.concatenate([f1_of(batch) for batch in resampled_totals(counts, seed)])
-
-
-def view_scores(counts: Floats, seed: int) -> Scores:
+def view_scores(counts: Floats, seed: int, unit: str) -> Scores:
     totals = counts.sum(axis=0)
     predicted, gold, correct = map(int, totals)
-    return {
+    scores = {
         "predicted": predicted,
         "gold": gold,
         "correct": correct,
         "precision": correct / predicted if predicted else 0.0,
         "recall": correct / gold if gold else 0.0,
         "f1": float(f1_of(totals)),
-        "f1_interval": percentile_interval(resampled_f1(counts, seed)),
     }
+    return cast(Scores, scores | f1_interval([counts], seed, sampled(unit)).as_keys("f1_interval"))
 
 
 def article_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> dict[str, dict[str, Floats]]:
@@ -87,14 +83,13 @@ def article_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadrupl
 
 
 def signature(seed: int, unit: str = "article") -> str:
-    drawn = "document" if unit == "document" else "article"
-    return f"qam:{__version__}|match:exact|repeats:once|bootstrap:{RESAMPLES}x{drawn}|seed:{seed}"
+    return f"qam:{__version__}|match:exact|repeats:once|jackknife:{sampled(unit)}|seed:{seed}"
 
 
 def report(counts: Counts, malformed: int, seed: int) -> dict[str, Any]:
     """Has the keys of `Evaluation`."""
     units = {
-        unit: {view: None if rows is None else view_scores(rows, seed) for view, rows in views.items()}
+        unit: {view: None if rows is None else view_scores(rows, seed, unit) for view, rows in views.items()}
         for unit, views in counts.items()
     }
     return {"signature": signature(seed, next(iter(units))), "malformed": malformed, **units}
@@ -103,5 +98,5 @@ def report(counts: Counts, malformed: int, seed: int) -> dict[str, Any]:
 def score(
     gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]], *, malformed: int = 0, seed: int = 0
 ) -> dict[str, Any]:
-    """Score one list of quadruplets per gold window. Intervals are a 95% bootstrap over articles."""
+    """Score one list of quadruplets per gold window. Intervals are over articles."""
     return report(article_counts(gold, predicted), malformed, seed)

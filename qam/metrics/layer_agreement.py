@@ -1,12 +1,14 @@
 """Agreement a layer at a time, with F1 where most items are "no", and the documents on which people differ."""
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from qam.metrics.agreement import clusters_of, measure_agreement
-from qam.metrics.bootstrap import percentile_interval, resampled_totals
+from qam.metrics.comparison import f1_figures
+from qam.metrics.intervals import Figures, Floats, intervals, jackknife
 from qam.metrics.layers import CLAIM, LAYERS, LINK, MARKED, STANCE, TYPE, UNMARKED, Rated, unmarked_labels
 from qam.metrics.ratings import Ratings
 
@@ -22,26 +24,27 @@ def _undefined(reason: str) -> dict[str, Any]:
     return {"value": None, "interval": None, "reason": reason}
 
 
+def pooled_f1_figures(totals: Floats) -> Figures:
+    """The last axis is marks, their pairs with the item's other answers, and those of the pairs that are both marks."""
+    return f1_figures(totals[..., 2] / totals[..., 1], totals[..., 0])
+
+
 def pooled_f1(ratings: Ratings, seed: int, if_empty: str) -> dict[str, Any]:
     """Twice the marks that two annotators share, over the marks of both, each summed over items and pairs."""
     unmarked = unmarked_labels(ratings)
     if len(ratings.labels) > 1 and not unmarked:
         return _undefined(f"no label is called {UNMARKED!r}")
-    shared: Counter[str] = Counter()
-    marks: Counter[str] = Counter()
-    for item, cluster in clusters_of(ratings)[1].items():
-        given = ratings.items[item]
-        marking = sum(label not in unmarked for label in given.values())
-        # Each mark is in a pair with every other reader of the item.
-        marks[cluster] += marking * (len(given) - 1)
-        shared[cluster] += marking * (marking - 1)
-    if not marks.total():
-        return _undefined("nobody marked any" if marks else if_empty)
-    kinds = sorted(Counter((shared[cluster], count) for cluster, count in marks.items()).items())
-    counts, copies = np.array([kind for kind, _ in kinds], dtype=np.float64), np.array([n for _, n in kinds])
-    totals = np.concatenate(list(resampled_totals(counts, seed, copies)))
-    totals = totals[totals[:, 1] > 0]
-    return {"value": shared.total() / marks.total(), "interval": percentile_interval(totals[:, 0] / totals[:, 1])}
+    unit, clusters = clusters_of(ratings)
+    counts: dict[Hashable, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for item, cluster in clusters.items():
+        given, its = ratings.items[item], counts[cluster]
+        if marks := sum(label not in unmarked for label in given.values()):
+            counts[cluster] = [its[0] + marks, its[1] + marks * (len(given) - 1), its[2] + marks * (marks - 1)]
+    rows = np.array(list(counts.values()), dtype=np.float64)
+    if not rows.any():
+        return _undefined("nobody marked any" if counts else if_empty)
+    spread = jackknife(rows, lambda totals: pooled_f1_figures(totals[:, None]), seed)
+    return {"value": float(spread.figures.value[0]), **intervals(spread, unit)[0].as_keys()}
 
 
 def _differences(rated: Rated) -> list[dict[str, Any]]:

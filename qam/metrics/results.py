@@ -4,6 +4,8 @@ from typing import NotRequired, TypedDict
 
 
 class Scores(TypedDict):
+    """Where the interval is None, `interval_reason` says why."""
+
     predicted: int
     gold: int
     correct: int
@@ -11,6 +13,7 @@ class Scores(TypedDict):
     recall: float
     f1: float
     f1_interval: list[float] | None
+    interval_reason: NotRequired[str]
 
 
 class Evaluation(TypedDict):
@@ -24,11 +27,14 @@ class Evaluation(TypedDict):
 
 
 class Difference(TypedDict):
+    """Where the interval is None, so is `p_value`, and no difference is told from noise."""
+
     f1_a: float
     f1_b: float
     difference: float
     interval: list[float] | None
-    p_value: float
+    interval_reason: NotRequired[str]
+    p_value: float | None
     within_noise: bool
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qam.metrics.bootstrap import Floats, percentile_interval, resampled_totals
-from qam.metrics.extraction import f1_of
+from qam.metrics.comparison import f1_interval, f1_of, paired_difference
+from qam.metrics.intervals import Floats, Interval
 from qam.metrics.readings import Case
 from qam.schema import Quadruplet
 
@@ -43,38 +43,32 @@ class Slice(NamedTuple):
     counts: list[list[int]]
     f1: list[float]
     interval: list[float] | None
-    interval_reason: str = ""
+    interval_reason: str
 
 
-def _interval(rows: Floats, seed: int) -> list[float] | None:
-    """`rows` has the counts of each cluster and system."""
-    distinct, copies = np.unique(rows.reshape(len(rows), -1), axis=0, return_counts=True)
-    totals = np.concatenate(list(resampled_totals(distinct, seed, copies)))
-    f1 = f1_of(totals.reshape(len(totals), -1, 3))
-    interval = percentile_interval(f1[:, 0] if f1.shape[1] == 1 else f1[:, 0] - f1[:, 1])
-    # No width would claim a certainty that three labels, all missed, do not give.
-    return interval if interval and not math.isclose(*interval) else None
+def _interval(rows: Floats, seed: int) -> Interval:
+    """`rows` has the counts of each document and system."""
+    if rows.shape[1] == 1:
+        return f1_interval([rows[:, 0]], seed)
+    difference = paired_difference([rows[:, 0]], [rows[:, 1]], seed)
+    return Interval(difference["interval"], difference.get("interval_reason", ""))
 
 
 def _slices(cases: Sequence[Case], name_of: Callable[[int, Quadruplet], str], seed: int) -> list[Slice]:
     """`name_of` gives a label's slice, from the number of its case."""
-    systems = len(cases[0].systems)
-    by_claim: dict[str, dict[tuple[int, int], Floats]] = defaultdict(
-        lambda: defaultdict(lambda: np.zeros((systems, 3)))
-    )
+    shape = (len(cases[0].systems), 3)
+    # A text under two topics is two cases, and one document.
+    counts: dict[str, dict[str, Floats]] = defaultdict(lambda: defaultdict(lambda: np.zeros(shape)))
     for number, case in enumerate(cases):
         for label in case.gold.counted.union(*(found.counted for found in case.systems)):
             wanted, predicted = label in case.gold.counted, [label in found.counted for found in case.systems]
-            by_claim[name_of(number, label)][number, label.claim] += [(p, wanted, p and wanted) for p in predicted]
+            counts[name_of(number, label)][case.document.id] += [(p, wanted, p and wanted) for p in predicted]
     slices = []
-    for name, claims in sorted(by_claim.items()):
-        documents: dict[int, Floats] = defaultdict(lambda: np.zeros((systems, 3)))
-        for (number, _), counts in claims.items():
-            documents[number] += counts
-        rows = np.array(list(documents.values() if len(documents) >= ENOUGH_DOCUMENTS else claims.values()))
+    for name, documents in sorted(counts.items()):
+        rows = np.array(list(documents.values()))
         totals = rows.sum(axis=0)
         slices.append(
-            Slice(name, len(documents), totals.astype(int).tolist(), f1_of(totals).tolist(), _interval(rows, seed))
+            Slice(name, len(rows), totals.astype(int).tolist(), f1_of(totals).tolist(), *_interval(rows, seed))
         )
     return slices
 

@@ -1,4 +1,4 @@
-"""Ratings reduced to sums over items, so that one matrix serves an estimate and its bootstrap."""
+"""Ratings reduced to sums over items, so that one matrix serves an estimate and its interval."""
 
 from collections import Counter, defaultdict
 from itertools import chain
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from qam.metrics.bootstrap import Floats
+from qam.metrics.intervals import Floats
 from qam.metrics.ratings import Ratings
 
 
 class Totals(NamedTuple):
-    """Sums over the items of each resample, which is the first axis of every field."""
+    """Sums over the items of each row of totals, which is the first axis of every field."""
 
     items: Floats
     # An item's share of pairs of answers that match, and its matches as Krippendorff weighs them.
@@ -22,15 +22,16 @@ class Totals(NamedTuple):
     shares: Floats
     votes: Floats
     label_matches: Floats
-    # By annotator: the others' answers that match theirs.
+    # By annotator: their answers, and the others' answers that match them.
+    annotator_answers: Floats
     annotator_matches: Floats
-    # [resample, pair, label]: how often each of the two gave the label, on the items that they share.
+    # [row, pair, label]: how often each of the two gave the label, on the items that they share.
     first: Floats
     second: Floats
 
 
 def _ordered_by_work(items: dict[str, dict[str, str]]) -> list[str]:
-    """The annotators, in an order that pseudonyms keep. The bootstrap's draws follow it."""
+    """The annotators, in an order that pseudonyms keep. The order of sums, and so their last digit, follows it."""
     work: dict[str, list[str]] = defaultdict(list)
     for item in sorted(items):
         for name, label in items[item].items():
@@ -94,6 +95,12 @@ class Tally:
             confusions[self._pair_of(one, other), ones_label, others_label] = together.data
         return confusions
 
+    def by_annotator(self) -> list[tuple[Any, Any]]:
+        """The patterns that each annotator is in, in order, and their label in each."""
+        order = np.argsort(self._annotator, kind="stable")
+        ends = np.cumsum(np.bincount(self._annotator))[:-1]
+        return list(zip(np.split(self._pattern[order], ends), np.split(self._label[order], ends), strict=True))
+
     def sums(self) -> Any:
         """A row for each pattern. `totals` takes the sum of any rows apart again."""
         raters = self.votes.sum(1, keepdims=True)
@@ -127,7 +134,7 @@ class Tally:
         return sparse.csr_array((np.ones(len(cells[0])), cells), shape=(len(self.weights), 2 * size * len(self.pairs)))
 
     def totals(self, summed: Floats) -> Totals:
-        """`summed` has a sum of rows of `sums` for each resample."""
+        """Each row of `summed` is a sum of rows of `sums`."""
         size, people = len(self.labels), len(self.annotators)
         widths = [3, size, size, size, people, people * size]
         own, shares, votes, label_matches, by_annotator, given, marginals = np.split(summed, np.cumsum(widths), axis=1)
@@ -135,4 +142,4 @@ class Tally:
         to_subtract = self._rated_most[self.pairs[:, ::-1], None]
         marginals = np.where(to_subtract, given[:, self.pairs] - marginals, marginals)
         first, second = marginals[:, :, 0], marginals[:, :, 1]
-        return Totals(own[:, 0], own[:, 1], own[:, 2], shares, votes, label_matches, by_annotator, first, second)
+        return Totals(*own.T, shares, votes, label_matches, given.sum(2), by_annotator, first, second)

@@ -12,8 +12,8 @@ import numpy as np
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
-from qam.metrics.bootstrap import Floats
 from qam.metrics.extraction import VIEWS, article_counts
+from qam.metrics.intervals import Floats
 from qam.models.registry import SYSTEMS
 from qam.schema import Quadruplet, Window
 
@@ -24,6 +24,7 @@ TSNE_FILE = "tsne.json"
 # Of the experiments that only try a learning rate.
 SEARCH_PREFIX = "search-"
 
+_INTERVAL_KEYS = ("f1_interval", "interval_reason")
 _SEED_SUFFIX = re.compile(r"[-_]seed[-_]?\d+$")
 
 
@@ -43,6 +44,16 @@ def stored_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruple
         for unit, views in article_counts(gold, predicted).items()
     }
     return {"articles": sorted({window.doc_id for window in gold}), **counts}
+
+
+def checkable(stored: dict[str, Any], computed: dict[str, Any]) -> dict[str, Any]:
+    """What stored scores must equal of those computed anew. An older record's intervals came from a bootstrap."""
+    ignored = {"signature"} if "|jackknife:" in str(stored.get("signature")) else {"signature", *_INTERVAL_KEYS}
+
+    def kept(scores: dict[str, Any]) -> dict[str, Any]:
+        return {key: kept(its) if isinstance(its, dict) else its for key, its in scores.items() if key not in ignored}
+
+    return kept(computed)
 
 
 def write_stored(path: Path, values: dict[str, Any]) -> None:
@@ -73,7 +84,7 @@ class Record:
                 if "document" in scores:  # A run on documents has no row in the paper's tables.
                     continue
                 parts = scores["types"].values() if only_types(record.system) else map(scores["window"].get, VIEWS)
-                sum(part["precision"] + part["recall"] + part["f1"] + sum(part["f1_interval"]) for part in parts)
+                sum(part["precision"] + part["recall"] + part["f1"] + sum(part["f1_interval"] or ()) for part in parts)
             str(record.system)
         except (AttributeError, KeyError, TypeError):
             raise QamError(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import mean, stdev
 from typing import Any
 
-from qam.metrics.bootstrap import Floats, percentile_interval
-from qam.metrics.comparison import mean_f1, paired_difference
+from qam.metrics.comparison import f1_interval, paired_difference
+from qam.metrics.intervals import Floats
 from qam.paper.records import Profile, Record
 
 NOT_RUN = "not run"
@@ -42,13 +42,21 @@ class Result:
         return whole if len(whole) == len(self.records) else []
 
     @property
+    def interval_keys(self) -> dict[str, Any]:
+        """From the counts, so that an older record's interval is made in the same way. Else it is the record's own."""
+        if counts := self._counts(self.records[0].articles(self.split)):
+            return f1_interval(counts, unit="article").as_keys()
+        if len(self.records) > 1:
+            return {"interval": None, "interval_reason": "the records have no counts for the same articles"}
+        scores = self.records[0].values[self.split]["window"][self.view]
+        return {"interval": scores["f1_interval"], "interval_reason": scores.get("interval_reason")}
+
+    @property
     def interval(self) -> list[float] | None:
-        if len(self.records) == 1:
-            return list(self.values("f1_interval")[0])
-        counts = self._counts(self.records[0].articles(self.split))
-        return percentile_interval(mean_f1(counts)[1]) if counts else None
+        bounds: list[float] | None = self.interval_keys["interval"]
+        return bounds
 
     def minus(self, other: "Result") -> dict[str, Any] | None:
         articles = self.records[0].articles(self.split)
         ours, theirs = self._counts(articles), other._counts(articles)
-        return dict(paired_difference(ours, theirs)) if ours and theirs else None
+        return dict(paired_difference(ours, theirs, unit="article")) if ours and theirs else None

@@ -9,7 +9,6 @@ from qam.reports.wording import STATISTICS, interval, value
 
 _MOST_NAMES = 8
 _MOST_DOCUMENTS = 5
-_ENOUGH_DOCUMENTS = 10
 
 
 def agreement_text(report: Report) -> str:
@@ -68,22 +67,17 @@ def link_condition(link: Report) -> str:
 
 
 def resampling_text(report: Report) -> str:
-    over = {
-        name: its["bootstrap"]["over"] for name, its in report.get("layers", {"": report}).items() if its["bootstrap"]
-    }
+    over = {name: its["intervals_over"] for name, its in report.get("layers", {"": report}).items() if its["items"]}
     by_item = [name for name, unit in over.items() if unit == "items"]
     unit = "items" if len(by_item) == len(over) else "documents"
-    exception = f" (of the items for {' and '.join(by_item)})" if by_item and unit == "documents" else ""
-    resamples = measured_layers(report)[0]["bootstrap"]["resamples"]
-    return f"Intervals are from a percentile bootstrap with {resamples:,} resamples of the {unit}{exception}."
+    exception = f" (over items for {' and '.join(by_item)})" if by_item and unit == "documents" else ""
+    return f"Intervals are Wilson score intervals, with the variance from a jackknife over {unit}{exception}."
 
 
 def layer_notes(report: Report) -> list[str]:
     """What a reader must know beside the figures of the layers."""
     layers = report["layers"]
     notes = [link_condition(layers["link"]), resampling_text(report)]
-    if 0 < (documents := max(its["documents"] for its in layers.values())) < _ENOUGH_DOCUMENTS:
-        notes.append(f"With only {documents} document(s), the intervals are only a rough guide.")
     if changed := sum(its["changed_after_ruling"] for its in layers.values()):
         notes.append(changes_text(changed))
     return notes
@@ -143,7 +137,7 @@ def _round_text(report: Report) -> str:
     summary = [f"{report['items']} items with two or more labels, {len(report['annotators'])} annotators."]
     if report["items_with_one_label"]:
         summary.append(f"Items with one label, which do not count: {report['items_with_one_label']}.")
-    summary.append(f"Bootstrap over {report['bootstrap']['over']}.")
+    summary.append(f"Intervals are over {report['intervals_over']}.")
     if report["changed_after_ruling"]:
         summary.append(changes_text(report["changed_after_ruling"]))
     return "\n\n".join(
