@@ -213,7 +213,8 @@ class Extraction:
     """A document, its sentences, and the quadruplets found in it, in order of claim and evidence.
 
     `claims` has those without evidence too. `topic_read_as` is what a claim with the stance Support agrees with.
-    `paragraphs` and `kinds` are those of a `Document`.
+    `paragraphs` and `kinds` are those of a `Document`. `language` is a code such as "en", or empty if the text is too
+    short to tell. If the model does not read that language, `unread` says so, and there are no claims.
 
     `Extractor.extract` returns one. In a notebook it shows its text, with the claims and evidence marked.
 
@@ -233,6 +234,8 @@ class Extraction:
     topic_read_as: str = ""
     paragraphs: tuple[int, ...] = field(default=(), repr=False)
     kinds: tuple[str | None, ...] = field(default=(), repr=False)
+    language: str = ""
+    unread: str = ""
 
     def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
         """The quadruplets of each claim that has evidence, by the index of its sentence."""
@@ -243,6 +246,8 @@ class Extraction:
         return {
             "topic": self.topic,
             "topic_read_as": self.topic_read_as or self.topic,
+            "language": self.language,
+            **({"unread": self.unread} if self.unread else {}),
             "sentences": [{"text": s.text, "start": s.start, "end": s.end} for s in self.sentences],
             "claims": [c._asdict() | {"stance": c.stance and str(c.stance)} for c in self.claims],
             "quadruplets": [q._asdict() | {"stance": q.stance and str(q.stance)} for q in self.quadruplets],
@@ -277,10 +282,10 @@ def argument_in(extraction: Extraction) -> Argument:
 
 def view_of(shown: Document | Extraction) -> View:
     if isinstance(shown, Document):
-        name, metadata, argument = shown.id, shown.metadata, shown.argument
+        name, metadata, argument, unread = shown.id, shown.metadata, shown.argument, ""
     else:
-        name, metadata, argument = None, {}, argument_in(shown)
-    parts = vars(argument or Argument())
+        name, metadata, argument, unread = None, {}, None if shown.unread else argument_in(shown), shown.unread
+    parts: dict[str, Any] = vars(argument or Argument()) | {"unread": unread}
     return View(name, shown.topic, shown.text, shown.sentences, metadata, annotated=argument is not None, **parts)
 
 

@@ -43,12 +43,17 @@ def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
 @click.option("--html", type=PATH, help="Also write a page: the marked text, or with -o each topic's sides.")
 @force_option
 @click.option("-o", "--output", type=PATH, help="For a folder or table of documents: where to write the tables.")
+@click.option(
+    "--format", type=click.Choice(["csv", "xlsx"], case_sensitive=False), help="Of the tables: csv, or xlsx for Excel."
+)
 @click.option("--topic-column", metavar="C", help="The table's column of topics, instead of --topic.")
 @click.option("--id-column", metavar="C", help="Default: id, or else the row's number.")
 @click.option("--text-column", metavar="C", help="Default: text.")
 @model_options
 @json_option
-def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_json: bool, **options: Any) -> None:
+def extract(
+    files: tuple[Path, ...], html: Path | None, output: Path | None, format: str | None, as_json: bool, **options: Any
+) -> None:
     """Find claims and their evidence in text, Markdown, HTML, Word or PDF, from files or stdin.
 
     With -o, it reads a folder, a table or a corpus, and writes documents.csv, claims.csv and quadruplets.csv.
@@ -62,14 +67,16 @@ def extract(files: tuple[Path, ...], html: Path | None, output: Path | None, as_
 
     many = next((path for path in files if path.is_dir() or is_table(path)), None)
     if output:
-        counts = qam.extract_documents(files, output, html=html, **options)
-        summary = "{documents} documents: {ok} ok, {none_found} none found, {error} with an error. ".format(**counts)
-        show(counts, as_json, f"{summary}Wrote {counts['claims']} claims and their evidence to {output}.")
+        counts = qam.extract_documents(files, output, html=html, format=format or "csv", **options)
+        summary = "{documents} documents: {ok} ok, {none_found} none found, {error} with an error".format(**counts)
+        if counts["not_read"]:
+            summary += f", {counts['not_read']} in a language that the model does not read"
+        show(counts, as_json, f"{summary}. Wrote {counts['claims']} claims and their evidence to {output}.")
         return
     if many:
         raise QamError(f"{many} is a folder, a table or a corpus. Add -o DIR, for the tables of results.")
-    if any(options[f"{name}_column"] for name in ("topic", "id", "text")):
-        raise QamError("Columns belong to a table of documents. Add -o DIR, for the tables of results.")
+    if format or any(options[f"{name}_column"] for name in ("topic", "id", "text")):
+        raise QamError("Columns and --format belong to tables. Add -o DIR, for the tables of results.")
     if not (options["topic"] or "").strip():
         raise QamError('Give the question under debate, such as: --topic "Should we ban cars in city centres?"')
     if html and html.resolve() in {path.resolve() for path in files}:

@@ -32,7 +32,7 @@ COUNT = click.IntRange(1)
 @click.option("--epochs", type=COUNT, metavar="N")
 @click.option("--batch-size", type=COUNT, metavar="N", help="Examples in a step, for each process.")
 @click.option("--learning-rate", type=float)
-@click.option("--hold-out", type=PATH, help="Leave out the articles that overlap this file.")
+@click.option("--hold-out", type=PATH, help="Also leave out the articles that overlap this file.")
 @click.option("--extra", type=PATH, multiple=True, help="A file or folder of single sentences and pairs. Repeatable.")
 @click.option("--reuse", type=PATH, multiple=True, help="A run from which to copy the stages that are alike.")
 @click.option(
@@ -82,8 +82,10 @@ def predict(as_json: bool, **options: Any) -> None:
     found = sum(
         len(one.labels if isinstance(one, qam.Window) else (one.argument or qam.Argument()).links) for one in predicted
     )
-    text = f"Wrote {options['output']}: {found} quadruplets in {len(predicted)} {unit}."
-    show({unit: len(predicted), "quadruplets": found}, as_json, text)
+    unread = sum(isinstance(one, qam.Document) and one.argument is None for one in predicted)
+    text = f"Wrote {options['output']}: {found} quadruplets in {len(predicted) - unread} {unit}."
+    counts = {unit: len(predicted), "quadruplets": found, **({"unread": unread} if unread else {})}
+    show(counts, as_json, text + f" Not read: {unread}." * bool(unread))
 
 
 COMMANDS = (train, predict)

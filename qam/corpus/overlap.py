@@ -1,16 +1,19 @@
 """Find articles that two sets of windows share, by id or by text."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
+from qam.corpus.languages import UNSPACED_LETTER
 from qam.schema import Window
 
 _NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 # Headings and stock phrases recur in unrelated articles, so only sentences of some length count.
 _MIN_WORDS = 6
-# Chinese and Japanese have no spaces, and about two characters to a word.
-_IDEOGRAPH = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
+# A sentence that this many documents have, and this share of them, is a formula.
+_FORMULA_DOCUMENTS, _FORMULA_SHARE = 4, 0.2
+# Other sentences tell too much if they are over this share of a document, or if this many have labels.
+_TELLING_SHARE, _TELLING_LABELLED = 0.1, 3
 
 
 def text_key(text: str) -> str:
@@ -18,9 +21,14 @@ def text_key(text: str) -> str:
     return _NOT_A_LETTER_OR_DIGIT.sub("", text.casefold())
 
 
+def _is_long(text: str) -> bool:
+    """Where no spaces part the words, each has about two characters."""
+    return len(text.split()) + len(UNSPACED_LETTER.findall(text)) / 2 >= _MIN_WORDS
+
+
 def _long_sentences(window: Window) -> dict[str, str]:
     """By their keys."""
-    keyed = {text_key(s): s for s in window.sentences if len(s.split()) + len(_IDEOGRAPH.findall(s)) / 2 >= _MIN_WORDS}
+    keyed = {text_key(s): s for s in window.sentences if _is_long(s)}
     keyed.pop("", None)
     return keyed
 
@@ -51,3 +59,32 @@ def without_overlap(windows: list[Window], held_out: list[Window]) -> tuple[list
     overlapping = shared_sentences(windows, held_out).keys() | {window.doc_id for window in held_out}
     left_out = sorted({window.doc_id for window in windows} & overlapping)
     return [window for window in windows if window.doc_id not in overlapping], left_out
+
+
+def revealing_documents(texts: Sequence[Window], held_out: Sequence[Window]) -> set[str]:
+    """The ids of the whole `texts` that would give part of `held_out` away, to a model that learns from them.
+
+    People's own documents share more by chance than QAM's articles do: judgments have their formulas, essays their
+    prompt, and any two tables a row 1. So neither an id nor just any sentence is enough.
+    """
+    known = {key for text in held_out for key in _long_sentences(text)}
+    copies = set(map(_copy_key, held_out))
+    everything = {(text.doc_id, text.sentences): text for text in (*texts, *held_out)}.values()
+    holders = Counter(key for text in everything for key in _long_sentences(text).keys() & known)
+    least_for_a_formula = max(_FORMULA_DOCUMENTS, _FORMULA_SHARE * len(everything))
+
+    def reveals(text: Window) -> bool:
+        own = _long_sentences(text).keys()
+        telling = {key for key in own & known if holders[key] < least_for_a_formula}
+        labelled = {text_key(text.sentences[number]) for label in text.labels for number in label[:2]}
+        # A form letter is all formulas, and still a copy.
+        is_copy = _copy_key(text) in copies or len(own & known) > len(own) / 2
+        return is_copy or len(telling & labelled) >= _TELLING_LABELLED or len(telling) > _TELLING_SHARE * len(own)
+
+    return {text.doc_id for text in texts if reveals(text)}
+
+
+def _copy_key(text: Window) -> tuple[str, str]:
+    """Many people write "I agree", so a short text is a copy only under the same id."""
+    whole = " ".join(text.sentences)
+    return "" if _is_long(whole) else text.doc_id, text_key(whole)

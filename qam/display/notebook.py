@@ -75,7 +75,7 @@ def marked_text(view: View) -> str:
     facts = [] if view.id is None else [_safe(str(view.id), 200)]
     facts.append(f"sentences: {len(view.sentences):,}")
     if not view.annotated:
-        facts.append("not annotated")
+        facts.append(_safe(view.unread) or "not annotated")
     elif view.claims:
         facts += [f"claims (shaded): {len(view.claims):,}", f"links to evidence (underlined): {len(view.links):,}"]
     else:

@@ -17,3 +17,5 @@ class View(NamedTuple):
     links: Mapping[tuple[int, int], str | None]
     claim_scores: Mapping[int, float]
     link_scores: Mapping[tuple[int, int], float]
+    # Why a model did not read it.
+    unread: str

@@ -8,28 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from qam.errors import QamError
+from qam.models.downloads import UnusableBackbone, fetch_weights, loading
 
 _FEWEST_TOKENS = 5
-_COPY_IT_WHOLE = "Copy the whole model, as `hf download NAME --local-dir FOLDER` does."
+_GOVERNMENT, _TOKENS_IN_A_WORD = ("Regierung", "правительство", "الحكومة"), 3
 PROBE = "the people of the city should have a vote"
-
-
-@contextmanager
-def loading(name_or_folder: str) -> Iterator[None]:
-    try:
-        yield
-    except QamError:
-        raise
-    except Exception as error:  # The hub, its HTTP client and safetensors share no base class.
-        raise QamError(
-            f"The model {name_or_folder!r} cannot be loaded: {str(error).strip().partition(chr(10))[0]}\n"
-            "Check the name and the network. Or get the model elsewhere (`hf download NAME --local-dir FOLDER`), "
-            "and name that folder with --backbone."
-        ) from None
 
 
 @contextmanager
@@ -45,29 +32,20 @@ def _quietly() -> Iterator[None]:
         logging.set_verbosity(verbosity)
 
 
-def backbone_file(name_or_folder: str, file: str, revision: str | None) -> Path:
-    if not Path(name_or_folder).is_dir():
-        return Path(hf_hub_download(name_or_folder, file, revision=revision))
-    if not Path(name_or_folder, file).is_file():
-        raise QamError(f"{name_or_folder} has no {file}. {_COPY_IT_WHOLE}")
-    return Path(name_or_folder, file)
-
-
 def _pretrained(model_class: Any, name_or_folder: str, revision: str | None = None) -> tuple[Any, Any]:
     """transformers makes up what a folder lacks: random weights, and a tokenizer that knows no word."""
     from transformers import AutoTokenizer
 
+    fetch_weights(name_or_folder, revision)
     model, report = model_class.from_pretrained(
         name_or_folder, revision=revision, use_safetensors=True, dtype=torch.float32, output_loading_info=True
     )
     # Many checkpoints have no pooler, and qam uses none.
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
-        raise QamError(
-            f"{name_or_folder} lacks {len(missing)} of the model's weights, such as {missing[0]}. {_COPY_IT_WHOLE}"
-        )
+        raise UnusableBackbone(f"{name_or_folder} lacks {len(missing)} of the model's weights, such as {missing[0]}.")
     tokenizer = AutoTokenizer.from_pretrained(name_or_folder, revision=revision)
     if len(tokenizer) - len(tokenizer.added_tokens_decoder) < _FEWEST_TOKENS:
-        raise QamError(f"{name_or_folder} has no tokenizer files. {_COPY_IT_WHOLE}")
+        raise UnusableBackbone(f"{name_or_folder} has no tokenizer files.")
     return model, tokenizer
 
 
@@ -86,7 +64,7 @@ def load_encoder(name_or_folder: str, revision: str | None = None) -> tuple[Any,
     """An encoder of BERT's kind in fp32, without its head, and its tokenizer."""
     from transformers import AutoConfig, AutoModel
 
-    with loading(name_or_folder), _quietly():
+    with loading(name_or_folder, revision), _quietly():
         config = AutoConfig.from_pretrained(name_or_folder, revision=revision)
         if config.is_encoder_decoder:
             raise QamError(
@@ -100,6 +78,16 @@ def load_encoder(name_or_folder: str, revision: str | None = None) -> tuple[Any,
             for layer in encoder.encoder.layer:
                 layer.register_forward_pre_hook(_crop_relative_positions, with_kwargs=True)
         return encoder, tokenizer
+
+
+def is_multilingual(name_or_folder: str) -> bool:
+    """Whether it has words of several scripts. A backbone of one language spells them out, or cannot."""
+    from transformers import AutoTokenizer
+
+    with loading(name_or_folder), _quietly():
+        tokenizer = AutoTokenizer.from_pretrained(name_or_folder)
+    spelled = [tokenizer.encode(word, add_special_tokens=False) for word in _GOVERNMENT]
+    return all(len(tokens) <= _TOKENS_IN_A_WORD and tokenizer.unk_token_id not in tokens for tokens in spelled)
 
 
 def revision_of(name_or_folder: str) -> str | None:

@@ -11,6 +11,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from qam.corpus.languages import language_names
 from qam.corpus.texts import split_document
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
@@ -30,7 +31,7 @@ _OPEN_QUESTION = re.compile(r"\W*(how|what|when|where|which|who|whom|whose|why)\
 
 
 class Extractor:
-    """Finds claims and their evidence in English text. Get one from `Extractor.load()`.
+    """Finds claims and their evidence in text of the languages that its model reads. Get one from `Extractor.load()`.
 
     >>> extractor = qam.Extractor.load()
     >>> text = "Banning cars would make the air cleaner. A study of forty towns found less smog after a ban."
@@ -42,14 +43,15 @@ class Extractor:
     def __init__(self, run: Trained, predictor: Predictor) -> None:
         self._run = run
         self._predictor = predictor
-        self._has_warned = False
+        self._topics: set[str] = set()
+        self._warned: set[str] = set()
 
     @classmethod
     def load(cls, model: PathLike | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
         """The extractor that ships with qam, or the training run `model`, or "fast" for the small one that ships.
 
         `backbone` is a copy of the pretrained model under an adapter, for a machine without a network. `device` is
-        "cpu", "cuda" or "mps"; the default is the fastest that the machine has.
+        "cpu", "cuda" or "mps"; the default is CUDA where it works, and otherwise the CPU.
         """
         run = open_run(model, backbone=backbone, device=device)
         if run.system.only_types:
@@ -58,10 +60,10 @@ class Extractor:
 
     @property
     def fingerprint(self) -> str:
-        """Changes whenever the trained weights, their backbone or qam's version does."""
+        """Changes when the trained weights, their backbone, their languages or qam's version change."""
         run, backbone = self._run, self._run.recipe.backbone
-        copy = runs.hash_with_weights(b"", Path(backbone)) if run.other_backbone else ""
-        deciding = [runs.fingerprint(run.folder), backbone, copy, __version__]
+        copy = runs.hash_with_weights(b"", Path(backbone)) if run.replaced_backbone else ""
+        deciding = [runs.fingerprint(run.folder), backbone, copy, run.languages, __version__]
         return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
 
     def extract(
@@ -70,6 +72,7 @@ class Extractor:
         """Read plain text or Markdown.
 
         Quadruplets that score below `threshold` are left out, and so are claims without one below `claim_threshold`.
+        A text in a language that the model does not read gets no claims, and its `unread` says so.
         """
         return next(self.extract_many([text], topic=topic, threshold=threshold, claim_threshold=claim_threshold))
 
@@ -100,18 +103,37 @@ class Extractor:
             topic = _column(texts, topic_column or "topic", "topic or topic_column") if topic is None else topic
         elif text_column or topic_column:
             raise QamError("Only a DataFrame has columns. Leave out text_column and topic_column.")
-        for document in self._predictor.annotate(_documents(items, topic), threshold, claim_threshold):
-            yield self._extraction(document)
+        documents = (replace(document, argument=None) for document in _documents(items, topic))
+        for document, language, unread in self._predictor.annotate_if_readable(documents, threshold, claim_threshold):
+            if unread:
+                self._warn_once(unread)
+            else:
+                self._check_topic(document.topic)
+            yield replace(self._extraction(document), language=language, unread=unread)
+
+    def _warn_once(self, message: str, *values: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message, *values)
+
+    def _check_topic(self, topic: str) -> None:
+        if topic in self._topics:
+            return
+        self._topics.add(topic)
+        languages = self._run.languages
+        if languages.why_unread(language := languages.language_of(topic)):
+            its, own = language_names([language]), language_names(languages.trained_on)
+            self._warn_once("The topic %r is in %s, which the model does not read. Give it in %s.", topic, its, own)
+        if self._run.parts.stance and _OPEN_QUESTION.fullmatch(topic):
+            self._warn_once(
+                '%r has no yes or no, so Support and Against mean little. Ask "Should we ...?" instead.', topic
+            )
 
     def _extraction(self, document: Document) -> Extraction:
-        topic, argument = document.topic, document.argument or Argument()
-        if self._run.parts.stance and not self._has_warned and _OPEN_QUESTION.fullmatch(topic):
-            self._has_warned = True
-            log.warning('%r has no yes or no, so Support and Against mean little. Ask "Should we ...?" instead.', topic)
+        argument = document.argument or Argument()
         quadruplets = (ScoredQuadruplet(*q, argument.link_scores[q.claim, q.evidence]) for q in argument.quadruplets)
         claims = (ScoredClaim(n, stance, argument.claim_scores[n]) for n, stance in argument.claims.items())
-        read_as = self._predictor.topic_as_read(topic)
-        return extraction_of(document, quadruplets, claims, read_as)
+        return extraction_of(document, quadruplets, claims, self._predictor.topic_as_read(document.topic))
 
 
 def _column(frame: Any, name: str, option: str) -> list[Any]:

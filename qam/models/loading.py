@@ -11,6 +11,7 @@ from qam.models.predictor import Predictor, Trained
 from qam.models.reading import Parts
 from qam.models.registry import SYSTEMS
 from qam.models.training import runs
+from qam.models.training.languages import read_languages
 from qam.models.training.recipes import Precision, Recipe
 from qam.resources import resource
 
@@ -56,7 +57,8 @@ def open_run(
         parse_scheme(settings["scheme"], folder / runs.SETTINGS_FILE),
         Parts(**settings.get("parts", {})),
         choose_device(device),
-        other_backbone=backbone not in (None, recipe.backbone),
+        replaced_backbone=recipe.backbone if backbone not in (None, recipe.backbone) else None,
+        languages=read_languages(folder),
     )
 
 

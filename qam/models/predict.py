@@ -1,6 +1,7 @@
 """Apply a trained run to a file of windows or documents."""
 
-from collections.abc import Iterable
+import logging
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -12,11 +13,15 @@ from qam.errors import QamError
 from qam.files.atomic import refuse_existing, write_json
 from qam.files.text import PathLike
 from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import DEFAULT_BATCH_SIZE, check_thresholds
+from qam.models.predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, check_thresholds
 from qam.models.seq2seq.system import WindowPredictor
 from qam.models.training.recipes import Precision
 from qam.progress import progress
 from qam.schema import Document, Window
+
+log = logging.getLogger(__name__)
+
+_TRAIN_ONE = "For that language, train a model on it, or on a multilingual backbone (see docs/training.md)."
 
 
 def predict(
@@ -41,7 +46,8 @@ def predict(
     gives each of them a type. `constrain`, `batch_size` and `strings` are for the systems that generate. With
     `strings`, the output holds the generated text, in which `evaluate` can count malformed parts. `precision` defaults
     to that of the run's recipe. `backbone` is a copy of the pretrained model under an adapter. In documents, a
-    claim without evidence is kept if its score reaches `claim_threshold`.
+    claim without evidence is kept if its score reaches `claim_threshold`, and one in a language that the model does
+    not read has no `argument`.
 
     >>> windows = qam.predict("data/qam/test.json", "predicted.json")
     >>> len(windows) == len(qam.read_split("data/qam/test.json"))
@@ -66,11 +72,10 @@ def predict(
     if claim_threshold is not None and content.windows:
         raise QamError("A file of windows cannot hold a claim without evidence. Leave out --claim-threshold.")
 
+    _check_windows(run, content.windows, source)
     predictor = load_predictor(run)
     if content.documents:
-        documents = _collected(
-            predictor.annotate(content.documents, threshold, claim_threshold), len(content.documents)
-        )
+        documents = _annotated(predictor, content.documents, threshold, claim_threshold)
         write_documents(output, documents, force=force)
         return documents
     if strings:
@@ -82,10 +87,31 @@ def predict(
     return windows
 
 
-def _collected(documents: Iterable[Document], count: int) -> list[Document]:
-    done = []
-    with progress("Documents", count) as advance:
-        for document in documents:
-            done.append(document)
+def _check_windows(run: Trained, windows: list[Window], source: Path) -> None:
+    """An empty list of labels would say that nothing was found."""
+    articles: dict[str, dict[str, None]] = defaultdict(dict)
+    for window in windows:
+        articles[window.doc_id] |= dict.fromkeys(window.sentences)
+    for article, sentences in articles.items():
+        if unread := run.languages.why_unread(run.languages.language_of(" ".join(sentences))):
+            raise QamError(f"{source}, article {article}: {unread} Leave such articles out. {_TRAIN_ONE}")
+
+
+def _annotated(
+    predictor: Predictor, documents: list[Document], threshold: float | None, claim_threshold: float | None
+) -> list[Document]:
+    done, unread = [], defaultdict(list)
+    with progress("Documents", len(documents)) as advance:
+        for document, _, reason in predictor.annotate_if_readable(documents, threshold, claim_threshold):
+            if reason:
+                unread[reason].append(document.id)
+            # A classifier was given the document's own labels, which must not pass for predictions.
+            done.append(replace(document, argument=None) if reason else document)
             advance()
+    if sum(map(len, unread.values())) == len(documents):
+        raise QamError(f"No document was read. {next(iter(unread))} {_TRAIN_ONE}")
+    for reason, ids in unread.items():
+        log.warning(
+            "%s That holds for %d of the documents, such as %r. Their claims are null.", reason, len(ids), ids[0]
+        )
     return done

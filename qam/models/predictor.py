@@ -1,22 +1,27 @@
 """The one interface behind which every trained system finds quadruplets."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
 from qam.corpus.fragments import Pair
+from qam.corpus.languages import language_names
 from qam.corpus.windows import STRIDE, WINDOW_SIZE, cut
 from qam.errors import QamError
 from qam.models.hardware import compute_dtype
 from qam.models.reading import Parts, as_read
 from qam.models.registry import System
+from qam.models.training.languages import LANGUAGES_FILE, Languages
 from qam.models.training.recipes import Recipe
 from qam.schema import Argument, Document, Quadruplet, Scheme, ScoredClaim, Window, shifted
+
+log = logging.getLogger(__name__)
 
 DEFAULT_BATCH_SIZE = 64
 # Short documents are read together, so that batches are full.
@@ -44,8 +49,9 @@ class Trained:
     scheme: Scheme
     parts: Parts
     device: torch.device
-    # The user has named a copy of the backbone, in place of the one that the run names.
-    other_backbone: bool = False
+    # The backbone that the run names, if the user has named a copy in its place.
+    replaced_backbone: str | None = None
+    languages: Languages = field(default_factory=Languages)
     # For the systems that generate.
     constrain: bool = True
     batch_size: int = DEFAULT_BATCH_SIZE
@@ -72,6 +78,7 @@ class Predictor(ABC):
 
     def __init__(self, run: Trained) -> None:
         self.run = run
+        self._doubted: set[str] = set()
 
     @abstractmethod
     def find(self, windows: Sequence[Window]) -> list[Found]:
@@ -120,6 +127,31 @@ class Predictor(ABC):
                 quadruplets, claims = next(results) if indices else Findings({}, {})
                 argument = with_claims(argument_of(self.kept(quadruplets, threshold)), claims, least_for_claim)
                 yield replace(document, argument=argument.renumbered(dict(enumerate(indices))))
+
+    def annotate_if_readable(
+        self, documents: Iterable[Document], threshold: float | None, claim_threshold: float | None
+    ) -> Iterator[tuple[Document, str, str]]:
+        """Each document, its language, and why it was not read, if it was not. It then comes back as it was."""
+        known = self.run.languages
+        for batch in _batches(documents):
+            languages = [known.language_of(" ".join(s.plain for s in document.sentences)) for document in batch]
+            reasons = list(map(known.why_unread, languages))
+            self._warn_of_doubtful(languages)
+            readable = [document for document, reason in zip(batch, reasons, strict=True) if not reason]
+            annotated = self.annotate(readable, threshold, claim_threshold)
+            for document, language, reason in zip(batch, languages, reasons, strict=True):
+                yield document if reason else next(annotated), language, reason
+
+    def _warn_of_doubtful(self, languages: Iterable[str]) -> None:
+        if not any(self.run.languages) and (others := set(languages) - {"", "en"} - self._doubted):
+            self._doubted |= others
+            log.warning(
+                "%s does not record which languages it was trained on. Unless they include %s, what it finds in such "
+                'texts means nothing. Name them in a file %s there, like this: {"trained_on": ["en"]}',
+                self.run.folder,
+                language_names(others),
+                LANGUAGES_FILE,
+            )
 
 
 def argument_of(found: Found) -> Argument:

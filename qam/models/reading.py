@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from qam.corpus.languages import UNSPACED_LETTER
 from qam.schema import Document, Quadruplet
 
 # T5 reads every word of a window, so one endless "sentence" could exhaust the memory.
@@ -22,9 +23,9 @@ class Parts(NamedTuple):
 def as_read(document: Document) -> tuple[Document, list[int]]:
     """The document with only the sentences that a model reads, and the index that each has in the whole.
 
-    A sentence of one word is passed over, since QAM has none.
+    A sentence of one word is passed over, since QAM has none. In Chinese, say, no space tells the words apart.
     """
-    indices = [n for n, sentence in enumerate(document.sentences) if " " in sentence.plain]
+    indices = [n for n, s in enumerate(document.sentences) if " " in s.plain or UNSPACED_LETTER.search(s.plain)]
     sentences = (document.sentences[n] for n in indices)
     read = replace(
         document,

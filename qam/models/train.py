@@ -23,7 +23,14 @@ from qam.models.predictor import Trained
 from qam.models.registry import System, system_named
 from qam.models.training import runs
 from qam.models.training.data import TrainingData, load_training_data
-from qam.models.training.folds import FOLDS_FOLDER, deal_folds, pooled_score, store_predictions, stored_predictions
+from qam.models.training.folds import (
+    FOLDS_FOLDER,
+    deal_folds,
+    pooled_score,
+    store_predictions,
+    stored_predictions,
+    training_part,
+)
 from qam.models.training.job import Job
 from qam.models.training.recipes import Recipe, load_recipe
 from qam.models.training.starting import open_start, open_teacher, recipe_from, warn_if_worse, warn_of_ignored
@@ -56,8 +63,9 @@ def train(
 ) -> dict[str, Any] | None:
     """Train on a corpus (`data`) or on files of windows or documents, and return the run's record.
 
-    Called again, it resumes. Articles that share an id or text with the file `hold_out` are left out of training and
-    selection. `extra` names files or folders of single sentences and pairs, for any system but the pipeline.
+    Called again, it resumes. Articles that overlap the corpus's test split or the file `hold_out` are left out of
+    training and selection, and those that overlap dev are left out of training.
+    `extra` names files or folders of single sentences and pairs, for any system but the pipeline.
     From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
     `start_from` is a run to go on from, "shipped" or "fast". `folds` cross-validates over documents before it trains on
     all. An extractor's reader learns the verdicts of `teacher`, a trained extractor, in place of the labels.
@@ -70,22 +78,30 @@ def train(
     chosen = system_named(system)
     if extra and not chosen.takes_extra:
         raise QamError(f"The {system} system trains on windows alone. Leave out --extra.")
-    if not _processes(choose_device(device)).is_main_process:
+    run, processor = Path(output), choose_device(device)
+    device = processor.type
+    if not _processes(processor).is_main_process:
         logging.getLogger("qam").setLevel(logging.ERROR)
+    begun = runs.read_settings(run) if (run / runs.SETTINGS_FILE).exists() else None
     overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
-    if recipe == "default" and chosen.uses_t5 and learning_rate is None:
-        recipe = _default_for_t5(Path(output), with_extra=bool(extra))
-    plan, start = load_recipe(recipe, system, **overrides), None
+    base = _default_recipe(chosen, begun, with_extra=bool(extra)) if recipe == "default" else recipe
+    plan, start = load_recipe(base, system, **overrides), None
+    if learning_rate is not None and plan.relative_rates and not begun:
+        log.info(
+            "This recipe's rates are relative: each matrix learns at %g times its own size. Its usual rate is %g.",
+            learning_rate,
+            load_recipe(base, system).learning_rate,
+        )
     if start_from is not None:
-        start = open_start(start_from, chosen, Path(output), backbone, device)
+        start = open_start(start_from, chosen, run, backbone, device)
         if chosen.adapts(from_a_run=True, with_extra=bool(extra)):
             given = {"recipe": recipe != "default", **overrides, "backbone": None, "reuse": reuse, "teacher": teacher}
             warn_of_ignored([name for name, value in given.items() if value])
             plan, teacher = start.recipe, None
         else:
             plan = recipe_from(start, plan)
-    taught_by = None if teacher is None else open_teacher(teacher, chosen, Path(output), device)
-    corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra))
+    taught_by = None if teacher is None else open_teacher(teacher, chosen, run, device)
+    corpus = load_training_data(data, train, dev, scheme, hold_out, as_paths(extra), begun and begun["data"])
     if folds is not None and not 2 <= folds <= len(corpus.train.articles):
         raise QamError(
             f"--folds is {folds}. Give a number from 2 to that of the documents, {len(corpus.train.articles)}."
@@ -93,7 +109,7 @@ def train(
     return train_on(
         corpus,
         chosen,
-        Path(output),
+        run,
         plan,
         seed=seed,
         reuse=as_paths(reuse),
@@ -104,11 +120,13 @@ def train(
     )
 
 
-def _default_for_t5(run: Path, *, with_extra: bool) -> str:
-    """The best recipe that is known, unless the run was begun with the default of qam 0.1.0."""
-    if (run / runs.SETTINGS_FILE).exists() and not runs.read_settings(run)["recipe"].get("relative_rates"):
-        return "plain"
-    return "t5-extra" if with_extra else "t5"
+def _default_recipe(system: System, begun: Mapping[str, Any] | None, *, with_extra: bool) -> str | Recipe:
+    """A run goes on with the recipe that it began with."""
+    if begun:
+        return Recipe(**begun["recipe"])
+    if system.uses_t5:
+        return "t5-extra" if with_extra else "t5"
+    return "default"
 
 
 def _processes(device: torch.device) -> PartialState:
@@ -164,7 +182,7 @@ def train_on(
     torch.manual_seed(seed)
     trained = Trained(run, system, plan, corpus.scheme, corpus.parts, chosen_device)
     with ExitStack() as held:
-        job = Job(trained, seed, settings, processes, held, reuse, start, teacher)
+        job = Job(trained, seed, settings, processes, held, corpus.languages, reuse, start, teacher)
         state = system.adapter.adapt(job, corpus, start, folds) if start and adapts else _fit(job, corpus, folds)
         if reuse and not job.found_a_stage:
             cause = "none was trained alike" if system.has_stages else f"the {system.name} system has none"
@@ -204,8 +222,7 @@ def _cross_validate(job: Job, corpus: TrainingData, folds: int) -> Mapping[str, 
         stored = job.run / FOLDS_FOLDER / f"{number}.{'json' if tested.content.windows else 'documents.jsonl'}"
         if not stored.exists():
             log.info("Fold %d of %d", number, folds)
-            rest = replace(corpus, train=corpus.train.only(corpus.train.articles - held))
-            rest = replace(rest, extra=corpus.extra.without(tested.texts))
+            rest = replace(corpus, train=training_part(corpus.train, held), extra=corpus.extra.without(tested.texts))
             system, device = job.trained.system, job.trained.device.type
             train_on(
                 rest,
@@ -226,11 +243,18 @@ def _cross_validate(job: Job, corpus: TrainingData, folds: int) -> Mapping[str, 
     return pooled_score(corpus.train, by_fold)
 
 
+def _without_folders(backbone: str) -> str:
+    path = Path(backbone)
+    return path.name if path.is_absolute() or ".." in path.parts else backbone
+
+
 def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, Any]:
     device = job.trained.device
     return {
         **{key: value for key, value in job.settings.items() if key != "scheme"},
         "format_version": runs.RECORD_VERSION,
+        # Records are published, and nothing is loaded by what they say.
+        "recipe": job.recipe.model_dump() | {"backbone": _without_folders(job.recipe.backbone)},
         **{key: value for key, value in vars(state).items() if key not in ("epoch_losses", "details")},
         **state.details,
         "left_out": corpus.left_out,

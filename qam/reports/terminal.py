@@ -82,4 +82,4 @@ def extraction_text(extraction: Extraction) -> str:
             lines.append(textwrap.fill(item, width, initial_indent="  - ", subsequent_indent="    "))
         if claim not in evidence_of:
             lines.append(f"  No evidence found. The claim's own score is {argument.claim_scores[claim]:.2f}.")
-    return "\n".join(lines if argument.claims else [*lines, "Claims: none found."])
+    return "\n".join(lines if argument.claims else [*lines, extraction.unread or "Claims: none found."])

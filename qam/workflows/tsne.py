@@ -11,6 +11,7 @@ from qam.corpus.fragments import Pair, fragments_of
 from qam.corpus.overlap import text_key
 from qam.corpus.schemes import scheme_for
 from qam.errors import QamError, suggest
+from qam.files.atomic import refuse_existing
 from qam.files.text import PathLike
 from qam.reports.figures import check_image_path, save_figure, tsne_figure
 
@@ -93,6 +94,7 @@ def plot_tsne(
     topics: Sequence[str] = (),
     seed: int = 0,
     device: str | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Draw evidence sentences by type, a panel per topic, as a run's encoder sees them. Returns the coordinates.
 
@@ -103,6 +105,7 @@ def plot_tsne(
     1
     """
     check_image_path(Path(output))
+    refuse_existing(Path(output), force)
     projection = tsne_panels(corpus_or_file, model, [topics] if isinstance(topics, str) else topics, seed, device)
     save_figure(tsne_figure(projection), Path(output))
     return projection

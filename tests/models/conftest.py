@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import qam
-from qam.models.hardware import has_onednn
+from qam.models.private_torch import has_onednn
 from tests.helpers import SAMPLE
 
 

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 import qam
-from qam.models import backbones
+from qam.models import downloads
 from qam.models.backbones import revision_of
 from qam.models.loading import load_predictor, open_run
 from qam.models.seq2seq.quadtag import QuadTag
@@ -56,8 +56,8 @@ def test_a_backbone_without_its_tokenizer_is_refused(tmp_path, few, tiny_t5, tin
     [("shipped", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7"), ("fast", "a150876415327c80daeff35ca6f68f5ed8cf5c24")],
 )
 def test_the_shipped_backbones_are_pinned(monkeypatch, model, revision):
-    asked, download = [], backbones.hf_hub_download
-    monkeypatch.setattr(backbones, "hf_hub_download", lambda *what, **how: asked.append(how) or download(*what, **how))
+    asked, download = [], downloads.hf_hub_download
+    monkeypatch.setattr(downloads, "hf_hub_download", lambda *what, **how: asked.append(how) or download(*what, **how))
     qam.Extractor.load(model)
     assert {how["revision"] for how in asked} == {revision}
 

@@ -1,4 +1,4 @@
-"""Who gives a T5 system no settings gets the best recipe, and the options keep the meaning that they had."""
+"""Who gives a T5 system no settings gets the best recipe, and each option changes one thing in it."""
 
 import pytest
 from accelerate import PartialState
@@ -25,15 +25,23 @@ def test_the_default_goes_further_as_if_in_one_go(tmp_path, train):
     assert further == whole
 
 
-def test_a_learning_rate_is_absolute_and_constant(train):
-    recipe = train("run", learning_rate=1e-3, epochs=1)["recipe"]
-    assert (recipe["relative_rates"], recipe["schedule"], recipe["warmup_steps"]) == (False, "constant", 0)
+@pytest.mark.parametrize("option", [{"learning_rate": 1e-4}, {"epochs": 1}, {"batch_size": 2}], ids=str)
+def test_an_option_changes_only_its_own_key(train, option):
+    usual = load_recipe("t5").model_dump()
+    assert train("run", **option)["recipe"] | {"backbone": usual["backbone"]} == usual | option
 
 
-def test_a_run_that_was_begun_with_the_old_default_goes_on_with_it(train):
-    before = train("run", recipe="plain", epochs=1)["recipe"]
-    assert (before["learning_rate"], before["relative_rates"]) == (3e-4, False)
-    assert train("run", epochs=2)["recipe"] == before | {"epochs": 2}
+def test_a_learning_rate_leaves_the_backbone_alone(tmp_path, few, monkeypatch):
+    monkeypatch.setattr("qam.models.train.train_on", lambda corpus, system, run, plan, **_: plan)
+    assert qam.train("quadtag", tmp_path / "run", train=few, learning_rate=1e-4).backbone == "google/flan-t5-small"
+
+
+def test_a_run_goes_on_with_its_own_recipe(tmp_path, few, train, recipe):
+    before = train("run", recipe=recipe(learning_rate=2e-4), epochs=1)["recipe"]
+    assert (before["learning_rate"], before["relative_rates"]) == (2e-4, False)
+    assert qam.train("tagging", tmp_path / "run", train=few, epochs=2)["recipe"] == before | {"epochs": 2}
+    with pytest.raises(qam.QamError, match=r"learning_rate 0\.0002, not 0\.1"):
+        train("run", learning_rate=0.1)
 
 
 def test_extra_rows_bring_their_own_recipe(tmp_path, train):

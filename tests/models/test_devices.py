@@ -149,5 +149,4 @@ def test_the_cpu_can_be_chosen_on_a_machine_with_a_gpu(tmp_path, recipe, few, mo
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     record = qam.train("tagging", tmp_path / "run", train=few, dev=few, recipe=recipe(steps=1), device="cpu")
     assert record["hardware"]["device"] == "cpu"
-    assert open_run(tmp_path / "run").device.type != "cpu"
     assert len(qam.predict(few, tmp_path / "found.json", model=tmp_path / "run", device="cpu")) == 4

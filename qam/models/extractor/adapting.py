@@ -21,7 +21,7 @@ from qam.models.sentence.batches import Reading
 from qam.models.sentence.stored import HEADS_FILE
 from qam.models.training import runs
 from qam.models.training.data import TrainingData
-from qam.models.training.folds import FOLDS, deal_folds, pooled_score
+from qam.models.training.folds import FOLDS, deal_folds, pooled_score, training_part
 from qam.models.training.gold import Gold
 from qam.models.training.job import STAGE_FILE, Job
 from qam.progress import progress
@@ -75,7 +75,7 @@ def _cross_validated(source: Model, read: Read, job: Job, folds: Sequence[set[st
     by_fold = []
     with progress("Cross-validating", len(folds)) as advance:
         for held in folds:
-            model = adapted(source, read.only(read.gold.articles - held), job.trained, job.seed)
+            model = adapted(source, read.only(training_part(read.gold, held).articles), job.trained, job.seed)
             by_fold.append((held, model.predict(read.only(held))))
             advance()
     return pooled_score(read.gold, by_fold)

@@ -96,6 +96,8 @@ class _Layer:
         bias = self._with_distances(queries, self._for_queries) + padding
         bias += self._with_distances(keys, self._for_keys).mT
         queries, keys, values, bias = (part.transpose(0, 1) for part in (queries, keys, values, bias))
+        if hidden.is_mps:  # Some versions of its fused attention misread short inputs that are not contiguous.
+            queries, keys, values, bias = (part.contiguous() for part in (queries, keys, values, bias))
         mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=self._scale)
         hidden = self._first_norm(self._mix(mixed.transpose(1, 2).reshape(hidden.shape)).add_(hidden))
         return self._second_norm(self._narrow(functional.gelu(self._widen(hidden))).add_(hidden))

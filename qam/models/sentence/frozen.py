@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from qam.models.hardware import has_onednn
+from qam.models.private_torch import has_onednn, onednn_linear, onednn_packed
 
 
 class _Packed:
@@ -19,13 +19,11 @@ class _Packed:
 
     @cached_property
     def forward(self) -> Tensor:
-        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.layer.weight, None)
-        return packed
+        return onednn_packed(self.layer.weight)
 
     @cached_property
     def backward(self) -> Tensor:
-        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.layer.weight.T.contiguous(), None)
-        return packed
+        return onednn_packed(self.layer.weight.T.contiguous())
 
     def __call__(self, values: Tensor) -> Tensor:
         if values.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
@@ -36,17 +34,13 @@ class _Packed:
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, values: Tensor, packed: _Packed) -> Any:
+    def forward(ctx: Any, values: Tensor, packed: _Packed) -> Tensor:
         ctx.packed = packed
-        return torch.ops.mkldnn._linear_pointwise(
-            values.contiguous(), packed.forward, packed.layer.bias, "none", [], ""
-        )
+        return onednn_linear(values.contiguous(), packed.forward, packed.layer.bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return torch.ops.mkldnn._linear_pointwise(
-            gradient.contiguous(), ctx.packed.backward, None, "none", [], ""
-        ), None
+        return onednn_linear(gradient.contiguous(), ctx.packed.backward), None
 
 
 def pack_frozen_layers(model: nn.Module) -> None:

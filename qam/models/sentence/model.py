@@ -83,13 +83,14 @@ class SentenceModel(nn.Module, Reader):
     def load(cls, folder: Path, run: Trained) -> Self:
         """A trained model, for reading only."""
         stored, source = Stored(folder, run), None if run.recipe.adapter_rank else str(folder)
-        model = cls(run.recipe, stored.sizes, source, stored.revision).requires_grad_(False)
-        stored.check_backbone(model._backbone["sha256"])
-        stored.add_adapters(dict(model.encoder.named_parameters()))
-        try:
-            model.heads.load_state_dict(stored.heads)
-        except RuntimeError:
-            raise stored.wrong_backbone() from None
+        with stored.loading():
+            model = cls(run.recipe, stored.sizes, source, stored.revision).requires_grad_(False)
+            stored.check_backbone(model._backbone["sha256"])
+            stored.add_adapters(dict(model.encoder.named_parameters()))
+            try:
+                model.heads.load_state_dict(stored.heads)
+            except RuntimeError:
+                raise stored.wrong_backbone() from None
         pack_frozen_layers(model.to(run.device).encoder)
         return model.eval()
 

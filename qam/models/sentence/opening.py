@@ -6,7 +6,12 @@ from qam.models.predictor import Trained
 from qam.models.sentence.batches import Reader
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.quick import QuickReader
+from qam.models.sentence.stored import Stored
 
 
 def open_reader(folder: Path, run: Trained) -> Reader:
-    return QuickReader(folder, run) if run.recipe.int8 else SentenceModel.load(folder, run)
+    if not run.recipe.int8:
+        return SentenceModel.load(folder, run)
+    stored = Stored(folder, run)
+    with stored.loading():
+        return QuickReader(stored, run)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.hardware import has_onednn
+from qam.models.private_torch import has_int8, has_onednn, int8_linear, int8_packed, onednn_linear, onednn_packed
 
 Linear = Callable[[Tensor], Tensor]
 # From a weight, a bias, and whether the inputs come from GELU.
@@ -18,8 +18,7 @@ _ZERO, _ZERO_AFTER_GELU = 128, 12
 
 
 def has_fast_int8(device: torch.device) -> bool:
-    """Without VNNI, the sums are kept in 16 bits and overflow."""
-    return device.type == "cpu" and has_onednn() and bool(torch.cpu._is_vnni_supported())
+    return device.type == "cpu" and has_int8()
 
 
 def _scales(rows: Tensor, steps_below: int, steps_above: int) -> Tensor:
@@ -30,7 +29,7 @@ def _scales(rows: Tensor, steps_below: int, steps_above: int) -> Tensor:
 def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
     """Each token has a scale of its own. A few have huge values, and one scale for all would round the rest to zero."""
     weight_scales = _scales(weight, _LARGEST_WEIGHT, _LARGEST_WEIGHT)
-    packed = torch.ops.onednn.qlinear_prepack((weight / weight_scales).round_().to(torch.int8), None)
+    packed = int8_packed((weight / weight_scales).round_().to(torch.int8))
     weight_scales, weight_zeros = weight_scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
     zero = _ZERO_AFTER_GELU if after_gelu else _ZERO
     # Conversion drops the fraction, so the half makes it round.
@@ -39,9 +38,7 @@ def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
     def linear(values: Tensor) -> Tensor:
         scales = _scales(values, zero, _LARGEST_INPUT - zero)
         integers = torch.addcmul(shift, values, 1 / scales).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            integers, 1.0, zero, packed, weight_scales, weight_zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        product = int8_linear(integers, zero, packed, weight_scales, weight_zeros)
         return torch.addcmul(bias, product, scales, out=product)
 
     return linear
@@ -49,7 +46,7 @@ def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
 
 def in_floats(weight: Tensor, bias: Tensor, after_gelu: bool, dtype: torch.dtype) -> Linear:
     if weight.device.type == "cpu" and dtype == torch.float32 and has_onednn():
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
-        return lambda values: torch.ops.mkldnn._linear_pointwise(values, packed, bias, "none", [], "")
+        packed = onednn_packed(weight)
+        return lambda values: onednn_linear(values, packed, bias)
     weight, bias = weight.to(dtype), bias.to(dtype)
     return lambda values: functional.linear(values.to(dtype), weight, bias).float()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qam.errors import QamError
 from qam.files.text import read_json
-from qam.models.backbones import PROBE, backbone_file, backbone_hash, loading
+from qam.models.backbones import PROBE, backbone_hash
+from qam.models.downloads import WEIGHTS_FILE, backbone_file, fetch_weights, loading
 from qam.models.predictor import Trained
 from qam.models.sentence.batches import Reader, Reading, Texts, Tokens, head_inputs
 from qam.models.sentence.deberta import Deberta, is_deberta_v3
@@ -24,7 +24,7 @@ from qam.models.training.recipes import Recipe
 
 
 def _config(backbone: str, revision: str | None) -> dict[str, Any]:
-    with loading(backbone):
+    with loading(backbone, revision):
         config: dict[str, Any] = read_json(backbone_file(backbone, "config.json", revision))
     return config
 
@@ -43,9 +43,10 @@ def check_int8(recipe: Recipe) -> None:
 
 def _backbone(backbone: str, revision: str | None) -> tuple[dict[str, Tensor], Tokenizer]:
     """The encoder's weights, without the head that it was published with, and its tokenizer."""
-    with loading(backbone):
+    with loading(backbone, revision):
+        fetch_weights(backbone, revision)
         tokenizer = Tokenizer.from_file(str(backbone_file(backbone, "tokenizer.json", revision)))
-        published = load_file(backbone_file(backbone, "model.safetensors", revision))
+        published = load_file(backbone_file(backbone, WEIGHTS_FILE, revision))
     weights = {name.removeprefix("deberta."): weight for name, weight in published.items()}
     return {
         name: weight.float()
@@ -64,8 +65,8 @@ class QuickReader(Reader):
     # A layer's products then stay in the processor's cache.
     tokens_per_batch = 512
 
-    def __init__(self, folder: Path, run: Trained) -> None:
-        stored, recipe = Stored(folder, run), run.recipe
+    def __init__(self, stored: Stored, run: Trained) -> None:
+        recipe = run.recipe
         config = _config(recipe.backbone, stored.revision)
         if not is_deberta_v3(config):
             raise stored.wrong_backbone()

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from torch import Tensor
 
-from qam.errors import QamError
 from qam.files.text import read_json
+from qam.models.downloads import UnusableBackbone, loading
 from qam.models.predictor import Trained
 from qam.models.training import runs
 
@@ -27,18 +28,22 @@ class Stored:
         self.heads = runs.read_tensors(folder / HEADS_FILE)
         self.sizes = {name.removesuffix(".bias"): len(b) for name, b in self.heads.items() if name.endswith(".bias")}
         self._trained_on = read_json(folder / BACKBONE_FILE) if (folder / BACKBONE_FILE).exists() else {}
-        self.revision: str | None = None if run.other_backbone else self._trained_on.get("revision")
+        self.revision: str | None = None if run.replaced_backbone else self._trained_on.get("revision")
 
-    def wrong_backbone(self) -> QamError:
-        return QamError(
-            f"{self._folder} was not trained on the weights and tokenizer of {self._run.recipe.backbone}. Name a copy "
-            f"of the backbone in its {runs.SETTINGS_FILE}, at the revision in {BACKBONE_FILE}, with --backbone."
-        )
+    def loading(self) -> AbstractContextManager[None]:
+        """Whichever copy fails in this block, the advice is on the backbone that the model was trained on."""
+        if not self._run.recipe.adapter_rank:
+            return nullcontext()
+        return loading(self._run.replaced_backbone or self._run.recipe.backbone, self._trained_on.get("revision"))
+
+    def wrong_backbone(self) -> UnusableBackbone:
+        backbone = self._run.recipe.backbone
+        return UnusableBackbone(f"{self._folder} was not trained on the weights and tokenizer of {backbone}.")
 
     def check_backbone(self, its_hash: str) -> None:
         if self._trained_on and self._trained_on.get("sha256") != its_hash:
             raise self.wrong_backbone()
-        if self._run.other_backbone and not self._trained_on:
+        if self._run.replaced_backbone and not self._trained_on:
             backbone = self._run.recipe.backbone
             log.warning("%s does not record its backbone's weights, so %s cannot be checked.", self._folder, backbone)
 

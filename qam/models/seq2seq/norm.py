@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from qam.models.private_torch import has_layer_norm_backward, layer_norm_backward
+
 
 class _RmsNorm(torch.autograd.Function):
     @staticmethod
@@ -19,16 +21,14 @@ class _RmsNorm(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         """This is a layer norm whose mean is zero, and stays zero when the states change."""
         states, weight, scale = ctx.saved_tensors
-        of_states, of_weight, _ = torch.ops.aten.native_layer_norm_backward(
-            gradient, states, weight.shape, torch.zeros_like(scale), scale, weight, None, [True, True, False]
-        )
+        of_states, of_weight = layer_norm_backward(gradient, states, scale, weight)
         taken_off_for_the_mean = scale * (gradient @ weight)[:, None] / len(weight)
         return of_states.add_(taken_off_for_the_mean), of_weight, None
 
 
 def rms_norm(states: Tensor, weight: Tensor, epsilon: float) -> Tensor:
     """Of each row of [tokens, width]."""
-    if states.device.type != "cpu":
+    if states.device.type != "cpu" or not has_layer_norm_backward():
         return functional.rms_norm(states, weight.shape, weight, epsilon)
     normed: Tensor = _RmsNorm.apply(states, weight, epsilon)  # type: ignore[no-untyped-call]
     return normed

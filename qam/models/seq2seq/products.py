@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 
 from qam.models.hardware import prefers_onednn
+from qam.models.private_torch import onednn_linear
 
 
 def _by_onednn(left: Tensor, right: Tensor) -> Tensor:
     if not right.T.is_contiguous():
         # oneDNN reads a matrix by rows or by columns, but one with gaps takes it a hundred times as long.
         right = right.contiguous()
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
-    return product
+    return onednn_linear(left, right.T)
 
 
 class _Product(torch.autograd.Function):

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from qam.models.private_torch import entries_of_product
 from qam.models.seq2seq.products import product
 
 _INTEGER_OF = {torch.float32: torch.int32, torch.bfloat16: torch.int16}
@@ -45,12 +46,7 @@ class _Firing:
 
     def values_of_product(self, by_token: Tensor, by_unit: Tensor) -> Tensor:
         """Of `by_token @ by_unit.T`."""
-        if by_token.dtype == torch.bfloat16:  # The whole product takes less time than torch needs for a part of it.
-            return self.values_in(by_token @ by_unit.T)
-        values: Tensor = torch.ops.aten._embedding_bag_per_sample_weights_backward(
-            by_token, by_unit, self._units, self._token_starts, self._tokens, mode=0
-        )
-        return values
+        return entries_of_product(by_token, by_unit, self._tokens, self._units, self._token_starts)
 
     def times(self, values: Tensor, matrix: Tensor) -> Tensor:
         """The sparse matrix with these values, times [units, width]."""

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from qam.corpus.content import Content, one_file, read_content
 from qam.corpus.fragments import Fragments, read_fragments
-from qam.corpus.overlap import without_overlap
+from qam.corpus.languages import languages_among
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import UNSPLIT, split_files
 from qam.errors import QamError
@@ -20,6 +20,9 @@ from qam.models.training.gold import Gold
 from qam.schema import Scheme, Window
 
 log = logging.getLogger(__name__)
+
+_SAMPLE = 1000
+_IDS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class TrainingData:
             stance=any(row.stance for rows in (labels, self.extra.sentences, self.extra.pairs) for row in rows),
             type=any(row.type for rows in (labels, self.extra.pairs) for row in rows),
         )
+
+    @cached_property
+    def languages(self) -> set[str]:
+        sentences = [row.text for row in self.extra.sentences] + [pair.sentence for pair in self.extra.pairs]
+        samples = ([" ".join(text.sentences) for text in self.train.texts], sentences)
+        return {code for texts in samples for code in languages_among(texts[:: len(texts) // _SAMPLE + 1])}
 
     def fingerprints(self) -> dict[str, dict[str, int | str]]:
         prints = {name: gold.fingerprint() for name, gold in (("train", self.train), ("dev", self.dev)) if gold}
@@ -98,6 +107,23 @@ def read_extra(places: Sequence[PathLike], scheme: Scheme, unseen: Sequence[Wind
     return kept
 
 
+def _apart(
+    splits: Mapping[str, Gold], files: Mapping[str, Path], unseen: Mapping[Path, Content], *, strictly: bool = False
+) -> tuple[dict[str, Gold], list[str]]:
+    """The splits without the articles that overlap what is to stay `unseen`, and their ids."""
+    kept, left_out = dict(splits), []
+    for path, content in unseen.items():
+        for name, gold in kept.items():
+            if articles := sorted(gold.overlapping(content, strictly=strictly)):
+                kept[name] = gold.without(articles)
+                if not kept[name]:
+                    raise QamError(f"Every article of {files[name]} overlaps {path}. Split them anew with `qam split`.")
+                shown = ", ".join(articles[:_IDS_SHOWN]) + ", …" * (len(articles) > _IDS_SHOWN)
+                log.info("Left out %d articles of %s that overlap %s: %s", len(articles), files[name], path, shown)
+                left_out += articles
+    return kept, left_out
+
+
 def load_training_data(
     data: PathLike | None,
     train: PathLike | None,
@@ -105,21 +131,28 @@ def load_training_data(
     scheme: PathLike | None,
     hold_out: PathLike | None,
     extra: Sequence[PathLike] = (),
+    begun_with: Mapping[str, object] | None = None,
 ) -> TrainingData:
+    """`begun_with` has the fingerprints of the data of a run that is to go on."""
     files = _files(data, train, dev)
     label_scheme = scheme_for(files["train"], scheme)
-    splits = {name: _read_gold(files[name], label_scheme) for name in ("train", "dev") if name in files}
-    left_out: list[str] = []
-    held = [] if hold_out is None else read_content(hold_out, labelled=False).texts
-    test = read_content(files["test"], labelled=False).texts if "test" in files else []
-    if held:
-        for name, gold in splits.items():
-            clean, articles = without_overlap(gold.texts, held)
-            splits[name] = gold.only({text.doc_id for text in clean})
-            left_out += articles
-            if not clean:
-                raise QamError(f"Every article of {files[name]} overlaps {hold_out}. Hold out another file.")
-        log.info("Left out %d articles that overlap %s: %s", len(left_out), hold_out, ", ".join(left_out) or "none")
+    splits: dict[str, Gold] = {
+        name: _read_gold(files[name], label_scheme) for name in ("train", "dev") if name in files
+    }
+    held, test = (_unlabelled(path) for path in (hold_out, files.get("test")))
+    splits, left_out = _apart(splits, files, held, strictly=True)
+    dev_texts = splits.get("dev", Gold()).texts
+    if begun_with and all(gold.fingerprint() == begun_with.get(name) for name, gold in splits.items()):
+        # A run cannot unlearn what an earlier qam gave it.
+        _warn_of_overlap(splits, test)
+    else:
+        splits, overlap_test = _apart(splits, files, test)
+        if "dev" in splits and files["dev"].samefile(files["train"]):
+            log.warning("%s is both train and dev, so the dev score tells nothing of other texts.", files["dev"])
+        elif "dev" in splits:
+            clean, overlap_dev = _apart({"train": splits["train"]}, files, {files["dev"]: splits["dev"].content})
+            splits, left_out = splits | clean, left_out + overlap_dev
+        left_out += overlap_test
     for name, gold in splits.items():
         if not any(window.labels for window in gold.windows):
             raise QamError(
@@ -127,13 +160,16 @@ def load_training_data(
                 "on it. Use a labelled split."
             )
         _say_what_is_missing(gold, files[name])
-    _, leaking = without_overlap([text for gold in splits.values() for text in gold.texts], test)
-    if leaking:
-        log.warning(
-            "%d articles of train or dev share an id or text with test. To leave them out, add --hold-out %s",
-            len(leaking),
-            files["test"],
-        )
-    dev_gold = splits.get("dev", Gold())
-    fragments = read_extra(extra, label_scheme, [*held, *test, *dev_gold.texts])
-    return TrainingData(splits["train"], dev_gold, label_scheme, left_out, fragments)
+    unseen = [text for content in (held | test).values() for text in content.texts]
+    fragments = read_extra(extra, label_scheme, [*unseen, *dev_texts])
+    return TrainingData(splits["train"], splits.get("dev", Gold()), label_scheme, left_out, fragments)
+
+
+def _unlabelled(path: PathLike | None) -> dict[Path, Content]:
+    return {} if path is None else {Path(path): read_content(path, labelled=False)}
+
+
+def _warn_of_overlap(splits: Mapping[str, Gold], test: Mapping[Path, Content]) -> None:
+    seen = {article for gold in splits.values() for content in test.values() for article in gold.overlapping(content)}
+    if seen:
+        log.warning("This run began with %d articles that overlap test. To leave them out, train anew.", len(seen))

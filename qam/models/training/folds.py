@@ -8,6 +8,7 @@ from typing import Any
 from qam.corpus.content import read_content
 from qam.corpus.documents import write_documents
 from qam.corpus.splits import write_split
+from qam.errors import QamError
 from qam.models.predictor import Predictor
 from qam.models.training.gold import Gold
 from qam.schema import Scheme
@@ -21,6 +22,15 @@ def deal_folds(articles: Iterable[str], count: int, seed: int) -> list[set[str]]
     shuffled = sorted(set(articles))
     random.Random(f"folds {seed}").shuffle(shuffled)
     return [set(shuffled[fold::count]) for fold in range(min(count, len(shuffled)))]
+
+
+def training_part(gold: Gold, held: set[str]) -> Gold:
+    """What a fold learns from: neither the articles that it holds out, nor their copies."""
+    rest = gold.without(held)
+    rest = rest.without(rest.overlapping(gold.only(held).content))
+    if not rest:
+        raise QamError("The documents repeat each other, so a fold has none left to learn from. Add others.")
+    return rest
 
 
 def pooled_score(gold: Gold, by_fold: Sequence[tuple[set[str], Sequence[Any]]]) -> Mapping[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from qam.corpus.content import Content
 from qam.corpus.fragments import Fragments, LoneSentence, fragments_of
+from qam.corpus.overlap import revealing_documents, without_overlap
 from qam.corpus.splits import split_bytes
 from qam.corpus.windows import Place, cut, join
 from qam.metrics.documents import score_documents
@@ -70,6 +71,15 @@ class Gold:
     def only(self, ids: Collection[str]) -> "Gold":
         windows = [window for window in self.content.windows if window.doc_id in ids]
         return Gold(Content(windows, [document for document in self.content.documents if document.id in ids]))
+
+    def overlapping(self, other: Content, *, strictly: bool = False) -> set[str]:
+        """Its articles that would give away what `other` holds. `strictly`, any shared id or sentence does."""
+        if strictly or self.content.windows or other.windows:
+            return set(without_overlap(self.content.texts, other.texts)[1])
+        return revealing_documents(self.content.texts, other.texts)
+
+    def without(self, ids: Collection[str]) -> "Gold":
+        return self.only({text.doc_id for text in self.content.texts} - set(ids))
 
     def share(self, number: int, shares: int) -> "Gold":
         return Gold(Content(self.content.windows[number::shares], self.content.documents[number::shares]))

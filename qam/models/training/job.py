@@ -14,10 +14,12 @@ from accelerate.utils import gather_object
 from qam.errors import QamError
 from qam.files.atomic import exclusive, remove_drafts, replacing, write_json
 from qam.files.text import read_json
+from qam.models.backbones import is_multilingual
 from qam.models.predictor import Trained
 from qam.models.sentence.task import Lesson, SentenceTask
 from qam.models.sentence.teaching import forget_verdicts, teachers_verdicts
 from qam.models.training import runs
+from qam.models.training.languages import LANGUAGES_FILE, Languages
 from qam.models.training.loop import Trainer
 from qam.models.training.memory import explaining_lack_of_memory, needs
 from qam.models.training.recipes import Recipe
@@ -44,6 +46,8 @@ class Job:
     settings: dict[str, Any]
     processes: PartialState
     held: ExitStack
+    # Of the texts that it is trained on.
+    languages: set[str]
     reuse: list[Path] = field(default_factory=list)
     # The model to go on from.
     start: Trained | None = None
@@ -74,6 +78,16 @@ class Job:
         if self.processes.is_main_process:
             write_json(self.run / runs.SETTINGS_FILE, self.settings)
             (self.run / runs.RECORD_FILE).unlink(missing_ok=True)
+            if not (self.run / LANGUAGES_FILE).exists():
+                write_json(self.run / LANGUAGES_FILE, self._languages_read()._asdict())
+
+    def _languages_read(self) -> Languages:
+        if not self.start:
+            return Languages(tuple(sorted(self.languages)), is_multilingual(self.recipe.backbone))
+        before = self.start.languages
+        return (
+            before._replace(trained_on=tuple(sorted({*before.trained_on, *self.languages}))) if any(before) else before
+        )
 
     def fit(self, task: Task[Any], folder: Path | None = None) -> runs.Progress:
         """Train `task` from its checkpoint, if it has one."""
@@ -124,7 +138,8 @@ class Job:
         }
         for source in (folder, *(run / name for run in self.reuse)):
             stored = read_json(source / STAGE_FILE) if (source / STAGE_FILE).is_file() else {}
-            if _STAGE_DEFAULTS | stored.get("identity", {}) == identity:
+            known = _STAGE_DEFAULTS | stored.get("identity", {})
+            if known in (identity, identity | {"backbone": self.recipe.backbone}):
                 self.found_a_stage = True
                 self.open()
                 self.begin()

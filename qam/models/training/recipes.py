@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_serializer, field_validator
 
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, settings_keys, shipped_or_own
@@ -66,6 +66,17 @@ class Recipe(BaseModel):
     stance_passes: int = Field(default=1, ge=0)
     stance_weight: int = Field(default=1, ge=1)
     frozen_layers: int = Field(default=0, ge=0)
+
+    @field_validator("backbone")
+    @classmethod
+    def _at_home(cls, backbone: str) -> str:
+        return str(Path(backbone).expanduser()) if backbone.startswith("~/") else backbone
+
+    @field_serializer("backbone")
+    def _without_the_users_name(self, backbone: str) -> str:
+        """A run needs its backbone's folder again, and may be passed on."""
+        path, home = Path(backbone), Path.home()
+        return f"~/{path.relative_to(home).as_posix()}" if home.name and path.is_relative_to(home) else backbone
 
     @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
     @classmethod

@@ -46,7 +46,7 @@ def open_teacher(model: PathLike, system: System, run: Path, device: str | None)
 
 def recipe_from(start: Trained, recipe: Recipe) -> Recipe:
     kept = _KEPT_BY_T5 if start.system.uses_t5 else _KEPT_BY_ENCODER
-    return recipe.model_copy(update=start.recipe.model_dump(include=kept))
+    return recipe.model_copy(update={key: getattr(start.recipe, key) for key in kept})
 
 
 def warn_of_ignored(arguments: Sequence[str]) -> None:
