@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import qam
-from qam.cli.common import PATH, json_option, output_option, runs_a_model, seed_option, show
+from qam.cli.common import PATH, force_option, json_option, output_option, runs_a_model, seed_option, show
 from qam.progress import duration
 from qam.reports.terminal import table
 
@@ -38,6 +38,7 @@ def experiments(as_json: bool, **options: Any) -> None:
 @output_option("The folder to write.")
 @click.option("--results", type=PATH, multiple=True, help="Your own records or runs, beside those that ship.")
 @click.option("--data", type=PATH, help="Compute every score anew from its predictions, and fail on a mismatch.")
+@force_option
 @json_option
 def tables(as_json: bool, **options: Any) -> None:
     """Write the paper's tables and figures, with ours beside them.

@@ -12,7 +12,7 @@ from qam.corpus.overlap import text_key
 FOLDS = 10
 # From fewer examples a model learns too little of a label, and would doubt it wherever it stands.
 LEAST_EXAMPLES = 5
-# Above this score, the model holds a label more likely wrong than right.
+# Above this score, the model gives the other labels more weight than the one that stands.
 DOUBTED = 0.5
 
 
@@ -35,6 +35,7 @@ class Suspect(TypedDict):
     sentence: str
     label: str
     suggested: str
+    # It only ranks the suspects. It is not calibrated, so it is not the chance that the label is wrong.
     score: float
     topic: str
     claims: list[str]

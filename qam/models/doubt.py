@@ -54,7 +54,7 @@ def read_inputs(
 
 
 def doubts(decisions: Sequence[Decision], inputs: Tensor, folds: Sequence[Fold]) -> list[Doubt]:
-    """A score is the chance that the label is another, by a regression that has not seen the label's document."""
+    """A score is the weight of the other labels, in a regression that has not seen the label's document."""
     names = sorted({decision.label for decision in decisions})
     given = torch.tensor([names.index(decision.label) for decision in decisions])
     untaught, found = torch.zeros(inputs.shape[1], len(names)), []

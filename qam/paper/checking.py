@@ -69,10 +69,13 @@ def _check(record: records.Record, corpus: Corpus, scheme: Scheme) -> int:
     return checked
 
 
-def write_tables(output: PathLike, *, results: Sequence[PathLike] = (), data: PathLike | None = None) -> dict[str, Any]:
+def write_tables(
+    output: PathLike, *, results: Sequence[PathLike] = (), data: PathLike | None = None, force: bool = False
+) -> dict[str, Any]:
     """Write the paper's tables and figures, from the records that ship with qam and those in `results`.
 
     With `data`, every score is first computed anew from the stored predictions, and a mismatch is an error.
+    It replaces the files that it wrote before. One that is yours, or that you have edited, needs `force`.
 
     >>> "table3.tex" in qam.write_tables("tables")["files"]
     True
@@ -87,5 +90,5 @@ def write_tables(output: PathLike, *, results: Sequence[PathLike] = (), data: Pa
             stored = (profile.stored(records.CORPUS_FILE) or {}).get("splits", {})
             if difference := _first_difference(stored, {s: stats[s] for s in stats if s in stored}, "splits"):
                 raise QamError(f"{profile.folder / records.CORPUS_FILE}: {difference}. Is this the same corpus?")
-    files = write_report(Path(output), profiles)
+    files = write_report(Path(output), profiles, force)
     return {"files": files, "records": sum(len(list(profile.records)) for profile in profiles), "checked": checked}

@@ -11,10 +11,17 @@ from qam.reports.wording import latex
 _MARKDOWN_MARK = re.compile(r"([\\|*_`<>\[\]])")
 
 
-class Column(NamedTuple):
-    """`protocol` is empty for the columns that name the row."""
+class Protocol(NamedTuple):
+    """`name` heads its columns in CSV, where programs look for it. `title` says whose figures they are."""
 
-    protocol: str
+    name: str
+    title: str
+
+
+class Column(NamedTuple):
+    """`protocol` is None for the columns that name the row."""
+
+    protocol: Protocol | None
     name: str
 
 
@@ -27,11 +34,11 @@ class PaperTable:
     notes: list[str]
 
     @property
-    def flat_header(self) -> list[str]:
-        return [f"{protocol}: {name}" if protocol else name for protocol, name in self.columns]
+    def csv_header(self) -> list[str]:
+        return [f"{protocol.name}: {name}" if protocol else name for protocol, name in self.columns]
 
     @property
-    def groups(self) -> list[tuple[str, int]]:
+    def groups(self) -> list[tuple[Protocol | None, int]]:
         """Each protocol, and how many columns it has."""
         return [(protocol, len(list(members))) for protocol, members in groupby(c.protocol for c in self.columns)]
 
@@ -43,7 +50,8 @@ class PaperTable:
             return f"| {' | '.join(map(escaped, cells))} |"
 
         rule = "|" + "".join("--:|" if column.protocol else "---|" for column in self.columns)
-        body = "\n".join([line(self.flat_header), rule, *map(line, self.rows)])
+        header = (f"{protocol.title}: {name}" if protocol else name for protocol, name in self.columns)
+        body = "\n".join([line(header), rule, *map(line, self.rows)])
         return "\n\n".join(filter(None, [f"### {self.title}", body, " ".join(map(escaped, self.notes))])) + "\n"
 
     def latex(self) -> str:
@@ -55,12 +63,11 @@ class PaperTable:
 
         spans, rules, start = [], [], 1
         for protocol, size in self.groups:
-            spans.append(rf"\multicolumn{{{size}}}{{c}}{{{latex(protocol)}}}")
+            spans.append(rf"\multicolumn{{{size}}}{{c}}{{{latex(protocol.title) if protocol else ''}}}")
             rules += [rf"\cmidrule(lr){{{start}-{start + size - 1}}}"] if protocol else []
             start += size
-        caption = " ".join(
-            [f"{self.title.partition(': ')[2][:1].upper()}{self.title.partition(': ')[2][1:]}.", *self.notes]
-        )
+        subject = self.title.split(": ", 1)[-1]
+        caption = " ".join([f"{subject[0].upper()}{subject[1:]}.", *self.notes])
         lines = [
             r"\begin{table*}[t]",
             r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",

@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from qam.errors import QamError
 from qam.files.text import read_toml
-from qam.paper.layout import Column, PaperTable
-from qam.paper.records import CORPUS_FILE, SEARCH_PREFIX, Profile, only_types
+from qam.paper.layout import Column, PaperTable, Protocol
+from qam.paper.owners import PUBLISHED, is_shipped, protocol_of
+from qam.paper.records import CORPUS_FILE, RECORD_FILE, SEARCH_PREFIX, Profile, Record, only_types
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
+from qam.reports.provenance import ShortNames
+from qam.reports.score_text import view_name
+from qam.reports.wording import percent_interval
 from qam.resources import resource
 
-PUBLISHED = "published"
+OTHER_RECORDS = "other-records"
 SYSTEM_TITLES = {
     "pipeline-cets": "Pipeline C-E-T-S",
     "pipeline-cest": "Pipeline C-E-S-T",
@@ -18,7 +23,7 @@ SYSTEM_TITLES = {
     "generative": "Generative baseline",
     "tagging": "Tagging baseline",
     "quadtag": "QuadTAG",
-    "extractor": "qam's extractor",
+    "extractor": "Extractor (not the shipped model)",
 }
 # These get a row only where they have a record.
 _FURTHER_TITLES = {
@@ -42,6 +47,8 @@ _VIEW_ROWS = (
     ("Claim, evidence, stance", "quadtag", "claim_evidence_stance"),
     ("The same, trained with a dummy type", "dummy-type", "claim_evidence_stance"),
 )
+_ABLATIONS = {*_TEMPLATE_TITLES, *_RATIO_TITLES, *(experiment for _, experiment, _ in _VIEW_ROWS)} - {"quadtag"}
+_QUADRUPLETS_IN_TEST = 2841
 
 
 class _Line(NamedTuple):
@@ -61,25 +68,46 @@ def _published_cell(figure: float | list[float]) -> str:
 
 
 def _verdict(difference: Mapping[str, Any]) -> str:
+    if difference["p_value"] is None:
+        return f"{100 * difference['difference']:+.1f}, cannot tell"
     chance = "within noise" if difference["within_noise"] else f"p = {difference['p_value']:.3f}"
     return f"{100 * difference['difference']:+.1f}, {chance}"
+
+
+def _why_no_score(profile: Profile, experiment: str) -> str:
+    """Only what the paper or qam has tried can be missing from a profile."""
+    if profile.experiments.get(experiment):
+        return "no score"
+    return NOT_RUN if experiment in {*SYSTEM_TITLES, *_FURTHER_TITLES, *_ABLATIONS} else ""
+
+
+def _other_data(profile: Profile, lines: Sequence[_Line]) -> Iterator[str]:
+    """Any split file has windows, so a score by window need not be one on QAM."""
+    tests = (Result.of(profile, line.experiment, "test", "quadruplet") for line in lines)
+    if sizes := {size for result in tests if result for size in result.values("gold")} - {_QUADRUPLETS_IN_TEST}:
+        yield (
+            f"In {protocol_of(profile).title}, a test split is not QAM's, so its scores cannot be set against the "
+            f"others: it has {min(sizes):,} quadruplets by window, and QAM's has {_QUADRUPLETS_IN_TEST:,}."
+        )
 
 
 def _score_table(
     name: str, title: str, heads: Sequence[str], lines: Sequence[_Line], profiles: Sequence[Profile]
 ) -> PaperTable:
-    columns = [*(Column("", head) for head in heads), *(Column(PUBLISHED, head) for head in ("P", "R", "F1"))]
+    columns = [*(Column(None, head) for head in heads), *(Column(PUBLISHED, head) for head in ("P", "R", "F1"))]
     rows = [[*line.titles, *(map(_published_cell, line.published) if line.published else [""] * 3)] for line in lines]
     notes = []
-    for number, profile in enumerate(profiles):
+    for profile in profiles:
         results = [Result.of(profile, line.experiment, line.split, line.view) for line in lines]
-        if number and not any(results):
+        if not (is_shipped(profile) or any(results)):
             continue
-        columns += (Column(profile.name, head) for head in ("P", "R", "F1", "95% interval", "Seeds", "Minus QuadTAG"))
+        columns += (
+            Column(protocol_of(profile), head) for head in ("P", "R", "F1", "95% interval", "Seeds", "Minus QuadTAG")
+        )
         within_noise = []
         for row, line, result in zip(rows, lines, results, strict=True):
             if result is None:
-                row += ["", "", NOT_RUN, "", "", ""]
+                row += ["", "", _why_no_score(profile, line.experiment), "", "", ""]
                 continue
             reference = Result.of(profile, "quadtag", line.split, line.view)
             verdict = ""
@@ -87,20 +115,20 @@ def _score_table(
                 within_noise.append(difference["within_noise"])
                 verdict = _verdict(difference)
             row += [*map(result.cell, MEASURES), percent_range(result.interval), str(len(result.records)), verdict]
+        notes += _other_data(profile, lines)
         if any(within_noise):
             notes.append(
-                f"In {profile.name}, {sum(within_noise)} of {len(within_noise)} differences are within noise. "
-                "Those neither confirm nor refute the paper."
+                f"In {protocol_of(profile).title}, {sum(within_noise)} of {len(within_noise)} differences are "
+                "within noise. Those neither confirm nor refute the paper."
             )
     return PaperTable(name, title, columns, rows, notes)
 
 
 def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
-    elsewhere = {*_TEMPLATE_TITLES, *_RATIO_TITLES, *(experiment for _, experiment, _ in _VIEW_ROWS)}
     titles = dict(SYSTEM_TITLES)
     for record in (record for profile in profiles for record in profile.records):
         name = record.experiment
-        if name not in elsewhere and not only_types(record.system) and not name.startswith(SEARCH_PREFIX):
+        if name not in _ABLATIONS and not only_types(record.system) and _has_a_place(record):
             titles.setdefault(name, _FURTHER_TITLES.get(name, f"{name} ({record.system})"))
     lines = [
         _Line((title, split), experiment, published[split].get(experiment), split)
@@ -124,7 +152,17 @@ def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]
             how = f"{articles} articles and {rows}. Its dev scores are from cross-validation over those articles"
         else:
             how = f"the same articles and {rows}, for {values['steps']:,} steps"
-        yield f"In {profile.name}, {title} has a protocol of its own: {values['recipe']['backbone']}, trained on {how}."
+        (backbone,) = _without_folders([values["recipe"]["backbone"]])
+        yield f"In {protocol_of(profile).title}, {title} has a protocol of its own: {backbone}, trained on {how}."
+    if is_shipped(profile):
+        yield (
+            "The extractor here is only the first of the two passes that trained the model which ships with qam. "
+            "That model's scores are on its card."
+        )
+
+
+def _without_folders(paths: Sequence[str]) -> list[str]:
+    return list(map(ShortNames(paths), paths))
 
 
 def _worth_of_the_table(profile: Profile) -> Iterator[str]:
@@ -132,31 +170,30 @@ def _worth_of_the_table(profile: Profile) -> Iterator[str]:
     helped, alone = (Result.of(profile, name, "test", "quadruplet") for name in ("quadtag-extra", "generative-extra"))
     if helped and alone and (difference := helped.minus(alone)):
         yield (
-            f"In {profile.name}, with extra rows, QuadTAG minus the generative baseline is {_verdict(difference)}, "
-            f"on test. The 95% interval is {percent_range(difference['interval'])}."
+            f"In {protocol_of(profile).title}, with extra rows, QuadTAG minus the generative baseline is "
+            f"{_verdict(difference)}, on test. The 95% interval is {percent_range(difference['interval'])}."
         )
 
 
 def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
     averages = ("micro", "macro", "weighted")
     ours, helped = [], []
-    for number, profile in enumerate(profiles):
+    for profile in profiles:
         counts: Counter[str] = Counter()
+        group = protocol_of(profile)
         splits = (profile.stored(CORPUS_FILE) or {}).get("splits", {})
         for split in splits.values():
             counts.update(split["types"])
         scored = [r for r in profile.records if only_types(r.system) and r.values.get("test")]
-        ours += [
-            (profile.name + (f", {r.folder.name}" if n else ""), splits, counts, r.values["test"])
-            for n, r in enumerate(scored)
-        ]
+        for number, record in enumerate(scored):
+            run = f", {record.folder.name}" if number else ""
+            ours.append((Protocol(group.name + run, group.title + run), splits, counts, record.values["test"]))
         if extra := sorted({path for record in scored for path in record.values.get("extra", ())}):
-            helped.append(f"In {profile.name}, the classifier also learned from the sentences in {', '.join(extra)}.")
-        if not scored and not number:
-            ours.append((profile.name, splits, counts, {}))
+            files = ", ".join(_without_folders(extra))
+            helped.append(f"In {group.title}, the classifier also learned from the sentences in {files}.")
     names = list(dict.fromkeys([*published["types"], *(name for *_, test in ours for name in test.get("types", {}))]))
     total = sum(count for count, _ in published["types"].values())
-    columns = [Column("", "Type"), *(Column(PUBLISHED, head) for head in ("Sentences", "Share", "F1"))]
+    columns = [Column(None, "Type"), *(Column(PUBLISHED, head) for head in ("Sentences", "Share", "F1"))]
     rows = []
     for name in names:
         count, f1 = published["types"].get(name, (0, 0))
@@ -168,26 +205,73 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pape
         for row, name in zip(rows, (*names, *averages), strict=True):
             scores = test.get(name) if name in averages else test.get("types", {}).get(name)
             row += [f"{counts[name]:,}", f"{counts[name] / counts.total():.1%}"] if counts[name] else ["", ""]
-            row += [f"{100 * scores['f1']:.2f}", percent_range(scores["f1_interval"])] if scores else [NOT_RUN, ""]
+            row += [f"{100 * scores['f1']:.2f}", percent_interval(scores)] if scores else [NOT_RUN, ""]
         if splits:
-            notes.append(f"In {group}, sentences are counted in {' and '.join(splits)}, and F1 is on test.")
+            notes.append(f"In {group.title}, sentences are counted in {' and '.join(splits)}, and F1 is on test.")
     return PaperTable("table1", "Table 1: evidence types", columns, rows, [*notes, *helped])
 
 
 def _corpus_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
     splits = ("train", "dev", "test")
-    columns = [Column("", "Count"), *(Column(PUBLISHED, split) for split in splits)]
+    columns = [Column(None, "Count"), *(Column(PUBLISHED, split) for split in splits)]
     rows = [[name, *(f"{count:,}" for count in counts)] for name, counts in published["corpus"].items()]
-    for number, profile in enumerate(profiles):
-        counted = (profile.stored(CORPUS_FILE) or {}).get("splits", {})
-        if counted or not number:
-            columns += (Column(profile.name, split) for split in splits)
+    for profile in profiles:
+        if counted := (profile.stored(CORPUS_FILE) or {}).get("splits"):
+            columns += (Column(protocol_of(profile), split) for split in splits)
             for row in rows:
-                row += (
-                    f"{counted[split][row[0]]:,}" if split in counted else "no file" if counted else NOT_RUN
-                    for split in splits
+                row += (f"{counted[split][row[0]]:,}" if split in counted else "no file" for split in splits)
+    return PaperTable(
+        "table2",
+        "Table 2: the corpus",
+        columns,
+        rows,
+        ["Beside the paper's counts are those that qam takes of the split files."],
+    )
+
+
+def _has_a_place(record: Record) -> bool:
+    """In the paper's tables. They score by window, and only Table 3 shows dev."""
+    dev, test = (record.values.get(split) or {} for split in ("dev", "test"))
+    if record.experiment.startswith(SEARCH_PREFIX):
+        return False
+    return "types" in test or "window" in test or ("window" in dev and record.experiment not in _ABLATIONS)
+
+
+def _rows_of(record: Record) -> Iterator[list[str]]:
+    """For each split that has scores, its fullest view."""
+    for split in ("test", "dev", "cross_validation"):
+        if not (scores := record.values.get(split)):
+            continue
+        if "types" in scores:
+            scored, figures = "types, micro", scores["micro"]
+        else:
+            unit = "window" if "window" in scores else "document"
+            views = [view for view, figures in scores[unit].items() if figures]
+            view = "quadruplet" if "quadruplet" in views else max(views, key=len)
+            scored, figures = f"{view_name(view)}, by {unit}", scores[unit][view]
+        shares = (f"{100 * figures[measure]:.2f}" if measure in figures else "" for measure in MEASURES)
+        yield [split.replace("_", "-"), scored, *shares, percent_interval(figures)]
+
+
+def _other_records_table(profiles: Sequence[Profile]) -> Iterator[PaperTable]:
+    rows = []
+    for profile in profiles:
+        for record in (record for record in profile.records if not _has_a_place(record)):
+            try:
+                of_record = list(_rows_of(record))
+            except (AttributeError, KeyError, TypeError, ValueError):
+                of_record = []
+            if not of_record:
+                raise QamError(
+                    f"{record.folder / RECORD_FILE} has no scores to show. Put what `qam evaluate --json` prints "
+                    "under 'test' in it, train with --dev or --folds, or leave its folder out of --results."
                 )
-    return PaperTable("table2", "Table 2: the corpus", columns, rows, ["These count the published split files."])
+            rows += ([f"{profile.name}/{record.folder.name}", record.system, *row] for row in of_record)
+    columns = [Column(None, head) for head in ("Run", "System", "Split", "Scored")]
+    columns += (Column(Protocol("yours", "yours"), head) for head in ("P", "R", "F1", "95% interval"))
+    note = "These are your own records. The paper's tables have no place for them, and no figure to set beside them."
+    if rows:
+        yield PaperTable(OTHER_RECORDS, "Your other records", columns, rows, [note])
 
 
 def paper_tables(profiles: Sequence[Profile]) -> list[PaperTable]:
@@ -196,6 +280,7 @@ def paper_tables(profiles: Sequence[Profile]) -> list[PaperTable]:
     templates = [_Line((title,), name, published["test"][name]) for name, title in _TEMPLATE_TITLES.items()]
     ratios = [_Line((title,), name, published["ratios"][name]) for name, title in _RATIO_TITLES.items()]
     return [
+        *_other_records_table(profiles),
         _types_table(published, profiles),
         _corpus_table(published, profiles),
         _systems_table(published, profiles),

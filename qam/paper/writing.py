@@ -1,18 +1,26 @@
 """Write every table and figure, and the page that shows them all."""
 
+import hashlib
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from qam.files.atomic import write_bytes
+from matplotlib.figure import Figure
+
+from qam.errors import QamError
+from qam.files.atomic import write_folder
 from qam.files.csv_output import write_csv
-from qam.paper.figures import views_figure
+from qam.paper.figures import views_figure, with_views
+from qam.paper.owners import explanations, is_shipped, protocol_of
 from qam.paper.records import TSNE_FILE, Profile
-from qam.paper.tables import PUBLISHED, paper_tables
+from qam.paper.tables import OTHER_RECORDS, paper_tables
 from qam.reports.figures import save_figure, tsne_figure
 from qam.reports.pages import write_page
 
-_PAPERS_PROTOCOL = "T5-base and RoBERTa-base, trained on QAM train by Guo et al. (2023)"
+# The SHA-256 of each file as qam wrote it, which tells it from one that is the user's, or that they have edited.
+_CHECKSUMS_FILE = ".qam-checksums"
 _DOCUMENT = """\\documentclass{{article}}
 \\usepackage[landscape,margin=15mm]{{geometry}}
 \\usepackage{{booktabs}}
@@ -22,38 +30,75 @@ _DOCUMENT = """\\documentclass{{article}}
 """
 
 
-def write_report(folder: Path, profiles: Sequence[Profile]) -> list[str]:
-    """Returns the names of the files."""
-    protocols = {PUBLISHED: _PAPERS_PROTOCOL} | {p.name: p.protocol for p in profiles if p.protocol}
-    tables, written = paper_tables(profiles), ["index.html", "tables.tex"]
-    for table in tables:
-        if table.name != "table2":
-            table.notes.extend(
-                f"The protocol of {name}: {protocols[name]}." for name, _ in table.groups if name in protocols
-            )
-        write_bytes(folder / f"{table.name}.md", table.markdown().encode())
-        write_bytes(folder / f"{table.name}.tex", table.latex().encode())
-        write_csv(folder / f"{table.name}.csv", table.flat_header, table.rows)
-        written += (f"{table.name}.{suffix}" for suffix in ("md", "tex", "csv"))
-    # The paper's numbers have a gap, which LaTeX's own count would close.
-    inputs = "\n".join(
-        rf"\renewcommand{{\thetable}}{{{table.name.removeprefix('table')}}}\input{{{table.name}}}" for table in tables
-    )
-    write_bytes(folder / "tables.tex", _DOCUMENT.format(inputs).encode())
+class _Drawing(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    figure: Figure
 
+
+def _drawings(profiles: Sequence[Profile]) -> Iterator[_Drawing]:
     # A user's own projection, which comes later, is the one they want to see.
-    projected = [(profile, stored) for profile in profiles if (stored := profile.stored(TSNE_FILE))]
-    figure2 = tsne_figure(projected[-1][1], f"Ours ({projected[-1][0].name}), not the paper's.") if projected else None
-    images: dict[str, str | None] = {}
-    for name, title, figure in (
-        ("figure2", "Figure 2: evidence sentences by type (t-SNE), as qam's extractor sees them", figure2),
-        ("figure4", "Figure 4: pairs and triples", views_figure(profiles)),
-    ):
-        images[title] = None
-        if figure is not None:
-            for suffix in ("png", "pdf"):
-                save_figure(figure, folder / f"{name}.{suffix}")
-                written.append(f"{name}.{suffix}")
-            images[title] = b64encode((folder / f"{name}.png").read_bytes()).decode()
-    write_page(folder / "index.html", "tables.html", tables=tables, images=images)
-    return written
+    for profile in [profile for profile in profiles if profile.stored(TSNE_FILE)][-1:]:
+        whose = f"From {protocol_of(profile).title}, and not the paper's figure."
+        caption = f"{whose} Each point is an evidence sentence, placed by the encoder that the image names."
+        figure = tsne_figure(profile.stored(TSNE_FILE) or {}, whose)
+        yield _Drawing("figure2", "Figure 2: evidence sentences by type (t-SNE)", caption, figure)
+    shown, explained = with_views(profiles), explanations(profiles)
+    caption = (
+        "Each bar is a system's F1 on test, by window, with its 95% interval. Only the dashed line is from Guo et al. "
+        "(2023): QuadTAG in their Table 4. " + " ".join(explained[protocol_of(profile)] for profile in shown)
+    )
+    yield _Drawing("figure4", "Figure 4: pairs and triples", caption, views_figure(shown))
+
+
+def _draft(folder: Path, profiles: Sequence[Profile]) -> None:
+    tables, explained = paper_tables(profiles), explanations(profiles)
+    for table in tables:
+        if table.name != "table2":  # It counts a corpus, and no run.
+            table.notes[:0] = (explained[protocol] for protocol, _ in table.groups if protocol in explained)
+        (folder / f"{table.name}.md").write_bytes(table.markdown().encode())
+        (folder / f"{table.name}.tex").write_bytes(table.latex().encode())
+        write_csv(folder / f"{table.name}.csv", table.csv_header, table.rows)
+    # The paper's numbers have a gap, which LaTeX's own count would close.
+    numbers = {table.name: "A" if table.name == OTHER_RECORDS else table.name.removeprefix("table") for table in tables}
+    inputs = (rf"\renewcommand{{\thetable}}{{{number}}}\input{{{name}}}" for name, number in numbers.items())
+    (folder / "tables.tex").write_bytes(_DOCUMENT.format("\n".join(inputs)).encode())
+    figures = []
+    for name, title, caption, figure in _drawings(profiles):
+        for suffix in ("png", "pdf"):
+            save_figure(figure, folder / f"{name}.{suffix}")
+        image = b64encode((folder / f"{name}.png").read_bytes()).decode()
+        figures.append({"title": title, "caption": caption, "image": image})
+    has_own = not all(map(is_shipped, profiles))
+    write_page(folder / "index.html", "tables.html", tables=tables, figures=figures, has_own=has_own)
+
+
+def _checksum(name: str, content: bytes) -> bytes:
+    return f"{hashlib.sha256(content).hexdigest()}  {name}".encode()
+
+
+def _write(folder: Path, files: Mapping[str, bytes], force: bool) -> None:
+    """The folder may hold a paper, with a `table1.tex` of its own."""
+    checksums = folder / _CHECKSUMS_FILE
+    written = checksums.read_bytes().splitlines() if checksums.is_file() else []
+    names = sorted({*files, *(f"{OTHER_RECORDS}.{suffix}" for suffix in ("md", "tex", "csv"))})
+    present = {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
+    ours = [name for name, content in present.items() if _checksum(name, content) in written]
+    theirs = [name for name, content in present.items() if name not in ours and files.get(name, content) != content]
+    if theirs and not force:
+        raise QamError(
+            f"{folder} has files that are not as `qam tables` wrote them: {', '.join(theirs)}. Choose another "
+            "folder, or replace them with --force."
+        )
+    listed = b"".join(_checksum(*file) + b"\n" for file in files.items())
+    write_folder(folder, {**files, _CHECKSUMS_FILE: listed}, force=True, owned=tuple(ours))
+
+
+def write_report(folder: Path, profiles: Sequence[Profile], force: bool) -> list[str]:
+    """Returns the names of the files."""
+    with TemporaryDirectory() as draft:
+        _draft(Path(draft), profiles)
+        files = {path.name: path.read_bytes() for path in sorted(Path(draft).iterdir())}
+    _write(folder, files, force)
+    return [*files, _CHECKSUMS_FILE]

@@ -1,17 +1,21 @@
 """The agreement report: one page that needs no other file."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from qam.annotation.procedure import Procedure
 from qam.metrics.layers import Context, Rated
-from qam.metrics.ratings import MAIN, PILOT, Reading
+from qam.metrics.ratings import MAIN, PILOT, Ratings, Reading
 from qam.reports.agreement_documents import SideBySide, side_by_side
 from qam.reports.agreement_methods import round_paragraph
-from qam.reports.agreement_text import layer_notes, link_condition, measured_layers, reading_text
+from qam.reports.agreement_text import layer_notes, link_condition, measured_layers, reading_text, resampling_text
+from qam.reports.menus import Menus, menus_of
 from qam.reports.pages import write_page
-from qam.reports.wording import STATISTICS, interval, latex, value
+from qam.reports.provenance import ShortNames
+from qam.reports.wording import STATISTICS, count, interval, latex, value
 
 _MOST_DOCUMENTS = 20
 
@@ -28,15 +32,20 @@ class Round(NamedTuple):
     def is_pilot(self) -> bool:
         return self.name == PILOT
 
+    @property
+    def title(self) -> str:
+        return "Pilot" if self.is_pilot else "Main round"
+
 
 def methods_paragraph(round_: Round) -> str:
     return round_paragraph(*round_)
 
 
 def _latex_cells(figure: Mapping[str, Any] | None) -> str:
-    if not figure or not figure["interval"]:
+    if not figure or value(figure) == "undefined":
         return "-- & --"
-    return "${}$ & $[{:.3f}, {:.3f}]$".format(value(figure), *figure["interval"])
+    bounds = "$[{:.3f}, {:.3f}]$".format(*figure["interval"]) if figure["interval"] else latex(interval(figure))
+    return f"${value(figure)}$ & {bounds}"
 
 
 def _booktabs(heading: Sequence[str], groups: Sequence[Sequence[str]], caption: str) -> str:
@@ -75,13 +84,38 @@ def latex_table(round_: Round) -> str:
         f"Kappa, {latex(name)} & {its['items']:,} & {_latex_cells(its)}" for name, its in report["labels"].items()
     ]
     caption = (
-        f"Inter-annotator agreement on {report['items']:,} items{' of the pilot' if round_.is_pilot else ''}{when}. "
-        "A label's items are those to which anyone gave it."
+        f"Inter-annotator agreement on {count(report['items'], 'item')}"
+        f"{' of the pilot' if round_.is_pilot else ''}{when}. A label's items are those to which anyone gave it."
     )
     return _booktabs(("Statistic", "Items", "Value", r"95\% CI"), [overall, by_label], caption)
 
 
-def write_agreement_page(path: Path, rounds: Sequence[Round], read_as: Sequence[Reading], context: Context) -> None:
+def _disputes(ratings: Ratings, rulings: Mapping[str, str | None]) -> tuple[list[str], Menus]:
+    disputed = {item: given for item, given in ratings.items.items() if len(set(given.values())) > 1}
+    return list(disputed), menus_of(
+        {
+            "Labels": [" / ".join(sorted(set(given.values())))],
+            "Alone against the rest": [name for name, label in given.items() if [*given.values()].count(label) == 1],
+            "Rulings": ["ruled" if rulings.get(item) else "open"],
+        }
+        for item, given in disputed.items()
+    )
+
+
+def write_agreement_page(
+    path: Path,
+    rounds: Sequence[Round],
+    read_as: Sequence[Reading],
+    context: Context,
+    warnings: Sequence[str] = (),
+    sources: Sequence[object] = (),
+) -> None:
+    """`sources` are what was read, which the `warnings` may name."""
+    files = [str(Path(source)) for source in sources if isinstance(source, str | PathLike)]
+    items = (item for round_ in rounds for item in round_.rated.overall.items)
+    ids = (entry["document"] for round_ in rounds for entry in round_.report.get("differences", ()))
+    short = ShortNames([*files, *(reading["file"] for reading in read_as), *items, *ids])
+
     def texts(round_: Round) -> list[SideBySide]:
         ids = [entry["document"] for entry in round_.report["differences"][:_MOST_DOCUMENTS]]
         return side_by_side(ids, round_.rated, context)
@@ -91,13 +125,18 @@ def write_agreement_page(path: Path, rounds: Sequence[Round], read_as: Sequence[
         "agreement/page.html",
         rounds=rounds,
         rulings=context.rulings,
-        readings=map(reading_text, read_as),
+        readings=[short.within(reading_text(reading)) for reading in read_as],
+        warnings=map(short.within, warnings),
+        short=short,
+        disputes_in=partial(_disputes, rulings=context.rulings),
         statistics=STATISTICS,
         most_documents=_MOST_DOCUMENTS,
         value=value,
         interval=interval,
         measured_layers=measured_layers,
         layer_notes=layer_notes,
+        resampling_text=resampling_text,
+        count=count,
         methods_paragraph=methods_paragraph,
         latex_table=latex_table,
         texts=texts,

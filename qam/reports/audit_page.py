@@ -1,22 +1,26 @@
 """An audit as a page."""
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from qam.metrics.suspects import Audit
-from qam.reports.audit_text import not_judged, summary
+from qam.reports.audit_text import RANK_NOTE, not_judged, summary
+from qam.reports.menus import menus_of
 from qam.reports.pages import write_page
+from qam.reports.provenance import ShortNames
 
 
-def write_audit_page(path: Path, report: Audit, source: str) -> None:
-    confusions = Counter((suspect["label"], suspect["suggested"]) for suspect in report["suspects"])
+def write_audit_page(path: Path, report: Audit, source: str, warnings: Sequence[str]) -> None:
+    suspects = report["suspects"]
+    short = ShortNames([source, *(suspect["doc_id"] for suspect in suspects)])
     write_page(
         path,
         "audit.html",
         report=report,
-        source=source,
+        source=short(source),
+        short=short,
         summary=summary(report),
-        not_judged=not_judged(report),
-        # The page's filters know a confusion by its number, so no label has to be safe in a script.
-        confusions={pair: (number, count) for number, (pair, count) in enumerate(confusions.most_common())},
+        rank_note=RANK_NOTE,
+        warnings=[short.within(warning) for warning in (*warnings, not_judged(report)) if warning],
+        menus=menus_of({"Label → suggested": [f"{its['label']} → {its['suggested']}"]} for its in suspects),
     )

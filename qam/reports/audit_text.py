@@ -3,16 +3,20 @@
 import shutil
 import textwrap
 
-from qam.metrics.suspects import DOUBTED, LEAST_EXAMPLES, Audit, Suspect
+from qam.metrics.suspects import LEAST_EXAMPLES, Audit, Suspect
 
 _CONTEXT_CHARACTERS = 160
+RANK_NOTE = (
+    "The rank says where to look first, and not how likely a label is to be wrong: the model errs too, and doubts "
+    "many good labels. Read each by your guidelines."
+)
 
 
 def summary(report: Audit) -> str:
     listed, doubted = len(report["suspects"]), report["doubted"]
     text = f"The model doubts {doubted:,} of {report['judged']:,} {report['layer']} labels."
     if listed > doubted:
-        return f"{text} The list goes on to {listed:,}: a label that scores under {DOUBTED} looks right to it."
+        return f"{text} The list goes on to {listed:,}: the others look right to it."
     return f"{text} The list has the {listed:,} that it doubts most." if listed < doubted else text
 
 
@@ -36,7 +40,7 @@ def _setting(suspect: Suspect) -> list[tuple[str, str]]:
 def _suspect_text(rank: int, suspect: Suspect, width: int) -> str:
     ruled = ", ruled on" if suspect["ruled"] else ""
     heading = (
-        f"{rank}. Labelled {suspect['label']}, suggested {suspect['suggested']} (score {suspect['score']:.2f})  "
+        f"Rank {rank}. Labelled {suspect['label']}, suggested {suspect['suggested']}  "
         f"{suspect['item']} in {suspect['doc_id']}{ruled}"
     )
     parts = [("Sentence", suspect["sentence"]), *_setting(suspect), ("Topic", suspect["topic"])]
@@ -68,6 +72,7 @@ def audit_text(report: Audit, shown: int | None = None) -> str:
         f"{shown} are shown. For all, add --top {len(suspects)} or --html FILE."
         if len(entries) < len(suspects)
         else "",
+        textwrap.fill(RANK_NOTE, width) if entries else "",
         not_judged(report),
         _referral_text(report) if "referred" in report else "",
     ]

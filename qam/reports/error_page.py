@@ -8,12 +8,14 @@ from typing import NamedTuple
 from qam.metrics.causes import Tally, tally
 from qam.metrics.diagnostics import Point, confusions, precision_against_recall
 from qam.metrics.readings import Case, cases_of, parts_of, window_readings
-from qam.metrics.slices import ENOUGH_DOCUMENTS, document_slices, label_slices
+from qam.metrics.slices import document_slices, label_slices
 from qam.metrics.trials import Trial, WindowTrial
 from qam.reports import score_text
 from qam.reports.marked_text import SYSTEM_NAMES, marked_text
 from qam.reports.pages import write_page
+from qam.reports.provenance import ShortNames
 from qam.reports.terminal import Report
+from qam.reports.wording import percent_interval, stated_percent
 
 _MOST_POINTS = 200
 
@@ -57,22 +59,26 @@ def write_error_page(path: Path, trial: Trial, report: Report, files: Sequence[s
     parts, cases = parts_of(view), cases_of(trial, view)
     texts = [marked_text(case, parts) for case in cases]
     texts.sort(key=lambda text: (-text.counts["errors"], text.tallies[0].f1()))
+    files = [str(Path(file)) for file in files]
+    short = ShortNames([*files, *(case.document.id for case in cases)])
     write_page(
         path,
         "errors/page.html",
-        files=files,
+        files=list(map(short, files)),
+        short=short,
         names=SYSTEM_NAMES if len(trial.systems) > 1 else ("Prediction",),
         report=report,
-        warnings=trial.warnings,
+        warnings=map(short.within, trial.warnings),
         view=view,
         parts=parts,
         tallies=_tallies(trial, cases, view),
         label_slices=list(label_slices(cases, parts, seed)),
         document_slices=list(document_slices(cases, seed)),
-        enough_documents=ENOUGH_DOCUMENTS,
         confusions=[confusions(cases, system, parts) for system in range(len(trial.systems))],
         charts=_charts(trial, cases, view),
         texts=texts,
         shown_by=Counter(name for text in texts for name in text.counts.elements()),
         words=score_text,
+        percent_interval=percent_interval,
+        stated_percent=stated_percent,
     )

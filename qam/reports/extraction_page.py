@@ -7,6 +7,7 @@ from typing import Any
 from qam.files.text import PathLike
 from qam.reports.extracted_text import extracted_text, sides_among
 from qam.reports.pages import check_page_name, write_page
+from qam.reports.provenance import ShortNames
 from qam.reports.wording import chance
 from qam.schema import Extraction, argument_in
 
@@ -24,7 +25,7 @@ def _section(title: str, extraction: Extraction) -> dict[str, Any]:
 
 
 def write_extraction_page(path: PathLike, extractions: Mapping[str, Extraction], *, force: bool = False) -> None:
-    """Write one page that needs no other file. `extractions` are by title.
+    """Write one page that needs no other file. `extractions` are by title, and a whole path is cut to its end.
 
     `force` lets it replace a file that qam did not write.
 
@@ -33,6 +34,7 @@ def write_extraction_page(path: PathLike, extractions: Mapping[str, Extraction],
     >>> qam.write_extraction_page("arguments.html", {"essay.txt": nothing_found})
     """
     check_page_name(path, force)
-    sections = [_section(*entry) for entry in extractions.items()]
+    short = ShortNames(map(str, extractions))
+    sections = [_section(short(str(title)), extraction) for title, extraction in extractions.items()]
     has_stances = any(stance for section in sections for stance in section["shown"].claims.values())
     write_page(Path(path), "extraction/page.html", sections=sections, has_stances=has_stances, chance=chance)

@@ -14,20 +14,30 @@ from qam.files.atomic import replacing
 # Okabe and Ito's colours, which stay apart under colour blindness. Shapes say the same again.
 COLOURS = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00")
 _MARKERS = "s^DoXvP*"
-_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+# In an image's metadata. It tells one that qam may draw anew from one of the user's.
+_MARK = "Drawn by qam"
+_COMMENTED = {"pil_kwargs": {"comment": _MARK}}
+_SAVED_WITH: dict[str, dict[str, Any]] = {
+    ".png": {"metadata": {"Software": _MARK}},
+    # Without a date, the same figure gives the same bytes.
+    ".pdf": {"metadata": {"Creator": _MARK, "CreationDate": None}},
+    ".svg": {"metadata": {"Creator": _MARK}},
+    ".jpg": _COMMENTED,
+    ".jpeg": _COMMENTED,
+}
 
 
-def check_image_path(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise QamError(f"{path} has no image suffix. Use one of: {', '.join(_SUFFIXES)}.")
+def check_image_path(path: Path, force: bool = False) -> None:
+    if path.suffix.lower() not in _SAVED_WITH:
+        raise QamError(f"{path} has no image suffix. Use one of: {', '.join(_SAVED_WITH)}.")
+    if path.is_file() and not force and (content := path.read_bytes()) and _MARK.encode() not in content:
+        raise QamError(f"{path} already exists, and qam did not draw it. Choose another name, or add --force.")
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    kind = path.suffix.lower().removeprefix(".")
-    # Without a date, the same figure gives the same bytes.
-    metadata = {"CreationDate": None} if kind == "pdf" else None
+    suffix = path.suffix.lower()
     with replacing(path) as draft:
-        figure.savefig(draft, format=kind, dpi=130, metadata=metadata)
+        figure.savefig(draft, format=suffix.removeprefix("."), dpi=130, **_SAVED_WITH[suffix])
 
 
 def literal(text: str) -> str:

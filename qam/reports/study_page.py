@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from qam.reports.extracted_text import extracted_text, sides_among
 from qam.reports.pages import write_page
-from qam.reports.wording import chance
+from qam.reports.provenance import ShortNames
+from qam.reports.wording import chance, count
 from qam.schema import Extraction, ScoredClaim, ScoredQuadruplet, Stance, fold
 
 _STRONGEST = 10
@@ -96,8 +97,12 @@ def write_study_page(
     read_as: Mapping[str, str],
     unread: int,
     reopen: Callable[[int], tuple[str, Extraction]],
+    other_languages: Mapping[str, int] = {},
 ) -> None:
-    """`read_as` is by topic. `reopen` gives the title and the whole extraction of the document with a number."""
+    """`read_as` is by topic. `reopen` gives the title and the whole extraction of the document with a number.
+
+    `other_languages` counts those of the `unread` documents whose language the model does not read, by its message.
+    """
     topics: dict[str, _Topic] = defaultdict(_Topic)
     for found in results:
         topics[found.topic].add(found)
@@ -121,10 +126,12 @@ def write_study_page(
         about = {"topic": name, "read_as": read_as[name], "documents": topic.leanings.total()}
         sections.append({**about, "leanings": counts, "sides": sides})
 
-    sources = {}
+    sources: dict[int, dict[str, Any]] = {}
     for number, claims in cited.items():
         title, extraction = reopen(number)
         shown = extracted_text(extraction, _excerpt(extraction, claims))
         sources[number] = {"title": title, "topic": extraction.topic, "cited": claims, "shown": shown}
     values = {"topics": sections, "sources": sources, "leanings": leanings, "has_stances": has_stances}
-    write_page(path, "extraction/study.html", unread=unread, chance=chance, **values)
+    short = ShortNames(source["title"] for source in sources.values())
+    warnings = [f"Left out of every figure: {count(n, 'document')}. {why}" for why, n in other_languages.items()]
+    write_page(path, "extraction/study.html", warnings=warnings, unread=unread, short=short, chance=chance, **values)

@@ -18,6 +18,7 @@ from qam.files.text import PathLike
 from qam.metrics.suspects import LEAST_EXAMPLES, Audit, Fold, audit_report, folds_of
 from qam.reports.audit_page import write_audit_page
 from qam.reports.pages import check_page_name
+from qam.reports.provenance import heard_warnings
 
 log = logging.getLogger(__name__)
 
@@ -90,9 +91,10 @@ def audit(
         raise QamError(f"--top is {top}. Ask for at least one suspect.")
     check_page_name(html, force)
     is_workspace = (source / DATABASE_FILE).is_file()
-    decisions = (_in_workspace if is_workspace else _in_corpus)(source, Layer(layer), scheme, refer)
-    folds = folds_of(decisions, seed)
-    _check_enough(decisions, folds, f"{'settled ' if is_workspace else ''}{layer} labels", source)
+    with heard_warnings() as warnings:
+        decisions = (_in_workspace if is_workspace else _in_corpus)(source, Layer(layer), scheme, refer)
+        folds = folds_of(decisions, seed)
+        _check_enough(decisions, folds, f"{'settled ' if is_workspace else ''}{layer} labels", source)
 
     # Only now, since torch takes seconds to import.
     from qam.models.doubt import doubts, read_inputs
@@ -100,7 +102,7 @@ def audit(
     inputs = read_inputs(decisions, Layer(layer), backbone=backbone, device=device)
     report = audit_report(layer, decisions, doubts(decisions, inputs, folds), top)
     if html is not None:
-        write_audit_page(Path(html), report, str(source))
+        write_audit_page(Path(html), report, str(source), warnings)
     if refer:
         report["referred"] = refer_suspects(source, (item for its in report["suspects"] for item in its["items"]))
     return report

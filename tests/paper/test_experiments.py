@@ -132,7 +132,7 @@ def test_table_1_names_a_classifiers_extra_sentences(tmp_path, extra):
     record = json.loads((ROOT / "results" / "reduced" / "classifier-seed0" / "record.json").read_text())
     write_json(tmp_path / "mine" / "classifier-seed0" / "record.json", record | {"extra": extra})
     cli_json("tables", "--results", tmp_path / "mine", "-o", tmp_path / "out")
-    notes = re.findall(r"In mine, the classifier .* in (\S+)\.", (tmp_path / "out" / "table1.md").read_text())
+    notes = re.findall(r"In yours \(mine\), the classifier .* in (\S+)\.", (tmp_path / "out" / "table1.md").read_text())
     assert notes == extra
 
 
@@ -151,18 +151,6 @@ def test_the_latex_compiles_with_the_papers_numbers(tmp_path):
     log = subprocess.check_output(["pdflatex", "-interaction=nonstopmode", "tables.tex"], cwd=tmp_path, text=True)
     assert "Overfull" not in log
     assert re.findall(r"\\numberline \{(\d+)\}", (tmp_path / "tables.aux").read_text()) == list("123457")
-
-
-def test_figure_2_says_whose_it_is_and_from_which_model(tmp_path, monkeypatch):
-    titles = {}
-
-    def save(figure, path):
-        titles[path.stem] = figure.get_suptitle()
-        path.touch()
-
-    monkeypatch.setattr("qam.paper.writing.save_figure", save)
-    qam.write_tables(tmp_path)
-    assert re.fullmatch(r"Ours \(reduced\), not the paper's.* the extractor that ships with qam", titles["figure2"])
 
 
 def test_tsne_is_seeded_and_matches_topics_loosely(tmp_path, tiny_extractor):

@@ -72,7 +72,8 @@ def test_a_label_on_which_both_were_wrong_goes_to_the_adjudicator_unchanged(tmp_
     assert (suspect["item"], suspect["doc_id"]) == (item_at(campaign, "Elm", 0, 2), "Elm")
     assert (suspect["label"], suspect["suggested"], report["referred"]) == ("Figure", "Quote", 1)
     assert [found["sentence"] for found in in_corpus] == [suspect["sentence"]]
-    assert "Referred 0 new" in cli("audit", campaign, "--top", 1, "--refer").stdout
+    again = cli("audit", campaign, "--top", 1, "--refer").stdout
+    assert "Referred 0 new" in again
 
     sent = qam.push(campaign, sheets=tmp_path / "sheets", format="csv")
     assert {name: its["open"] for name, its in sent.items()} == {"ana": 0, "ben": 0, "eva": 1}
@@ -88,6 +89,10 @@ def test_a_label_on_which_both_were_wrong_goes_to_the_adjudicator_unchanged(tmp_
     shown.goto(page.as_uri())
     assert MARKUP in shown.locator("mark").inner_text()
     assert shown.locator("img").count() == 0
+    assert shown.locator(".warning").inner_text().startswith("Only 24 settled type labels can be judged.")
+    for text in (shown.locator("main").inner_text(), again):
+        assert "The rank says where to look first" in text
+        assert "chance" not in text and f"{suspect['score']:.2f}" not in text
 
 
 @pytest.mark.slow

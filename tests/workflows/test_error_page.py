@@ -88,7 +88,8 @@ def test_the_page_filters_by_keyboard_and_asks_for_nothing(tmp_path, files, brow
     page.keyboard.press("Enter")
     assert (shown("summary .name b"), shown(".sentence")) == (["few"], [MARKUP, "Evidence."])
     assert shown(".text .wrong") == ["✗ Against", "✗ Case (stance)"]
-    page.keyboard.press("Tab")
+    for _ in range(4):  # from the chosen filter back to the first
+        page.keyboard.press("Shift+Tab")
     page.keyboard.press("Space")
     assert shown("[aria-pressed=true]") == ["Whole texts"]
     assert shown("summary .name b") == ["many", "few", MARKUP]
