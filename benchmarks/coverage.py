@@ -129,11 +129,15 @@ def _scores(design: Design) -> Iterator[_Study]:
     def differences(totals: Floats) -> Figures:
         return Figures.joined([difference_figures(f1(totals, 0), f1(totals, other)) for other in (1, 2)])
 
-    yield _Study(chances, sums, lambda sums: Figures.joined([f1(sums, 2), f1(sums, 0, 1, 2)]), ["F1", "mean F1 of seeds"])
+    yield _Study(
+        chances, sums, lambda sums: Figures.joined([f1(sums, 2), f1(sums, 0, 1, 2)]), ["F1", "mean F1 of seeds"]
+    )
     yield _Study(chances, sums, differences, ["difference of equals", "difference"], is_difference=True)
 
     def confusions(documents: _Documents) -> Floats:
-        return np.asarray(documents.shares[:, :, None] * documents.answers(documents.skill)).reshape(-1, len(labels) ** 2)
+        return np.asarray(documents.shares[:, :, None] * documents.answers(documents.skill)).reshape(
+            -1, len(labels) ** 2
+        )
 
     cells = [[(found == n, true == n, found == true == n) for n in labels] for true in labels for found in labels]
     yield _Study(
