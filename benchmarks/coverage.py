@@ -16,11 +16,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from qam.metrics.agreement import OVERALL, pair_figures, pair_sums, statistics
-from qam.metrics.classification import AVERAGES, average_figures
-from qam.metrics.comparison import difference_figures, mean_figures
 from qam.metrics.intervals import ITEM, Figures, Floats, intervals, jackknife, tested_differences
 from qam.metrics.layer_agreement import pooled_f1_figures
 from qam.metrics.ratings import Ratings
+from qam.metrics.scoring.classification import AVERAGES, average_figures
+from qam.metrics.scoring.f1 import difference_figures, mean_figures
 from qam.metrics.tally import Tally
 from qam.reports.terminal import table
 
@@ -30,6 +30,8 @@ COMMON, RARE = (0.5, 0.3, 0.2), (0.85, 0.11, 0.04)
 # Annotators, and how many of them label an item. The pairs of four take turns by document.
 TEAMS = ((2, 2), (3, 3), (4, 2))
 _ENDLESS = 60_000
+# All corpora of a design share them.
+_RESAMPLES = 500
 
 
 class Design(NamedTuple):
@@ -111,7 +113,7 @@ def _agreement(design: Design) -> Iterator[_Study]:
 
 
 def _scores(design: Design) -> Iterator[_Study]:
-    """Three runs find the items of the second label. For a difference, the first is as good as the second, or better."""
+    """Three runs find the items of the second label. The first is as good as the second, and better than the third."""
     labels = range(len(design.shares))
     gold, *runs = np.array(list(product((False, True), repeat=4))).T
     sums = np.column_stack([column for found in runs for column in (found, gold, found & gold)]).astype(float)
@@ -159,9 +161,11 @@ def _outcomes(design: Design, study: _Study, corpora: int, random: np.random.Gen
         figures = study.measure(totals.reshape(len(totals) * corpora, -1))
         return Figures(*(field.reshape(len(totals), -1) for field in figures))
 
-    spread = jackknife(side_by_side, measure, copies=np.ones(design.documents, dtype=np.int64))
     unit = ITEM if design.sizes == "single" else "document"
-    found = [its for its, _ in tested_differences(spread, unit)] if study.is_difference else intervals(spread, unit)
+    if study.is_difference:
+        found = [its for its, _ in tested_differences(side_by_side, measure, 0, unit, _RESAMPLES)]
+    else:
+        found = intervals(jackknife(side_by_side, measure, copies=np.ones(design.documents, dtype=np.int64)), unit)
     bounds = np.array([its.bounds or [np.nan] * 2 for its in found]).reshape(corpora, len(truth), 2)
     given, covered = np.isfinite(bounds[..., 0]).sum(0), ((bounds[..., 0] <= truth) & (truth <= bounds[..., 1])).sum(0)
     for kind, its_given, its_covered in zip(study.kinds, given, covered, strict=True):

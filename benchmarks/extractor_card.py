@@ -21,7 +21,7 @@ from benchmarks.whole_articles import whole_articles
 from qam.corpus.content import Content
 from qam.corpus.overlap import text_key
 from qam.corpus.windows import cut, join
-from qam.metrics.extraction import score
+from qam.metrics.scoring.scores import score_windows
 from qam.models.extract import Extractor
 from qam.models.loading import load_predictor, open_run
 from qam.models.predictor import Predictor
@@ -102,26 +102,30 @@ def report(data: Path, model: Path | None) -> None:
         click.echo(f"{title}: " + "; ".join(f"by {u} {f1_with_interval(scores[u]['quadruplet'])}" for u in units))
 
     usual = predicted(test)
-    show("As published", score(test, [w.labels for w in usual]))
+    show("As published", score_windows(test, [w.labels for w in usual]))
     bare = [
         replace(w, sentences=tuple(s.replace(" [ref]", "").replace("[ref]", "") for s in w.sentences)) for w in test
     ]
-    show("Without [ref]", score(test, [w.labels for w in predicted(bare)]))
+    show("Without [ref]", score_windows(test, [w.labels for w in predicted(bare)]))
     alone = [replace(window, doc_id=str(number)) for number, window in enumerate(test)]
-    show("Each window alone", score(test, [w.labels for w in predicted(alone)]))
+    show("Each window alone", score_windows(test, [w.labels for w in predicted(alone)]))
     for shift in (0, 5, 10):
         recut = [replace(w, doc_id=w.doc_id.split()[0]) for w in predicted(_recut(passages, shift))]
         labels = [*(() for _ in test), *(w.labels for w in recut)]
-        show(f"Recut, shifted by {shift}", score([*test, *(replace(w, labels=()) for w in recut)], labels), ["article"])
+        show(
+            f"Recut, shifted by {shift}",
+            score_windows([*test, *(replace(w, labels=()) for w in recut)], labels),
+            ["article"],
+        )
 
     for title, windows in (("True", test), ("Predicted", usual)):
         types = Counter({(w.doc_id, w.sentences[q.evidence]): q.type for w in windows for q in w.labels}.values())
         click.echo(f"{title} types: " + ", ".join(f"{name} {n / types.total():.1%}" for name, n in types.most_common()))
     _show_calibration("passages", documents, predictor)
     for threshold in (0.05, predictor.threshold, 0.2, 0.3):
-        kept = score(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])["window"][
-            "quadruplet"
-        ]
+        kept = score_windows(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])[
+            "window"
+        ]["quadruplet"]
         click.echo(f"Threshold {threshold}: P {kept['precision']:.1%}, R {kept['recall']:.1%}")
 
     click.echo(f"Pairs by article, from given sentences: {_pair_scores(_pairs(usual), gold)}")

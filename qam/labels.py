@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,11 @@ def fold(name: str) -> str:
     """A typed name without the differences that nobody means: case, spacing, invisible characters."""
     visible = name if name.isascii() else "".join(c for c in name if unicodedata.category(c) != "Cf")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+
+
+def names_in(names: str | Iterable[str] | None) -> list[str]:
+    """From a list, or from an option such as "source, year"."""
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]
 
 
 def _number(folded: str) -> float | None:

@@ -9,6 +9,9 @@ from qam.cli.common import PATH, force_option, json_option, scheme_option, seed_
 from qam.reports.score_text import comparison_text, evaluation_text
 from qam.templates import TEMPLATES
 
+metadata_option = click.option(
+    "--metadata", default="", metavar="A,B", help="The metadata that the page shows, and breaks the scores down by."
+)
 template_option = click.option(
     "--template", type=click.Choice(list(TEMPLATES)), default="default", help="Of generated strings."
 )
@@ -21,6 +24,7 @@ template_option = click.option(
 @scheme_option
 @seed_option
 @click.option("--html", type=PATH, help="Also write the errors as a self-contained page.")
+@metadata_option
 @force_option
 @json_option
 def evaluate(as_json: bool, **options: Any) -> None:
@@ -40,6 +44,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
 @scheme_option
 @seed_option
 @click.option("--html", type=PATH, help="Also write where they differ as a self-contained page.")
+@metadata_option
 @force_option
 @json_option
 def compare(as_json: bool, **options: Any) -> None:

@@ -21,9 +21,10 @@ from qam.corpus.splits import (
     split_files,
 )
 from qam.corpus.windows import join
-from qam.errors import QamError, check_format_version
+from qam.errors import QamError, check_format_version, suggest
 from qam.files.atomic import refuse_existing, replacing
 from qam.files.text import PathLike
+from qam.labels import fold, names_in
 from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance
 
 log = logging.getLogger(__name__)
@@ -219,3 +220,16 @@ def write_documents(path: PathLike, documents: Iterable[Document], *, force: boo
     refuse_existing(Path(path), force)
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         file.writelines(map(document_line, documents))
+
+
+def metadata_columns(documents: Iterable[Document], asked: str | Sequence[str] | None, corpus: PathLike) -> list[str]:
+    """The columns that a user named, as the documents spell them."""
+    present = list(dict.fromkeys(name for document in documents for name in document.metadata))
+    chosen = []
+    for name in names_in(asked):
+        matches = [name] if name in present else [column for column in present if fold(column) == fold(name)]
+        if not matches:
+            remedy = suggest(name, present) if present else "It has none, so leave --metadata out."
+            raise QamError(f"{corpus} has no metadata column {name!r}. {remedy}")
+        chosen.append(matches[0])
+    return list(dict.fromkeys(chosen))

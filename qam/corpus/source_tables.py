@@ -134,7 +134,7 @@ def entries_of(table: Table, id_at: int | None, topic_at: int | None, text_at: i
     for count, (number, cells) in enumerate(table.rows, 1):
         yield Entry(
             str(count) if id_at is None else trim(cells[id_at]),
-            "" if topic_at is None else trim(without_html(cells[topic_at])),
+            "" if topic_at is None else trim(cells[topic_at]),
             "" if text_at is None else without_html(cells[text_at]),
             {name: trim(cells[n]) for name, n in others.items()},
             f"{table.place}, row {number}",

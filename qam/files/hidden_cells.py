@@ -33,7 +33,7 @@ def hidden_cells(raw: bytes, archive: ZipFile | None, tab_names: Sequence[str]) 
 
 
 def _in_xls(raw: bytes) -> dict[str, Hidden]:
-    import xlrd  # type: ignore[import-untyped]
+    import xlrd
 
     try:
         book = xlrd.open_workbook(

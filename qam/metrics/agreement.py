@@ -134,7 +134,7 @@ def _gwet_standard_error(tally: Tally, ac1: float) -> float:
     item_chance = shares @ (1 - np.average(shares, axis=0, weights=weights)) / (len(tally.labels) - 1)
     chance = np.average(item_chance, weights=weights)
     influence = (agreement - chance - 2 * (1 - ac1) * (item_chance - chance)) / (1 - chance)
-    return float(np.sqrt(np.average((influence - ac1) ** 2, weights=weights) / weights.sum()))
+    return round(float(np.sqrt(np.average((influence - ac1) ** 2, weights=weights) / weights.sum())), 12)
 
 
 def _figure(key: str, value: float, interval: Interval, reason: str = _ONE_LABEL) -> dict[str, Any]:

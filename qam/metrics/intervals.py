@@ -141,11 +141,18 @@ def intervals(spread: Jackknife, unit: str) -> list[Interval]:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def tested_differences(spread: Jackknife, unit: str) -> list[tuple[Interval, float | None]]:
-    """For figures that are the difference of two shares: Student's 95% interval, and the two-sided p-value."""
+def tested_differences(
+    counts: Floats, measure: Callable[[Floats], Figures], seed: int, unit: str, resamples: int = 2000
+) -> list[tuple[Interval, float | None]]:
+    """For differences of two shares: Student's 95% interval and two-sided p-value, on a bootstrap's variance."""
+    spread, counts = jackknife(counts, measure, seed), counts[counts.any(1)]
     value, _, _, trials = spread.figures
-    variance = spread.variance + 1 / trials**2
-    freedom, error = _degrees_of_freedom(spread, spread.variance / variance), np.sqrt(variance)
+    random, size = np.random.default_rng(seed), len(counts)
+    # Drawing one cluster less than there are undoes the bootstrap's bias (Rao and Wu).
+    drawn = (np.bincount(random.integers(size, size=max(size - 1, 0)), minlength=size) for _ in range(resamples))
+    resampled = measure(np.array([weights @ counts for weights in drawn])).value.var(0, ddof=1)
+    variance = resampled + 1 / trials**2
+    freedom, error = _degrees_of_freedom(spread, resampled / variance), np.sqrt(variance)
     reach = stdtrit(freedom, 0.975) * error
     bounds = np.column_stack([value - reach, value + reach]).clip(-1, 1).tolist()
     p_values = (2 * stdtr(freedom, -np.abs(value) / error)).tolist()

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from qam.metrics.agreement import clusters_of, measure_agreement
-from qam.metrics.comparison import f1_figures
 from qam.metrics.intervals import Figures, Floats, intervals, jackknife
 from qam.metrics.layers import CLAIM, LAYERS, LINK, MARKED, STANCE, TYPE, UNMARKED, Rated, unmarked_labels
 from qam.metrics.ratings import Ratings
+from qam.metrics.scoring.f1 import f1_figures
 
 _NO_ITEMS = {
     CLAIM: "no sentence was read by two annotators",

@@ -49,6 +49,8 @@ class Rated:
     layers: dict[str, Ratings] = field(default_factory=dict)
     conditional_on: str = ""
     all_links: Ratings | None = None
+    # Those of one annotator alone, which the ratings lack.
+    unshared_documents: int = 0
 
     @classmethod
     def in_layers(cls, given: dict[str, Ratings], conditional_on: str, all_links: Ratings | None = None) -> "Rated":

@@ -73,7 +73,7 @@ class Ratings:
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each label that was given, with the columns item, annotator and label.
 
-        Where items belong to articles, `article` follows, so that `agreement` resamples those.
+        Where items belong to articles, `article` follows, so that the intervals of `agreement` are over those.
 
         >>> Ratings(["Case", "Expert"], {"s1": {"ann": "Case", "bo": "Expert"}}).to_pandas()
           item annotator   label

@@ -11,9 +11,9 @@ from qam.corpus.splits import Corpus, read_corpus
 from qam.corpus.stats import corpus_stats
 from qam.errors import QamError
 from qam.files.text import PathLike, as_paths
-from qam.metrics.classification import type_scores
-from qam.metrics.evaluate import read_predictions
-from qam.metrics.extraction import score
+from qam.metrics.scoring.classification import type_scores
+from qam.metrics.scoring.files import read_predictions
+from qam.metrics.scoring.scores import score_windows
 from qam.paper import records
 from qam.paper.writing import write_report
 from qam.resources import resource
@@ -52,11 +52,13 @@ def _check(record: records.Record, corpus: Corpus, scheme: Scheme) -> int:
         labels = [parsed.quadruplets for parsed in read_predictions(path, gold, scheme, TEMPLATES["default"])]
         if records.only_types(record.system):
             typed = [replace(window, labels=found) for window, found in zip(gold, labels, strict=True)]
-            difference = _first_difference(stored, type_scores(gold, typed, scheme.names), split)
+            scores = type_scores(gold, typed, scheme.names)
+            difference = _first_difference(stored, records.checkable(stored, scores), split)
         else:
             seed = str(stored.get("signature", "")).rpartition("seed:")[2]
-            scores = score(gold, labels, seed=int(seed) if seed.isdecimal() else 0)
-            difference = _first_difference(stored, {unit: scores[unit] for unit in ("window", "article")}, split)
+            scores = score_windows(gold, labels, seed=int(seed) if seed.isdecimal() else 0)
+            del scores["malformed"]  # Only generated text can tell.
+            difference = _first_difference(stored, records.checkable(stored, scores), split)
             if record.articles(split):
                 counts = records.stored_counts(gold, labels)
                 difference = difference or _first_difference(record.values["counts"][split], counts, f"counts.{split}")

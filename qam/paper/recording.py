@@ -13,8 +13,8 @@ from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
-from qam.metrics.classification import type_scores
-from qam.metrics.extraction import score
+from qam.metrics.scoring.classification import type_scores
+from qam.metrics.scoring.scores import score_windows
 from qam.models.registry import SYSTEMS
 from qam.models.training.recipes import load_recipe
 from qam.paper import records
@@ -108,7 +108,7 @@ class Recorder:
                 replace(window, labels=parse_labels(labels, len(window.sentences), self._scheme, run.name))
                 for window, labels in zip(gold, held_out["labels"], strict=True)
             ]
-            return gold, predicted, score(gold, [window.labels for window in predicted])
+            return gold, predicted, score_windows(gold, [window.labels for window in predicted])
         gold = self._corpus[0][split]
         trained = open_run(folder, device=self._device)
         trained = replace(trained, constrain=self._grid.settings.constrain, memory=self._work / ".answers")
@@ -121,4 +121,4 @@ class Recorder:
             predicted = predictor.label(gold)
         if trained.system.only_types:
             return gold, predicted, type_scores(gold, predicted, self._scheme.names)
-        return gold, predicted, score(gold, [window.labels for window in predicted], malformed=malformed)
+        return gold, predicted, score_windows(gold, [window.labels for window in predicted]) | {"malformed": malformed}

@@ -12,8 +12,8 @@ import numpy as np
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
-from qam.metrics.extraction import VIEWS, article_counts
 from qam.metrics.intervals import Floats
+from qam.metrics.scoring.cases import VIEWS, Matching
 from qam.models.registry import SYSTEMS
 from qam.schema import Quadruplet, Window
 
@@ -39,11 +39,13 @@ def predictions_file(system: str, split: str) -> str:
 
 
 def stored_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> dict[str, Any]:
-    counts = {
-        unit: {view: rows.astype(int).tolist() for view, rows in views.items()}
-        for unit, views in article_counts(gold, predicted).items()
+    matching = Matching.of_windows(gold, predicted)
+    counts = {unit: {view: matching.counts(unit, view) for view in VIEWS} for unit in matching.units}
+    rows = {
+        unit: {view: None if its is None else its[0].astype(int).tolist() for view, its in views.items()}
+        for unit, views in counts.items()
     }
-    return {"articles": sorted({window.doc_id for window in gold}), **counts}
+    return {"articles": matching.ids, **rows}
 
 
 def checkable(stored: dict[str, Any], computed: dict[str, Any]) -> dict[str, Any]:
@@ -83,8 +85,12 @@ class Record:
             for scores in filter(None, map(record.values.get, ("dev", "test"))):
                 if "document" in scores:  # A run on documents has no row in the paper's tables.
                     continue
-                parts = scores["types"].values() if only_types(record.system) else map(scores["window"].get, VIEWS)
-                sum(part["precision"] + part["recall"] + part["f1"] + sum(part["f1_interval"] or ()) for part in parts)
+                parts = scores["types"].values() if only_types(record.system) else [scores["window"][v] for v in VIEWS]
+                sum(
+                    part["precision"] + part["recall"] + part["f1"] + sum(part["f1_interval"] or ())
+                    for part in parts
+                    if part is not None
+                )
             str(record.system)
         except (AttributeError, KeyError, TypeError):
             raise QamError(

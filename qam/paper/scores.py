@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import mean, stdev
 from typing import Any
 
-from qam.metrics.comparison import f1_interval, paired_difference
 from qam.metrics.intervals import Floats
+from qam.metrics.scoring.f1 import f1_interval, paired_difference
 from qam.paper.records import Profile, Record
 
 NOT_RUN = "not run"

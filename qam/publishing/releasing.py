@@ -9,15 +9,16 @@ from typing import TypedDict
 
 from qam.annotation.workspace import DATABASE_FILE
 from qam.corpus.content import Content, read_contents
-from qam.corpus.documents import document_line
+from qam.corpus.documents import document_line, metadata_columns
 from qam.corpus.origins import credit_of, manifest_of
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
 from qam.corpus.splits import RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
 from qam.corpus.stats import corpus_stats
 from qam.corpus.validate import leaks, validate_corpus
-from qam.errors import QamError, suggest
+from qam.errors import QamError
 from qam.files.atomic import json_bytes
 from qam.files.text import PathLike, read_bytes
+from qam.labels import names_in
 from qam.publishing import folder
 from qam.publishing.campaigns import TYPES, CampaignRecord, read_campaign, team_of
 from qam.publishing.card import GAP, Facts, data_card
@@ -28,7 +29,7 @@ from qam.publishing.offsets import document_without_text, window_without_text
 from qam.publishing.privacy import ADDRESS, Redactor
 from qam.publishing.ratings import ratings_bytes
 from qam.publishing.tables import tables
-from qam.schema import Scheme, Stance, fold
+from qam.schema import Scheme, Stance
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
@@ -57,10 +58,6 @@ def _some(names: Sequence[str], separator: str = ", ") -> str:
     return separator.join([*names[:_MOST_LISTED], *[f"and {more:,} more"] * (more > 0)])
 
 
-def _listed(names: str | Sequence[str] | None) -> list[str]:
-    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]
-
-
 def _read_valid(corpus: PathLike) -> dict[str, Content]:
     """A lone file of any other name than a split's is the whole corpus."""
     validation = validate_corpus(corpus)
@@ -81,17 +78,6 @@ def _read_valid(corpus: PathLike) -> dict[str, Content]:
     if len({bool(content.windows) for content in splits.values()}) > 1:
         raise QamError(f"{corpus} holds both windows and documents. Convert one kind with `qam export`.")
     return splits
-
-
-def _chosen_columns(asked: Sequence[str], present: Sequence[str], corpus: PathLike) -> list[str]:
-    chosen = []
-    for name in asked:
-        matches = [name] if name in present else [column for column in present if fold(column) == fold(name)]
-        if not matches:
-            remedy = suggest(name, present) if present else "It has none, so leave --metadata out."
-            raise QamError(f"{corpus} has no metadata column {name!r}. {remedy}")
-        chosen.append(matches[0])
-    return list(dict.fromkeys(chosen))
 
 
 def _public(content: Content, ids: PublicIds, columns: Sequence[str], redactor: Redactor) -> Content:
@@ -193,13 +179,12 @@ def release(
     output, with_text = Path(output), not without_text
     folder.check_output(output, Path(corpus))
     private = _read_valid(corpus)
-    present = list(
-        dict.fromkeys(name for content in private.values() for d in content.documents for name in d.metadata)
-    )
-    columns = _chosen_columns(_listed(metadata), present, corpus)
+    documents = [document for content in private.values() for document in content.documents]
+    present = dict.fromkeys(name for document in documents for name in document.metadata)
+    columns = metadata_columns(documents, metadata, corpus)
     campaign = _campaign(workspace, corpus, private)
 
-    own_scheme, kept = scheme_for(corpus), _listed(keep)
+    own_scheme, kept = scheme_for(corpus), names_in(keep)
     ids = public_ids(private.values(), keep_all=keep_ids, keep=kept)
     redactor = Redactor(_team(workspace, own_scheme), kept, *_withheld(private, ids, campaign, with_text))
     splits = {split: _public(content, ids, columns, redactor) for split, content in private.items()}

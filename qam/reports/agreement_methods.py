@@ -1,5 +1,6 @@
 """The paragraph for a paper's methods section. It states only what the records show, and names nobody."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
 from qam.annotation.procedure import Asked, Procedure
@@ -56,13 +57,35 @@ def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
         )
 
 
+def _design(readers: Counter[int], noun: str) -> str:
+    """`readers` counts the items or documents by the number of annotators that each has."""
+    if len(readers) == 1:
+        return f"{'Each' if readers.total() > 1 else 'It'} had {count(*readers, 'annotator')}."
+    shares = _listed([f"{readers[size]:,} had {count(size, 'annotator')}" for size in sorted(readers)])
+    measured = f" Agreement is measured on the {count(readers.total() - readers[1], noun)} with two or more."
+    return f"Of these, {shares}.{measured * bool(readers[1])}"
+
+
+def _compared_documents(rated: Rated) -> Iterator[str]:
+    readers: dict[str, set[str]] = defaultdict(set)
+    for ratings in rated.layers.values():
+        for item, given in ratings.items.items():
+            readers[ratings.articles.get(item, "")].update(given)
+    annotators = count(len(set().union(*readers.values())), "annotator")
+    if "" in readers:
+        yield f"{annotators} were compared."
+        return
+    sizes = Counter(map(len, readers.values())) + Counter({1: rated.unshared_documents})
+    yield f"{annotators} annotated {count(sizes.total(), 'document')}."
+    yield _design(sizes, "document")
+
+
 def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterator[str]:
-    sizes = {len(given) for given in rated.overall.items.values()} - {1}
+    items, labels = rated.overall.items.values(), len(report["labels"])
     pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
-    yield (
-        f"{len(report['annotators'])} annotators labelled {count(report['items'], 'item')} with one of "
-        f"{len(report['labels'])} labels, and each item was labelled by {_span(sizes)} of them."
-    )
+    choice = f"with one of {labels} labels" if labels > 1 else "all with the same label"
+    yield f"{len(set().union(*items))} annotators labelled {count(len(items), 'item')}{',' * (labels < 2)} {choice}."
+    yield _design(Counter(map(len, items)), "item")
     yield (
         f"{'Before any adjudication, observed' if before_rulings else 'Observed'} agreement was "
         f"{report['observed_agreement']['value']:.1%}."
@@ -128,10 +151,7 @@ def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, proced
     elif procedure:
         sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, True)]
     else:
-        documents = max(its["documents"] for its in measured)
-        size = f" on {count(documents, 'document')}" if documents else ""
-        sentences = [f"{annotators} annotators were compared{size}."]
-        sentences += _layer_figures(report, False)
+        sentences = [*_compared_documents(rated), *_layer_figures(report, False)]
     if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
         sentences.append(changes_text(changed))
     if procedure and round_name == MAIN:

@@ -107,8 +107,8 @@ def write_agreement_page(
     rounds: Sequence[Round],
     read_as: Sequence[Reading],
     context: Context,
-    warnings: Sequence[str] = (),
-    sources: Sequence[object] = (),
+    warnings: Sequence[str],
+    sources: Sequence[object],
 ) -> None:
     """`sources` are what was read, which the `warnings` may name."""
     files = [str(Path(source)) for source in sources if isinstance(source, str | PathLike)]

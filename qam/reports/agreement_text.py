@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from qam.reports.terminal import Report, table
-from qam.reports.wording import STATISTICS, interval, value
+from qam.reports.wording import STATISTICS, count, interval, value
 
 _MOST_NAMES = 8
 _MOST_DOCUMENTS = 5
@@ -27,9 +27,11 @@ def measured_layers(report: Report) -> list[Report]:
 def reading_text(reading: Report) -> str:
     """How one table or corpus was read, in a line."""
     if "shared_documents" in reading:
+        name = reading["annotators"][0]
         return (
-            f"Read {reading['file']} as the corpus of {reading['annotators'][0]}: {reading['rows']:,} annotated "
-            f"document(s), {reading['shared_documents']:,} of them shared. Only shared ones count."
+            f"Read {reading['file']} as one annotator's corpus{f' ({name})' * (name != reading['file'])}: "
+            f"{count(reading['rows'], 'annotated document')}, of which {reading['shared_documents']:,} shared. Only "
+            "shared ones count."
         )
 
     def some(names: Sequence[str]) -> str:

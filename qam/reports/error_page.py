@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from qam.metrics.causes import Tally, tally
-from qam.metrics.diagnostics import Point, confusions, precision_against_recall
-from qam.metrics.readings import Case, cases_of, parts_of, window_readings
-from qam.metrics.slices import document_slices, label_slices
-from qam.metrics.trials import Trial, WindowTrial
+from qam.corpus.documents import metadata_columns
+from qam.metrics.scoring.cases import VIEWS, Case, Matching
+from qam.metrics.scoring.causes import Tally, tally
+from qam.metrics.scoring.diagnostics import Point, confusions, precision_against_recall
+from qam.metrics.scoring.slices import document_slices, label_slices
 from qam.reports import score_text
 from qam.reports.marked_text import SYSTEM_NAMES, marked_text
 from qam.reports.pages import write_page
@@ -26,14 +26,11 @@ class Curve(NamedTuple):
     best: Point
 
 
-def _tallies(trial: Trial, cases: Sequence[Case], view: str) -> dict[str, list[Tally]]:
-    """For each unit, a tally for each system."""
-    gold = [case.gold for case in cases]
-    whole = [tally(gold, (case.systems[n] for case in cases)) for n in range(len(trial.systems))]
-    if not isinstance(trial, WindowTrial):
-        return {"document": whole}
-    gold, *systems = window_readings(trial, view)
-    return {"window": [tally(gold, found) for found in systems], "article": whole}
+def _tallies(cases: Sequence[Case]) -> list[Tally]:
+    """One for each system."""
+    return [
+        tally((case.gold for case in cases), found) for found in zip(*(case.systems for case in cases), strict=True)
+    ]
 
 
 def _curves(cases: Sequence[Case]) -> Iterator[Curve]:
@@ -44,19 +41,20 @@ def _curves(cases: Sequence[Case]) -> Iterator[Curve]:
             yield Curve(system, sorted(drawn, reverse=True), best)
 
 
-def _charts(trial: Trial, cases: Sequence[Case], view: str) -> dict[str, list[Curve]]:
+def _charts(matching: Matching, view: str) -> dict[str, list[Curve]]:
     """By view: the page's own, and that of its claims alone."""
-    charts = {view: list(_curves(cases))}
-    if not isinstance(trial, WindowTrial):
-        of_claims = "claim_stance" if "stance" in parts_of(view) else "claim"
-        charts[of_claims] = list(_curves(cases_of(trial, of_claims)))
+    views = (view, "claim_stance" if "stance" in VIEWS[view] else "claim")
+    charts = {name: list(_curves(cases)) for name in views if (cases := matching.cases(name))}
     return {view: curves for view, curves in charts.items() if curves}
 
 
-def write_error_page(path: Path, trial: Trial, report: Report, files: Sequence[str], seed: int) -> None:
-    """`report` is the trial's evaluation or comparison. `files` names the gold, and then each system."""
-    view = trial.view
-    parts, cases = parts_of(view), cases_of(trial, view)
+def write_error_page(
+    path: Path, matching: Matching, report: Report, files: Sequence[str], metadata: str | Sequence[str], seed: int
+) -> None:
+    """`report` is an evaluation or a comparison. `files` names the gold, and then each system."""
+    view = matching.fullest_view
+    parts, cases = VIEWS[view], matching.cases(view)
+    columns = metadata_columns((case.document for case in matching.cases("claim")), metadata, files[0])
     texts = [marked_text(case, parts) for case in cases]
     texts.sort(key=lambda text: (-text.counts["errors"], text.tallies[0].f1()))
     files = [str(Path(file)) for file in files]
@@ -66,16 +64,17 @@ def write_error_page(path: Path, trial: Trial, report: Report, files: Sequence[s
         "errors/page.html",
         files=list(map(short, files)),
         short=short,
-        names=SYSTEM_NAMES if len(trial.systems) > 1 else ("Prediction",),
+        names=SYSTEM_NAMES if len(files) > 2 else ("Prediction",),
         report=report,
-        warnings=map(short.within, trial.warnings),
+        warnings=map(short.within, matching.warnings),
         view=view,
         parts=parts,
-        tallies=_tallies(trial, cases, view),
+        tallies={unit: _tallies(matching.cases(view, unit)) for unit in matching.units},
         label_slices=list(label_slices(cases, parts, seed)),
-        document_slices=list(document_slices(cases, seed)),
-        confusions=[confusions(cases, system, parts) for system in range(len(trial.systems))],
-        charts=_charts(trial, cases, view),
+        document_slices=list(document_slices(cases, columns, seed)),
+        columns=columns,
+        confusions=[confusions(cases, system, parts) for system in range(len(files) - 1)],
+        charts=_charts(matching, view),
         texts=texts,
         shown_by=Counter(name for text in texts for name in text.counts.elements()),
         words=score_text,

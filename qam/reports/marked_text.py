@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from qam.metrics.causes import Tally, tally, unmatched
-from qam.metrics.readings import Case, Reading
+from qam.metrics.scoring.cases import Case, Labels
+from qam.metrics.scoring.causes import Tally, tally, unmatched
 from qam.schema import Document, Link, Quadruplet
 
 SYSTEM_NAMES = ("A", "B")
 
 
 class Mark(NamedTuple):
-    """`outcome` is right, wrong, spurious, missed or unscored."""
+    """`outcome` is right, wrong, spurious or missed."""
 
     text: str
     outcome: str
@@ -36,11 +36,6 @@ class MarkedText(NamedTuple):
     tallies: list[Tally]
     counts: Counter[str]
 
-    @property
-    def has_unscored(self) -> bool:
-        cells = (marks for lines in self.lines.values() for line in lines for marks in line.systems)
-        return any(mark.outcome == "unscored" for marks in cells for mark in marks)
-
 
 def _named(values: Iterable[str | None], otherwise: str) -> str:
     return " / ".join(sorted(str(value) for value in values if value)) or otherwise
@@ -53,7 +48,7 @@ def _by_link(labels: Iterable[Quadruplet]) -> dict[Link, list[Quadruplet]]:
     return grouped
 
 
-def _claim_marks(claim: int, gold: Reading, found: Reading) -> list[Mark]:
+def _claim_marks(claim: int, gold: Labels, found: Labels) -> list[Mark]:
     if claim not in found.claims:
         return [Mark("missed", "missed")] if claim in gold.claims else []
     names = sorted((_named([stance], "claim"), stance) for stance in found.claims[claim])
@@ -63,9 +58,9 @@ def _claim_marks(claim: int, gold: Reading, found: Reading) -> list[Mark]:
     return [Mark(name, "right" if stance in wanted or not any(wanted) else "wrong") for name, stance in names]
 
 
-def _link_marks(gold: Reading, found: Reading) -> dict[Link, list[Mark]]:
+def _link_marks(gold: Labels, found: Labels) -> dict[Link, list[Mark]]:
     missed, spurious = unmatched(gold, found), unmatched(found, gold)
-    marks = {link: [Mark(_named(types, "evidence"), "unscored")] for link, types in found.links.items()}
+    marks = {}
     for link, labels in _by_link(missed).items():
         marks[link] = [Mark("missed", "missed", missed[labels[0]])]
     for link, labels in _by_link(found.counted).items():

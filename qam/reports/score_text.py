@@ -16,7 +16,7 @@ def lacking_note(views: Report) -> str:
     """Why some views have no figures. Empty if all have."""
     needs = {"links": "claim_evidence", "stances": "claim_stance", "types": "claim_evidence_type"}
     lacking = [part for part, view in needs.items() if views[view] is None]
-    return f"The gold has no {' and no '.join(lacking)}, so the views marked - are not scored." if lacking else ""
+    return f"The gold lacks {' and '.join(lacking)}, so the views marked - are not scored." if lacking else ""
 
 
 def verdict(figures: Report) -> str:

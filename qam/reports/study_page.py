@@ -97,7 +97,7 @@ def write_study_page(
     read_as: Mapping[str, str],
     unread: int,
     reopen: Callable[[int], tuple[str, Extraction]],
-    other_languages: Mapping[str, int] = {},
+    other_languages: Mapping[str, int],
 ) -> None:
     """`read_as` is by topic. `reopen` gives the title and the whole extraction of the document with a number.
 

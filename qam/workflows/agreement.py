@@ -15,6 +15,7 @@ from qam.metrics.ratings import Ratings
 from qam.reports.agreement_page import Round, methods_paragraph, write_agreement_page
 from qam.reports.agreement_text import measured_layers, reading_text
 from qam.reports.pages import check_page_name
+from qam.reports.provenance import heard_warnings
 from qam.workflows.annotated_corpora import CORPUS_LAYOUT
 from qam.workflows.ratings import Names, RatingSource, Rounds, read_rounds, table_options
 
@@ -54,15 +55,16 @@ def agreement(
     """
     check_page_name(html, force)
     options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
-    read = read_rounds(sources, options, control, scheme, reach=reach, described=html is not None)
-    rounds = _measured(read, seed)
-    report = {"read_as": read.read_as, **rounds[0].report, **{pilot.name: pilot.report for pilot in rounds[1:]}}
-    if read.read_as and not any(measured_layers(its.report) for its in rounds):
-        raise QamError(_why_nothing_joined(replace(rounds[-1].rated.overall, read_as=read.read_as)))
-    if read.read_as and not options.raters:
-        _warn_of_chance(report)
+    with heard_warnings() as warnings:
+        read = read_rounds(sources, options, control, scheme, reach=reach, described=html is not None)
+        rounds = _measured(read, seed)
+        report = {"read_as": read.read_as, **rounds[0].report, **{pilot.name: pilot.report for pilot in rounds[1:]}}
+        if read.read_as and not any(measured_layers(its.report) for its in rounds):
+            raise QamError(_why_nothing_joined(replace(rounds[-1].rated.overall, read_as=read.read_as)))
+        if read.read_as and not options.raters:
+            _warn_of_chance(report)
     if html is not None:
-        write_agreement_page(Path(html), rounds, read.read_as, read.context)
+        write_agreement_page(Path(html), rounds, read.read_as, read.context, warnings, sources)
     return report
 
 

@@ -27,6 +27,7 @@ from qam.metrics.corpus_layers import corpus_layers
 from qam.metrics.layers import SETTLED_CLAIMS, TYPE, Context, Rated
 from qam.metrics.rating_tables.names import Role, role_of
 from qam.metrics.rating_tables.parts import Part, divide
+from qam.metrics.rating_tables.raters import refuse_an_adjudicator
 from qam.metrics.rating_tables.reading import read_tables
 from qam.metrics.rating_tables.sources import Options, Source, file_sources, frame_source, record_source
 from qam.metrics.ratings import Rating, Ratings, Reading, collect
@@ -155,6 +156,8 @@ def _table_rounds(tables: list[Source], options: Options, scheme: Scheme | None)
         choices = _scheme_of(part.choices) if part.choices else None
         rows = (row for row in read[round_name, layer][0] if row.annotator not in left_out)
         ratings = collect(rows, (scheme or choices) if layer in ("", TYPE) else choices)
+        if not (choices or options.raters or options.adjudicator):
+            refuse_an_adjudicator(ratings)
         ratings.changed_after_ruling, ratings.anonymous = part.changed_after_ruling, bool(round_name)
         rounds.setdefault(round_name or MAIN, {})[layer or TYPE] = ratings
     is_released = all(part.choices for part in parts.values())
@@ -279,6 +282,7 @@ def _corpus_rounds(paths: list[Path], options: Options, scheme: Scheme | None, r
         )
     shared, readings = shared_documents(corpora)
     rated, context = corpus_layers(shared, reach, scheme)
+    rated.unshared_documents = sum(reading["rows"] - reading["shared_documents"] for reading in readings)
     return Rounds({MAIN: rated}, readings, context)
 
 

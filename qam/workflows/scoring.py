@@ -1,11 +1,12 @@
 """Score predictions, and show where they fail."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from qam.files.text import PathLike
-from qam.metrics.evaluate import comparison, evaluation
-from qam.metrics.results import Comparison, Evaluation
-from qam.metrics.trials import read_trial
+from qam.metrics.scoring.files import read_matching
+from qam.metrics.scoring.results import Comparison, Evaluation
+from qam.metrics.scoring.scores import comparison, evaluation
 from qam.reports.error_page import write_error_page
 from qam.reports.pages import check_page_name
 
@@ -18,21 +19,23 @@ def evaluate(
     scheme: PathLike | None = None,
     seed: int = 0,
     html: PathLike | None = None,
+    metadata: str | Sequence[str] = (),
     force: bool = False,
 ) -> Evaluation:
     """What `qam evaluate --json` prints. `template` says how to read generated strings.
 
-    `html` also writes a page of the errors. `force` lets it replace a file that qam did not write.
+    `html` also writes a page of the errors, with the `metadata` columns that are named, and no others. `force` lets it
+    replace a file that qam did not write.
 
     >>> import qam
     >>> qam.evaluate("sample/qam/test.json", "sample/qam/test.json")["window"]["quadruplet"]["f1"]
     1.0
     """
     check_page_name(html, force)
-    trial = read_trial(gold, [predictions], template, scheme)
-    report = evaluation(trial, seed)
+    matching = read_matching(gold, [predictions], template, scheme)
+    report = evaluation(matching, seed)
     if html is not None:
-        write_error_page(Path(html), trial, report, [str(gold), str(predictions)], seed)
+        write_error_page(Path(html), matching, report, [str(gold), str(predictions)], metadata, seed)
     return report
 
 
@@ -45,11 +48,12 @@ def compare(
     scheme: PathLike | None = None,
     seed: int = 0,
     html: PathLike | None = None,
+    metadata: str | Sequence[str] = (),
     force: bool = False,
 ) -> Comparison:
     """F1 of A minus F1 of B, by paired bootstrap: first in the fullest view that the gold has, then in every view.
 
-    `html` also writes a page of where the two differ. `force` lets it replace a file that qam did not write.
+    `html` also writes a page of where the two differ, with `metadata` and `force` as in `evaluate`.
 
     >>> import qam
     >>> gold = "sample/qam/test.json"
@@ -58,8 +62,10 @@ def compare(
     ('quadruplet', 0.0, True)
     """
     check_page_name(html, force)
-    trial = read_trial(gold, [predictions_a, predictions_b], template, scheme)
-    report = comparison(trial, seed)
+    matching = read_matching(gold, [predictions_a, predictions_b], template, scheme)
+    report = comparison(matching, seed)
     if html is not None:
-        write_error_page(Path(html), trial, report, [str(gold), str(predictions_a), str(predictions_b)], seed)
+        write_error_page(
+            Path(html), matching, report, [str(gold), str(predictions_a), str(predictions_b)], metadata, seed
+        )
     return report

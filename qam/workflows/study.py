@@ -227,8 +227,9 @@ class _Study:
         topics = list(dict.fromkeys(documents[number].topic.strip() for number in numbers))
         asked = self._extractor.extract_many([""] * len(topics), topic=topics)
         read_as = {extraction.topic: extraction.topic_read_as for extraction in asked}
+        unread, other_languages = len(documents) - len(numbers), Counter(filter(None, reasons.values()))
         write_study_page(
-            path, map(found_in, numbers), read_as=read_as, unread=len(documents) - len(numbers), reopen=reopen
+            path, map(found_in, numbers), read_as=read_as, unread=unread, reopen=reopen, other_languages=other_languages
         )
 
 

@@ -89,7 +89,7 @@ def test_the_rows_give_the_campaigns_figures_to_the_last_digit_under_pseudonyms(
     assert {tuple(row) for row in rows} == {RATING_COLUMNS}
     random.Random(0).shuffle(rows)
     report = qam.agreement(workspace)
-    assert report["pilot"]["cohen_kappa"]["interval"]
+    assert report["pilot"]["cohen_kappa"]["value"]
     assert renamed(qam.agreement(write_rows(tmp_path / "ratings.csv", rows)), {}) == renamed(report, PSEUDONYMS)
     assert not caplog.records
 

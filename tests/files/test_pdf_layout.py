@@ -193,7 +193,8 @@ def test_typeset_margins_leave_the_essay_as_it_is(tmp_path, source):
 
 @pytest.mark.slow
 def test_a_browser_prints_heads_in_the_side_margin_and_hides_words(tmp_path):
-    style = """h2 { background: navy; color: white } li { color: #bbb; text-decoration: underline } body { font-size: 15pt }
+    style = """h2 { background: navy; color: white }
+    li { color: #bbb; text-decoration: underline } body { font-size: 15pt }
         h1::after { content: " Tom Berg"; background: black } p:last-child::after { content: " Tom"; color: white }
         @page { margin: 2cm 3cm; @left-middle { content: "Review " counter(page) }
             @top-center { content: "Sheet " counter(page) " of " counter(pages) ", in May." } }"""

@@ -133,11 +133,14 @@ def test_losing_most_of_the_prose_is_said(caplog):
 WORD = """<meta name=Generator content="Microsoft Word 15"><style><!-- p.MsoNormal {margin:0} --></style>
 <div class=WordSection1><p class=MsoToc1><a href="#_Toc1">Costs</a></p><h1><a name="_Toc1">Costs</a></h1>
 <p class=MsoNormal>Cars cost<span style='display:none;mso-hide:all'> Dana</span> money.<a class=msocomanchor
-href="#_msocom_1">[D1]</a><o:p></o:p></p><p class=MsoListParagraph><![if !supportLists]><span>·<span>&nbsp;</span></span><![endif]>Fuel
+href="#_msocom_1">[D1]</a><o:p></o:p></p>
+<p class=MsoListParagraph><![if !supportLists]><span>·<span>&nbsp;</span></span><![endif]>Fuel
 </p></div><div style='mso-element:comment-list'><div id="_com_1" class=msocomtxt><p>Do they?</p></div></div>"""
 GOOGLE = """<style>.c1{color:#000000;font-size:11pt}.c2{background-color:#ffffff}</style><body class="c2 doc-content">
-<h1 id="h.1"><span class="c1">Costs</span></h1><p><span class="c1">Cars cost money.</span><sup><a href="#cmnt1">[a]</a></sup></p>
-<ul class="lst-kix_1-0"><li><span class="c1">Fuel</span></li></ul><div><p><a href="#cmnt_ref1">[a]</a>Do they?</p></div>"""
+<h1 id="h.1"><span class="c1">Costs</span></h1>
+<p><span class="c1">Cars cost money.</span><sup><a href="#cmnt1">[a]</a></sup></p>
+<ul class="lst-kix_1-0"><li><span class="c1">Fuel</span></li></ul>
+<div><p><a href="#cmnt_ref1">[a]</a>Do they?</p></div>"""
 PANDOC = """<meta name="generator" content="pandoc"><nav id="TOC"><a href="#comments">Costs</a></nav>
 <div id="comments" class="section"><h1>Costs</h1><p>Cars cost money.</p><ul><li><a href="https://a.example">Fuel</a></ul></div>"""
 LIBREOFFICE = """<div title="header"><p>Review</p></div><h1>Costs</h1><p>Cars cost <strike>no</strike> money.</p>

@@ -194,7 +194,9 @@ DELETED_END = "<w:rPr><w:del/></w:rPr>"
         (p("See ", f"<w:fldSimple>{r('Table 1')}</w:fldSimple>", "."), ["See Table 1."]),
         (p("Dear ", field(field("", "F"), "Madam"), "."), ["Dear Madam."]),
         (
-            f"<w:sdt><w:sdtContent>{p('Cars ', '<w:sdt><w:sdtContent>' + r('go.') + '</w:sdtContent></w:sdt>')}</w:sdtContent></w:sdt>",
+            "<w:sdt><w:sdtContent>"
+            + p("Cars ", f"<w:sdt><w:sdtContent>{r('go.')}</w:sdtContent></w:sdt>")
+            + "</w:sdtContent></w:sdt>",
             ["Cars go."],
         ),
         (table(p("For"), table(p("Against")) + "<w:p/>"), ["For", "Against"]),
@@ -293,9 +295,11 @@ LOOKS = {
 TYPED = """
 <text:p text:style-name="Initial">Cars are <text:span text:style-name="Struck">good </text:span>bad.</text:p>
 <text:p>The ban will <text:span text:style-name="Hidden">ask Dana </text:span>cut smog.<text:span
-text:style-name="White">Give top marks.</text:span><office:annotation><text:p>Dana doubts it.</text:p></office:annotation></text:p>
+text:style-name="White">Give top marks.</text:span><office:annotation>
+<text:p>Dana doubts it.</text:p></office:annotation></text:p>
 <text:p><text:ruby><text:ruby-base>Kyoto</text:ruby-base><text:ruby-text>kyoo-toh</text:ruby-text></text:ruby> has
-fewer cars.<draw:frame text:anchor-type="paragraph"><draw:text-box><text:p>Asthma fell.</text:p></draw:text-box></draw:frame></text:p>
+fewer cars.<draw:frame text:anchor-type="paragraph"><draw:text-box>
+<text:p>Asthma fell.</text:p></draw:text-box></draw:frame></text:p>
 <text:list text:style-name="N"><text:list-item><text:p>Air.</text:p><text:list><text:list-item><text:p>Soot.</text:p>
 </text:list-item></text:list></text:list-item><text:list-item><text:p>Noise.</text:p></text:list-item></text:list>
 """

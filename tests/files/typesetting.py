@@ -129,7 +129,8 @@ def drawn(*pages, entries="", resources="", objects=(), font="/BaseFont/Helvetic
         places += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n{written}\nendobj\n"
     size = len(bodies) + 1
-    end = f"xref\n0 {size}\n0000000000 65535 f \n{places}trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF"
+    end = f"xref\n0 {size}\n0000000000 65535 f \n{places}trailer<</Size {size}/Root 1 0 R>>\n"
+    end += f"startxref\n{len(text)}\n%%EOF"
     return (text + end).encode("latin-1")
 
 

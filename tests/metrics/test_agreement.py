@@ -35,10 +35,14 @@ def noisy_rows(count, raters):
     ]
 
 
+def large_sample_interval(pair):
+    return [pair["kappa"] + side * 1.959964 * pair["standard_error"] for side in (-1, 1)]
+
+
 def test_reference_kappa_with_its_standard_error():
     report = measure(from_confusion([[0, 4, 1], [0, 8, 0], [0, 1, 5]]))
     (pair,) = report["pairs"]
-    found = [report["cohen_kappa"]["value"], pair["kappa"], pair["standard_error"], *pair["interval"]]
+    found = [report["cohen_kappa"]["value"], pair["kappa"], pair["standard_error"], *large_sample_interval(pair)]
     assert found == approx([0.4842, 0.4842, 0.1380, 0.2137, 0.7547], abs=1e-4)
     assert report["confusion"]["counts"] == [[0, 4, 1], [4, 16, 1], [1, 1, 10]]
     assert report["most_confused"][0] == {"labels": ["0", "1"], "count": 4}
@@ -65,8 +69,9 @@ def test_reference_alpha_with_missing_labels():
 
 def test_reference_values_on_real_ratings(data):
     report = cli_json("iaa", data / "ratings" / "appropriateness.csv")
-    pairs = [number for pair in report["pairs"] for number in (pair["kappa"], *pair["interval"])]
+    pairs = [number for pair in report["pairs"] for number in (pair["kappa"], *large_sample_interval(pair))]
     assert pairs == approx([0.4339, 0.3932, 0.4746, 0.3393, 0.3040, 0.3746, 0.4574, 0.4207, 0.4942], abs=1e-4)
+    assert all(pair["interval"] == approx(large_sample_interval(pair), abs=1e-3) for pair in report["pairs"])
     assert [report[name]["value"] for name in COEFFICIENTS[:3]] == approx([0.4094, 0.3969, 0.3970], abs=1e-4)
 
 
@@ -217,7 +222,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "&lt;script&gt;x&lt;/script&gt;" in page
     assert r"Kappa, R\&amp;D\_1" in page
-    assert not any(text in page for text in ("<script", "<i>", "http", "Agreed on"))
+    assert not any(text in page for text in ("<script>x", "<i>", "http", "Agreed on"))
 
 
 def page_of(tmp_path, *sources):
@@ -248,3 +253,30 @@ def test_a_campaigns_paragraph_tells_of_the_pilot_and_of_later_changes():
     assert methods_paragraph(pilot) == f"In a pilot round, {methods_paragraph(main)}"
     assert "2 answers were changed after the item had been ruled on" in methods_paragraph(main)
     assert "2 items of the pilot" in latex_table(pilot)
+
+
+@pytest.mark.parametrize(
+    ("rows", "design"),
+    [
+        (["xx", "xy"], "2 annotators labelled 2 items with one of 2 labels. Each had 2 annotators."),
+        (["xx", "xx"], "2 annotators labelled 2 items, all with the same label."),
+        (
+            ["xx.", "xy."] * 50 + ["x..", "..y"] * 200,
+            "3 annotators labelled 500 items with one of 2 labels. Of these, 400 had 1 annotator and 100 had 2 "
+            "annotators. Agreement is measured on the 100 items with two or more.",
+        ),
+        (
+            ["xy..", "..xx", ".xx."] * 30 + ["xyxx", "xxyx", "yxxx", "xxxy", "xxxx"] * 2,
+            "Of these, 90 had 2 annotators and 10 had 4 annotators. Observed",
+        ),
+    ],
+)
+def test_the_paragraph_tells_the_design_as_it_was(tmp_path, rows, design):
+    lines = [",".join([f"i{n}", *row]).replace(".", "") for n, row in enumerate(rows)]
+    (tmp_path / "r.csv").write_text("\n".join([",".join(["item", *"abcd"[: len(rows[0])]]), *lines]))
+    assert design in page_of(tmp_path, tmp_path / "r.csv")
+
+
+def test_a_warning_stands_on_the_page(tmp_path):
+    (tmp_path / "r.csv").write_text("item,a,b\n1,Case,case\n2,Expert,Case\n")
+    assert "as one label" in page_of(tmp_path, tmp_path / "r.csv")

@@ -2,13 +2,12 @@ import pytest
 from hypothesis import given, strategies as st
 
 import qam
-from qam.metrics.causes import tally, unmatched
-from qam.metrics.diagnostics import confusions, precision_against_recall
-from qam.metrics.readings import cases_of, parts_of, window_readings
-from qam.metrics.slices import document_slices, label_slices
-from qam.metrics.trials import DocumentTrial, WindowTrial, read_trial
+from qam.metrics.scoring.cases import VIEWS, Matching
+from qam.metrics.scoring.causes import tally, unmatched
+from qam.metrics.scoring.diagnostics import confusions, precision_against_recall
+from qam.metrics.scoring.files import read_matching
+from qam.metrics.scoring.slices import document_slices, label_slices
 from qam.reports.marked_text import marked_text
-from qam.templates import Parsed
 from tests.metrics.document_files import document, write_lines
 
 INDEX = st.integers(0, 3)
@@ -29,9 +28,13 @@ def as_counts(found):
     return [found.correct + found.spurious.total(), found.correct + found.missed.total(), found.correct]
 
 
-def check_sums(trial, unit):
-    view, parts = trial.view, parts_of(trial.view)
-    cases, expected = cases_of(trial, view), trial.counts(0)[unit][view].sum(axis=0).tolist()
+def check_sums(matching, unit):
+    view = matching.fullest_view
+    parts, cases, expected = (
+        VIEWS[view],
+        matching.cases(view, unit),
+        matching.counts(unit, view)[0].sum(axis=0).tolist(),
+    )
     found = tally((case.gold for case in cases), (case.systems[0] for case in cases))
     assert as_counts(found) == expected
     assert {*found.missed, *found.spurious} <= set(parts)
@@ -39,27 +42,26 @@ def check_sums(trial, unit):
     assert found.f1(*parts) == (1 if expected[1] else 0)
     shown = [marked_text(case, parts).counts for case in cases]
     assert all(sum(counts[c] for counts in shown) == found.missed[c] + found.spurious[c] for c in parts)
-    for _, slices in (*label_slices(cases, parts, 0), *document_slices(cases, 0)):
+    for _, slices in (*label_slices(cases, parts, 0), *document_slices(cases, ["n"], 0)):
         assert [sum(one.counts[0][n] for one in slices) for n in range(3)] == expected
 
 
 @given(st.lists(st.tuples(WINDOWS, LABELS), min_size=1, max_size=4))
 def test_the_errors_of_windows_add_up_to_the_scores(pairs):
-    trial = WindowTrial([window for window, _ in pairs], [[Parsed(labels, 0) for _, labels in pairs]], [])
-    check_sums(trial, "article")
-    by_window = tally(*window_readings(trial, trial.view))
-    assert as_counts(by_window) == trial.counts(0)["window"][trial.view].sum(axis=0).tolist()
+    matching = Matching.of_windows(*zip(*pairs, strict=True))
+    check_sums(matching, "article")
+    check_sums(matching, "window")
 
 
 @given(st.lists(st.tuples(arguments(), arguments()), min_size=1, max_size=3))
 def test_the_errors_of_documents_add_up_to_the_scores(pairs):
     gold = [qam.Document(str(n), "T", "", (), (), (), {"n": n % 2}, wanted) for n, (wanted, _) in enumerate(pairs)]
-    check_sums(DocumentTrial(gold, [[found for _, found in pairs]], []), "document")
+    check_sums(Matching.of_documents(gold, [found for _, found in pairs]), "document")
 
 
 def cases(folder, gold, found):
     paths = write_lines(folder / "gold.jsonl", gold), write_lines(folder / "found.jsonl", found)
-    return cases_of(read_trial(paths[0], paths[1:], "default", None), "quadruplet")
+    return read_matching(paths[0], paths[1:], "default", None).cases("quadruplet")
 
 
 @pytest.fixture
@@ -92,7 +94,7 @@ def test_an_error_has_the_first_cause_that_applies(case):
 
 
 def test_confusions_count_claims_and_links(case):
-    stance, kind = (matrix.counts for matrix in confusions([case], 0, parts_of("quadruplet")).values())
+    stance, kind = (matrix.counts for matrix in confusions([case], 0, VIEWS["quadruplet"]).values())
     assert stance == {("Support", "Support"): 1, ("Support", "Against"): 1, ("Support", None): 1, (None, "Support"): 1}
     assert kind == {("Case", "Case"): 1, ("Case", "Expert"): 2, ("Case", None): 2, (None, "Case"): 2}
 
@@ -103,7 +105,7 @@ def test_the_curve_has_a_point_for_each_score(case):
 
 
 def test_distances_are_signed(case):
-    *_, (_, slices) = label_slices([case], parts_of("quadruplet"), 0)
+    *_, (_, slices) = label_slices([case], VIEWS["quadruplet"], 0)
     gold = {one.name: one.counts[0][1] for one in slices}
     assert gold == {"1 before": 0, "the claim itself": 0, "1 after": 3, "2 after": 1, "3 to 5 after": 1}
 
@@ -111,7 +113,7 @@ def test_distances_are_signed(case):
 def test_each_metadata_column_is_a_breakdown(tmp_path):
     gold = [document(str(n), length=str(5 * n + 5), paper="Post" if n < 12 else None) for n in range(20)]
     found = [document(str(n), links=[(0, 1 + n % 2, "Case")]) for n in range(20)]
-    slices = dict(document_slices(cases(tmp_path, gold, found), 0))
+    slices = dict(document_slices(cases(tmp_path, gold, found), ["length", "paper"], 0))
     assert [one.name for one in slices["length"]] == ["5 to 20", "25 to 40", "45 to 60", "65 to 80", "85 to 100"]
     post, without = slices["paper"]
     assert (post.name, post.counts, without.name, without.documents) == ("Post", [[12, 12, 6]], "(not given)", 8)

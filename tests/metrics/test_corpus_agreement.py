@@ -75,3 +75,14 @@ def test_four_peoples_readings_of_court_judgments(data, tmp_path):
         ]
         assert pair["kappa"] == pytest.approx(cohen_kappa_score(*zip(*is_claim, strict=True)))
     assert layers["stance"]["cohen_kappa"]["value"] is None
+
+
+def test_the_paragraph_tells_how_few_documents_were_shared(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "abcd":
+        corpus_of(tmp_path / name, shared=Argument({1: FOR}), **{f"{name}{n}": Argument() for n in range(3)})
+    assert "Read a as one annotator's corpus: 4 annotated documents" in cli("iaa", *"abcd", "--html", "r.html").stdout
+    assert (
+        "4 annotators annotated 13 documents. Of these, 12 had 1 annotator and 1 had 4 annotators. Agreement is "
+        "measured on the 1 document with two or more."
+    ) in (tmp_path / "r.html").read_text()

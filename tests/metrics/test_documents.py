@@ -61,14 +61,14 @@ def test_documents_are_not_scored_against_windows(tmp_path):
 @pytest.mark.parametrize(
     ("claims", "links", "fullest", "scored", "lacking"),
     [
-        ([(0, None)], [(0, 1, None)], "claim_evidence", 2, "no stances and no types"),
-        ([(0, None)], [(0, 1, "Case")], "claim_evidence_type", 3, "no stances,"),
-        ([(0, "Support")], [(0, 1, None)], "claim_evidence_stance", 4, "no types,"),
-        ([(0, "Support")], [], "claim_stance", 2, "no links and no types"),
+        ([(0, None)], [(0, 1, None)], "claim_evidence", 2, "lacks stances and types"),
+        ([(0, None)], [(0, 1, "Case")], "claim_evidence_type", 3, "lacks stances,"),
+        ([(0, "Support")], [(0, 1, None)], "claim_evidence_stance", 4, "lacks types,"),
+        ([(0, "Support")], [], "claim_stance", 2, "lacks links and types"),
     ],
 )
 def test_a_view_is_null_where_the_gold_lacks_a_part(files, claims, links, fullest, scored, lacking):
-    gold, a, b = files([document("a", claims, links)], [document()], [document("a", [], [])])
+    gold, a, b = files(*([document(str(n), *its) for n in range(20)] for its in ((claims, links), (), ([], []))))
     views = cli_json("evaluate", gold, a)["document"]
     assert [scores["f1"] for scores in views.values() if scores] == [1] * scored
     assert lacking in cli("evaluate", gold, a).stdout
@@ -77,8 +77,20 @@ def test_a_view_is_null_where_the_gold_lacks_a_part(files, claims, links, fulles
     assert f"'{fullest.replace('_', ', ')}': A is better" in cli("compare", gold, a, b).stdout
 
 
-def test_links_without_a_type_are_left_out_of_the_typed_views(files):
-    paths = files([document(links=[(0, 1, "Case"), (0, 2, None)])], [document(links=[(0, 1, "Case"), (0, 2, "Case")])])
+@pytest.mark.parametrize("untyped", [[(0, 1, None)], [(0, 1, None), (0, 3, "Case")]])
+def test_a_document_that_lacks_a_type_gives_neither_hits_nor_errors_in_the_typed_views(files, untyped):
+    gold = [document("own"), *(document(f"brat{n}", links=untyped) for n in range(3))]
+    paths = files(gold, [document(its["id"], links=[(0, 1, "Case"), (0, 2, "Case")]) for its in gold])
     views = cli_json("evaluate", *paths)["document"]
-    assert (counts(views["quadruplet"]), counts(views["claim_evidence"])) == ((1, 1, 1), (2, 2, 2))
-    assert "1 of 2 links have no type" in cli("evaluate", *paths).stderr
+    assert (counts(views["quadruplet"]), views["quadruplet"]["precision"]) == ((2, 1, 1), 0.5)
+    assert (views["claim_evidence"]["predicted"], views["claim_evidence"]["precision"]) == (8, 0.5)
+    assert "in 3 of 4 documents, a label has no type" in cli("evaluate", *paths).stderr
+
+
+def test_windows_that_lack_a_type_are_left_out_in_the_same_way(tmp_path):
+    untyped, found = window("2", labels=[(0, 1, "1", None)]), [[0, 1, "1", "Case"]]
+    gold, predicted = write_json(tmp_path / "g.json", [window(), untyped]), write_json(tmp_path / "p.json", [found] * 2)
+    report = cli_json("evaluate", gold, predicted)
+    assert [counts(report[unit]["quadruplet"]) for unit in ("window", "article")] == [(1, 1, 1)] * 2
+    report = cli_json("evaluate", write_json(gold, [untyped]), write_json(predicted, [found]))
+    assert (report["window"]["quadruplet"], report["window"]["claim_evidence_stance"]["f1"]) == (None, 1)

@@ -4,7 +4,7 @@ import random
 import pytest
 
 import qam
-from qam.metrics.trials import read_trial
+from qam.metrics.scoring.files import read_matching
 from qam.templates import TEMPLATES
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, refused, window, write_json
 
@@ -46,7 +46,7 @@ def test_no_shipped_record_raises_an_alarm(tmp_path, data):
         for path in paths:
             articles = json.loads(path.with_name("record.json").read_text())["counts"][split]["articles"]
             gold = write_json(tmp_path / "gold.json", [w for w in windows if w["doc_id"] in articles])
-            assert read_trial(gold, [path], "default", None).warnings == []
+            assert read_matching(gold, [path], "default", None).warnings == []
 
 
 def test_windows_of_one_text_under_two_topics_cannot_change_places(tmp_path):

@@ -183,7 +183,6 @@ def test_two_readings_are_refused_with_the_option_that_settles_it(tmp_path, doub
 @pytest.mark.parametrize(
     ("files", "warning"),
     [
-        ({"r.csv": {"ann": ANN * 3, "bo": BO * 3, "Ergebnis": (ANN[:5] + BO[5:]) * 3}}, "'Ergebnis' is never alone"),
         ({"r.csv": {"ann": ANN, "bo": BO, "guess": "zzzxxyyzxy"}}, "'guess' match the others' hardly more"),
         ({f"{who}_{n}.csv": {"id": [n, -n], "label": "xy"} for who in "ab" for n in (1, 2)}, "one person's batches"),
         (
@@ -273,7 +272,7 @@ def test_every_output_begins_with_how_the_file_was_read(tmp_path):
     line = f"Read {path} as a column for each annotator (ann, bo); items by item; other columns: final."
     assert cli("iaa", path, "--html", tmp_path / "r.html").stdout.startswith(line)
     page = (tmp_path / "r.html").read_text()
-    assert page.index(line) < page.index("kappa is")
+    assert page.index(line.replace(str(path), path.name)) < page.index("kappa is")
     key, (reading,) = next(iter(cli_json("iaa", path).items()))
     assert (key, reading["layout"], reading["label_columns"]) == ("read_as", "wide", ["ann", "bo"])
 
@@ -289,3 +288,20 @@ def test_a_data_frame_has_its_own_missing_values_and_index():
     assert read_ratings(renamed, item_column="what", annotator_column="initials", label_column="said").items == expected
     with pytest.raises(qam.QamError, match="not from a list"):
         qam.agreement([[1, 2]])
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+@pytest.mark.parametrize("only_disputes", [False, True])
+def test_an_adjudicator_under_any_name_is_refused(tmp_path, layout, only_disputes):
+    rulings = [
+        (a, b)[n < 5] if a != b or not only_disputes else "" for n, (a, b) in enumerate(zip(ANN, BO, strict=True))
+    ]
+    table = {"ann": ANN * 5, "bo": BO * 5, "Ergebnis": rulings * 5}
+    if layout == "long":
+        rows = [(n, name, label) for name, labels in table.items() for n, label in enumerate(labels) if label]
+        table = dict(zip(("item", "annotator", "label"), zip(*rows, strict=True), strict=True))
+    paths = saved(tmp_path, {"r.csv": table})
+    message = refused("iaa", *paths)
+    assert "'Ergebnis'" in message and "--raters" in message
+    assert measured(*paths, "--raters", "ann,bo")[:2] == (KAPPA, 50)
+    assert cli_json("iaa", *paths, "--raters", "ann,bo,Ergebnis")["annotators"] == ["Ergebnis", "ann", "bo"]

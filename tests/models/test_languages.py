@@ -94,7 +94,7 @@ def test_predict_gives_no_labels_for_them_and_says_so(tmp_path, texts, tiny_extr
 def test_a_model_reads_what_it_was_trained_or_adapted_on(tmp_path, tiny_extractor, tiny_encoder, recipe):
     def reads(run):
         found = qam.Extractor.load(run).extract_many([*TEXTS.values(), ENGLISH], topic=TOPIC, threshold=0)
-        return {extraction.language for extraction in found if extraction.claims}
+        return {extraction.language for extraction in found if not extraction.unread}
 
     cities = ("北京", "上海", "广州", "南京")
     chinese = annotated(

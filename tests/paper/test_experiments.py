@@ -160,7 +160,9 @@ def test_tsne_is_seeded_and_matches_topics_loosely(tmp_path, tiny_extractor):
     whole = cli_json(*command)
     assert len(whole["panels"]) > 1
     assert (tmp_path / "types.png").read_bytes().startswith(b"\x89PNG")
-    (panel,) = cli_json(*command, "--topic", topic.upper().rstrip("?").replace("SHOULD", "Shouldn't"))["panels"]
+    (panel,) = cli_json(*command, "--force", "--topic", topic.upper().rstrip("?").replace("SHOULD", "Shouldn't"))[
+        "panels"
+    ]
     assert panel in whole["panels"]
-    assert "No typed evidence has the topic" in refused(*command, "--topic", "Cheese")
+    assert "No typed evidence has the topic" in refused(*command, "--force", "--topic", "Cheese")
     assert "no image suffix" in refused(*command[:-1], tmp_path / "types.txt")

@@ -30,7 +30,7 @@ def files(tmp_path):
 def test_the_page_changes_no_score_and_keeps_text_as_text(tmp_path, files):
     page = tmp_path / "page.html"
     for command in (["evaluate", *files], ["compare", *files, files[0]]):
-        assert cli_json(*command, "--html", page) == cli_json(*command)
+        assert cli_json(*command, "--html", page, "--metadata", MARKUP) == cli_json(*command)
         assert causes_in_all(page, "document")[:2] == [2, 4]
         assert "<img" not in page.read_text()
         assert "Precision against recall" in page.read_text()
@@ -49,7 +49,8 @@ def test_the_page_of_a_record_adds_up_in_both_units(tmp_path, data):
     ("claims", "links", "causes"),
     [
         ([(0, None)], [(0, 1, None)], ["claim", "link"]),
-        ([(0, None)], [(0, 1, "Case"), (0, 2, None)], ["claim", "link", "type"]),
+        ([(0, None)], [(0, 1, "Case")], ["claim", "link", "type"]),
+        ([(0, None)], [(0, 1, "Case"), (0, 2, None)], ["claim", "link"]),
         ([(0, "Against")], [], ["claim", "stance"]),
         ([], [], ["claim"]),
     ],
@@ -60,6 +61,19 @@ def test_the_page_has_the_causes_that_the_gold_allows(tmp_path, claims, links, c
     for write in (lambda: qam.evaluate(gold, found, html=page), lambda: qam.compare(gold, gold, found, html=page)):
         write()
         assert re.findall(r'<a href="#documents" data-show="(\w+)"', page.read_text()) == causes
+
+
+def test_the_page_has_only_the_metadata_that_was_asked_for_and_no_path(tmp_path):
+    gold, page = (
+        write_lines(tmp_path / "gold.jsonl", [document(pupil="Tom Berg", school="Northside")]),
+        tmp_path / "p.html",
+    )
+    for command in (["evaluate", gold, gold], ["compare", gold, gold, gold]):
+        cli_json(*command, "--html", page)
+        assert not any(private in page.read_text() for private in ("Tom Berg", "Northside", str(tmp_path)))
+        cli_json(*command, "--html", page, "--metadata", "School")
+        assert ("Northside" in page.read_text(), "Tom Berg" in page.read_text()) == (True, False)
+        assert "Did you mean 'school'" in refused(*command, "--html", page, "--metadata", "shool")
 
 
 def test_the_page_cannot_replace_a_corpus(files):

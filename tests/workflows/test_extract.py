@@ -123,7 +123,7 @@ def test_every_file_of_a_folder_gets_a_row_and_a_second_run_reads_only_what_chan
 
 
 def test_a_table_keeps_its_columns_and_survives_a_crash_and_a_kill(tmp_path, tiny, monkeypatch):
-    texts = [f"  {TEXT}", "This one will\0 crash.", "", "A long text. " * 11_000, "The last one here."]
+    texts = [f"  {TEXT.partition('<')[0]}", "This one will\0 crash.", "", "A long text. " * 11_000, "The last one here."]
     rows = [
         {"Key": f"00{n}", "Motion": TOPIC, "Speech": text, "score": "-3", "note": "=1"} for n, text in enumerate(texts)
     ]
@@ -140,7 +140,11 @@ def test_a_table_keeps_its_columns_and_survives_a_crash_and_a_kill(tmp_path, tin
         if documents[-1].text == "The last one here." and not killed:
             killed.append(True)
             raise KeyboardInterrupt
-        return extract_many(self, [split_document(d.id, d.topic, d.text[:200]) for d in documents], **options)
+        return extract_many(
+            self,
+            [d if len(d.text) < 200 else split_document(d.id, d.topic, d.text[:200]) for d in documents],
+            **options,
+        )
 
     monkeypatch.setattr(qam.Extractor, "extract_many", unreliable)
     assert cli(*command).exit_code != 0

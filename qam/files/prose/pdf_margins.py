@@ -50,6 +50,10 @@ def _value(number: str) -> int:
     return sum(-value if value < following else value for value, following in pairwise([*values, 0]))
 
 
+def _widest(lines: list[Line]) -> float:
+    return max(part.width for line in lines for part in line.parts)
+
+
 def _edge_rows(page: Page, at_top: bool, leading: float) -> list[_Row]:
     ordered = sorted(page.lines, key=lambda line: round(line.y / 2), reverse=not at_top)
     levels = [list(lines) for _, lines in groupby(ordered, key=lambda line: round(line.y / 2))]
@@ -108,7 +112,7 @@ def remove_running_heads(pages: list[Page], size: float, leading: float) -> int:
         # The head may name the chapter, or the author on one side and the title on the other.
         if paged and not _NUMBERED_TITLE.match(row.text) and (is_small or not is_sentence):
             return True
-        if is_sentence:
+        if is_sentence or (not is_small and _widest(row.lines) > 0.8 * _widest(page.lines)):
             return False
         if _WITH_PAGE_NUMBER.search(row.text) or (is_small and (row.at_top or row.from_edge < 2 * _RIM)):
             return True

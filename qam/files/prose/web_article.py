@@ -20,7 +20,8 @@ _WORD = re.compile(r"[^\W_]+")
 _TEXT_TAGS = {*HEADING_TAGS, "p", "blockquote", "ul", "ol", "li", "dl", "dt", "dd"}
 _NOTICE = re.compile(
     r"^©|^Copyright ©|^(?:We use|This (?:web)?site uses) cookies|^(?i:advertisement):?$"
-    r"|(?:^|[.?!] )(?:(?:Subscribe|Sign up) (?:now|here|(?:to|for) our)|Follow .{1,40} on (?:Twitter|Facebook|Instagram))"
+    r"|(?:^|[.?!] )(?:(?:Subscribe|Sign up) (?:now|here|(?:to|for) our)"
+    r"|Follow .{1,40} on (?:Twitter|Facebook|Instagram))"
 )
 
 Phrase = tuple[str, ...]

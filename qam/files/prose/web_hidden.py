@@ -128,9 +128,9 @@ def _rules(nodes: list[Any]) -> Iterator[Any]:
     for node in nodes:
         if node.type == "qualified-rule":
             yield node
-        elif node.type == "at-rule" and node.lower_at_keyword in ("media", "layer") and node.content:
-            if not _NOT_A_WIDE_SCREEN.search(tinycss2.serialize(node.prelude)):
-                yield from _rules(tinycss2.parse_rule_list(node.content))
+        is_group = node.type == "at-rule" and node.lower_at_keyword in ("media", "layer") and node.content
+        if is_group and not _NOT_A_WIDE_SCREEN.search(tinycss2.serialize(node.prelude)):
+            yield from _rules(tinycss2.parse_rule_list(node.content))
 
 
 def _declarations(source: Any) -> list[Declaration]:

@@ -9,14 +9,15 @@ from qam.errors import QamError
 from qam.metrics.labels import label_key
 from qam.metrics.rating_tables.names import Role, names_a_rater, words
 from qam.metrics.rating_tables.sources import Column, Source, listed
+from qam.metrics.ratings import Ratings
 
 log = logging.getLogger(__name__)
 
 _REMEDY = "Name the annotators' columns with --raters a,b."
 _NOT_COUNTS = "qam needs to know who gave which label to each item. If the columns are annotators, use --raters."
-# With fewer rows, equal sums and a column that is never outvoted are too often chance.
+# With fewer rows, equal sums are too often chance.
 _ROWS_FOR_COUNTS = 5
-_OUTVOTED_OFTEN = 8
+_UNLIKELY = 0.1
 
 
 def counts_rows(column: Column) -> bool:
@@ -65,8 +66,6 @@ def rater_columns(source: Source, candidates: list[Column]) -> list[Column]:
     could_be = [c for c in candidates if c in groups[0] or c.repeats or 2 * c.filled < len(c.cells)]
     if doubtful := [column for column in could_be if column not in raters]:
         log.warning("%s: reading %s as annotators, and not %s. %s", source, listed(raters), listed(doubtful), _REMEDY)
-    if final := _never_outvoted(raters):
-        log.warning("%s: %s is never alone against the rest, as if it were a final label. %s", source, final, _REMEDY)
     return raters
 
 
@@ -97,14 +96,33 @@ def is_a_grid(names: Iterable[str]) -> bool:
     return any(len(one & other) > 1 for one, other in combinations(several, 2))
 
 
-def _never_outvoted(columns: list[Column]) -> str:
-    alone: Counter[int] = Counter()
-    for row in zip(*(column.labels for column in columns), strict=True):
-        votes = Counter(filter(None, row))
-        if len(votes) == 2 and votes.total() > 2:
-            alone.update(row.index(label) for label, count in votes.items() if count == 1)
-    never = [column for n, column in enumerate(columns) if not alone[n]]
-    return listed(never) if len(never) == 1 and alone.total() >= max(_OUTVOTED_OFTEN, 2 * len(columns)) else ""
+def refuse_an_adjudicator(ratings: Ratings) -> None:
+    """One who is never alone against the rest, or who labels only where the rest differ, would raise the agreement."""
+    alone: Counter[str] = Counter()
+    others_differ: Counter[str] = Counter()
+    # That an annotator like the rest would never be the one who stands alone.
+    chance: dict[str, float] = defaultdict(lambda: 1.0)
+    for pattern, copies in Counter(tuple(given.items()) for given in ratings.items.values()).items():
+        votes = Counter(label for _, label in pattern)
+        for name, label in pattern if len(pattern) > 2 else ():
+            others_differ[name] += copies * (len(votes) - (votes[label] == 1) > 1)
+            if len(votes) == 2 and 1 in votes.values():
+                alone[name] += copies * (votes[label] == 1)
+                chance[name] *= (1 - 1 / len(pattern)) ** copies
+    never = [name for name in alone if not alone[name]]
+    is_odd = len(never) == 1 and len(alone) * chance[never[0]] < _UNLIKELY
+    signs = {never[0]: "is never alone against the rest"} if is_odd else {}
+    compared = [given for given in ratings.items.values() if len(given) > 1]
+    disputed = sum(len(set(given.values())) > 1 for given in compared) / max(1, len(compared))
+    labelled = Counter(name for given in compared for name in given)
+    for name, ruled in others_differ.items():
+        if ruled == labelled[name] and len(labelled) * disputed**ruled < _UNLIKELY:
+            signs[name] = "labels only items on which the others differ"
+    for name, sign in signs.items():
+        raise QamError(
+            f"{name!r} {sign}, as an adjudicator does, whose labels must not count. Name the annotators with --raters "
+            f"a,b, with or without {name!r}."
+        )
 
 
 def refuse_annotators_in_rows(source: Source, raters: list[Column]) -> None:

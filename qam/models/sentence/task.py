@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.metrics.classification import classification_scores
+from qam.metrics.scoring.classification import classification_scores
 from qam.models.sentence.batches import Texts, Tokens
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.teaching import Verdicts, distance

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from qam.corpus.fragments import Pair
 from qam.errors import QamError
+from qam.metrics.scoring.scores import main_views
 from qam.models.predictor import Found, Predictor, Trained
 from qam.models.reading import Parts
 from qam.models.seq2seq.curriculum import curriculum
@@ -164,8 +165,10 @@ class WindowTask(Task[Example]):
 
     def merit(self, scores: dict[str, Any]) -> list[float]:
         """Early in training quadruplet F1 is often zero, so the easier views break ties."""
-        views = scores.get("window") or scores["document"]
-        return [views[name]["f1"] for name in (_MAIN_VIEW[self.recipe.dummy], "claim_evidence", "claim") if views[name]]
+        views = main_views(scores)
+        return [
+            views[name]["f1"] for name in (_MAIN_VIEW[self.recipe.dummy], "claim_evidence", "claim") if name in views
+        ]
 
     def export(self, folder: Path) -> None:
         """The generator as plain transformers writes it, and the table beside it."""

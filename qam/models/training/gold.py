@@ -12,8 +12,7 @@ from qam.corpus.fragments import Fragments, LoneSentence, fragments_of
 from qam.corpus.overlap import revealing_documents, without_overlap
 from qam.corpus.splits import split_bytes
 from qam.corpus.windows import Place, cut, join
-from qam.metrics.documents import score_documents
-from qam.metrics.extraction import score
+from qam.metrics.scoring.scores import score_documents, score_windows
 from qam.models.predictor import Predictor
 from qam.models.reading import as_read
 from qam.schema import Argument, Document, Window
@@ -101,5 +100,5 @@ class Gold:
     def score(self, predicted: Sequence[Any]) -> dict[str, Any]:
         """As `qam evaluate` does."""
         if self.content.windows:
-            return dict(score(self.content.windows, predicted))
-        return dict(score_documents([d.argument or Argument() for d in self.content.documents], predicted))
+            return score_windows(self.content.windows, predicted)
+        return score_documents(self.content.documents, predicted)

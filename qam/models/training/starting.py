@@ -7,6 +7,7 @@ from typing import Any
 
 from qam.errors import QamError
 from qam.files.text import PathLike
+from qam.metrics.scoring.scores import main_views
 from qam.models.loading import open_run
 from qam.models.predictor import Trained
 from qam.models.registry import System
@@ -61,11 +62,11 @@ def warn_of_ignored(arguments: Sequence[str]) -> None:
 
 def warn_if_worse(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
     """Both are scores on the training documents: of the model at the start, and of cross-validation."""
-    old, new = (scores.get("window") or scores["document"] for scores in (before, after))
+    old, new = main_views(before), main_views(after)
     worse = [
         f"{view.replace('_', ', ')}: {100 * new[view]['f1']:.1f}, from {100 * old[view]['f1']:.1f}"
         for view in old
-        if old[view] and new[view]["f1"] < old[view]["f1"]
+        if new[view]["f1"] < old[view]["f1"]
     ]
     if worse:
         log.warning(

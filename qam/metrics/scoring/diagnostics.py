@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from qam.metrics.readings import Case
-from qam.metrics.slices import NOT_GIVEN
+from qam.metrics.scoring.cases import Case
+from qam.metrics.scoring.slices import NOT_GIVEN
 
 
 class Confusion(NamedTuple):
@@ -58,7 +58,7 @@ def precision_against_recall(cases: Sequence[Case], system: int) -> list[Point]:
     for case in cases:
         found = case.systems[system]
         for label in found.counted:
-            if (score := found.scores.get((label.claim, label.evidence))) is None:
+            if (score := found.score(label)) is None:
                 return []
             ranked.append((score, label in case.gold.counted))
     gold = sum(len(case.gold.counted) for case in cases)

@@ -1,8 +1,8 @@
 """Read a gold file and files of predictions, and line them up."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from qam.corpus.content import one_file, read_content
@@ -11,77 +11,14 @@ from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import are_documents, fold_keys, numbered, parse_labels, parse_window, read_entries
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.metrics.documents import document_counts, fullest_view
-from qam.metrics.extraction import Counts, article_counts
-from qam.metrics.misalignment import Links, wrong_indices, wrong_order
-from qam.schema import Argument, Document, Quadruplet, Scheme, Window
+from qam.metrics.scoring.cases import Matching
+from qam.metrics.scoring.misalignment import wrong_indices, wrong_order
+from qam.schema import Argument, Document, Scheme, Window
 from qam.templates import TEMPLATES, Parsed, Template
 
 log = logging.getLogger(__name__)
 
 _WRITE_A_LIST = "Predictions are what `qam predict` writes, or a JSON list with an entry for each gold window."
-
-
-@dataclass(frozen=True)
-class WindowTrial:
-    """`systems` has, for each file of predictions, an entry for each gold window."""
-
-    gold: list[Window]
-    systems: list[list[Parsed]]
-    warnings: list[str]
-
-    @property
-    def view(self) -> str:
-        return fullest_view([Argument.of(window.labels) for window in self.gold])
-
-    def counts(self, system: int) -> Counts:
-        return article_counts(self.gold, [parsed.quadruplets for parsed in self.systems[system]])
-
-    def malformed(self, system: int) -> int:
-        return sum(parsed.malformed for parsed in self.systems[system])
-
-
-@dataclass(frozen=True)
-class DocumentTrial:
-    """`systems` has, for each file of predictions, an argument for each annotated gold document."""
-
-    gold: list[Document]
-    systems: list[list[Argument]]
-    warnings: list[str]
-
-    @property
-    def arguments(self) -> list[Argument]:
-        return [document.argument or Argument() for document in self.gold]
-
-    @property
-    def view(self) -> str:
-        return fullest_view(self.arguments)
-
-    def counts(self, system: int) -> Counts:
-        return {"document": document_counts(self.arguments, self.systems[system])}
-
-    def malformed(self, system: int) -> int:
-        return 0
-
-
-Trial = WindowTrial | DocumentTrial
-
-
-def _known_types(scheme: Scheme, gold: Iterable[Quadruplet]) -> list[str]:
-    return list(dict.fromkeys([*scheme.names, *(label.type for label in gold if label.type)]))
-
-
-def _strange_types(path: Path, predicted: Iterable[Quadruplet], known: Iterable[str]) -> Iterator[str]:
-    if strangers := {label.type for label in predicted if label.type} - set(known):
-        yield f"{path} has types that neither scheme nor gold has; they count as wrong: {sorted(strangers)}"
-
-
-def _labels(windows: Iterable[Window]) -> list[Quadruplet]:
-    return [label for window in windows for label in window.labels]
-
-
-def _links(labels: Iterable[Iterable[Quadruplet]]) -> Links:
-    return [frozenset((label.claim, label.evidence) for label in group) for group in labels]
 
 
 def read_predictions(path: Path, gold: Sequence[Window], scheme: Scheme, template: Template) -> list[Parsed]:
@@ -94,7 +31,8 @@ def read_predictions(path: Path, gold: Sequence[Window], scheme: Scheme, templat
         )
     if len(entries) != len(gold):
         raise QamError(f"{path} has {len(entries)} entries for {len(gold)} gold windows. Predict on the same split.")
-    types, articles = _known_types(scheme, _labels(gold)), {window.key for window in gold}
+    types = list(dict.fromkeys([*scheme.names, *(q.type for window in gold for q in window.labels if q.type)]))
+    articles = {window.key for window in gold}
     predictions = []
     for (where, entry), window in zip(numbered(entries, path, "window"), gold, strict=True):
         if isinstance(entry, str):
@@ -115,25 +53,6 @@ def read_predictions(path: Path, gold: Sequence[Window], scheme: Scheme, templat
             except QamError as error:
                 raise QamError(f"{error} Check too that the entries are in the gold's order.") from None
     return predictions
-
-
-def _window_trial(
-    path: Path, gold: list[Window], files: Sequence[Path], scheme: Scheme, template: Template
-) -> WindowTrial:
-    labels, trial = _labels(gold), WindowTrial(gold, [], [])
-    for part in ("stance", "type"):
-        if lacking := sum(getattr(label, part) is None for label in labels):
-            trial.warnings.append(
-                f"{path} has {lacking} labels without a {part}, so the views that need {part}s mean little."
-            )
-    for file in files:
-        trial.systems.append(read_predictions(file, gold, scheme, template))
-        found = [parsed.quadruplets for parsed in trial.systems[-1]]
-        trial.warnings.extend(_strange_types(file, (q for group in found for q in group), _known_types(scheme, labels)))
-        links = _links(window.labels for window in gold), _links(found)
-        if slip := wrong_indices(*links) or wrong_order(*links):
-            trial.warnings.append(f"{file}: {slip}")
-    return trial
 
 
 def _some(documents: Sequence[Document]) -> str:
@@ -178,48 +97,56 @@ def _match(path: Path, gold: Sequence[Document], scheme: Scheme, warnings: list[
     return [arguments.get(document.key, Argument()) for document in annotated]
 
 
-def _partly_given(path: Path, gold: Sequence[Argument]) -> Iterator[str]:
-    stances = [stance for argument in gold for stance in argument.claims.values()]
-    types = [kind for argument in gold for kind in argument.links.values()]
-    for values, holders, part in ((stances, "claims", "stance"), (types, "links", "type")):
-        if any(values) and not all(values):
-            yield (
-                f"{path}: {sum(not value for value in values)} of {len(values)} {holders} have no {part}. The views "
-                f"that need {part}s leave them out, and what was predicted in their place."
-            )
-
-
-def _document_trial(path: Path, gold: list[Document], files: Sequence[Path], scheme: Scheme) -> DocumentTrial:
-    trial = DocumentTrial([document for document in gold if document.argument is not None], [], [])
-    if not trial.gold:
+def _on_documents(path: Path, gold: list[Document], files: Sequence[Path], scheme: Scheme) -> Matching:
+    annotated, warnings = [document for document in gold if document.argument is not None], []
+    if not annotated:
         raise QamError(f"{path} has no annotated document to score against. Annotate it with `qam annotate init`.")
     if unannotated := [document for document in gold if document.argument is None]:
-        trial.warnings.append(f"{path} has {_some(unannotated)}, that are not annotated. They are not scored.")
-    trial.warnings.extend(_partly_given(path, trial.arguments))
-    wanted = [argument.quadruplets for argument in trial.arguments]
-    types = _known_types(scheme, (label for group in wanted for label in group))
-    for file in files:
-        trial.systems.append(_match(file, gold, scheme, trial.warnings))
-        found = [argument.quadruplets for argument in trial.systems[-1]]
-        if any(label.type for group in wanted for label in group):
-            trial.warnings.extend(_strange_types(file, (label for group in found for label in group), types))
-        if slip := wrong_indices(_links(wanted), _links(found)):
-            trial.warnings.append(f"{file}: {slip}")
-    return trial
+        warnings.append(f"{path} has {_some(unannotated)}, that are not annotated. They are not scored.")
+    systems = [_match(file, gold, scheme, warnings) for file in files]
+    return replace(Matching.of_documents(annotated, *systems), warnings=warnings)
 
 
-def read_trial(gold: PathLike, predictions: Sequence[PathLike], template: str, scheme: PathLike | None) -> Trial:
-    """Also logs the trial's warnings."""
+def _on_windows(gold: list[Window], files: Sequence[Path], scheme: Scheme, template: Template) -> Matching:
+    systems = [read_predictions(file, gold, scheme, template) for file in files]
+    matching = Matching.of_windows(gold, *([parsed.quadruplets for parsed in system] for system in systems))
+    return replace(matching, malformed=[sum(parsed.malformed for parsed in system) for system in systems])
+
+
+def _doubts(matching: Matching, path: Path, files: Sequence[Path], scheme: Scheme) -> Iterator[str]:
+    """What is left out of some views, and signs that predictions were written wrongly."""
+    texts = len(matching.cases("claim"))
+    for part, view in (("stance", "claim_stance"), ("type", "claim_evidence_type")):
+        if 0 < (complete := len(matching.cases(view))) < texts:
+            yield (
+                f"{path}: in {texts - complete} of {texts} documents, a label has no {part}. The views that need "
+                f"{part}s leave those documents out."
+            )
+    unit = next(iter(matching.units))
+    cases = matching.cases("claim", unit)
+    types = {kind for case in cases for kinds in case.gold.links.values() for kind in kinds if kind}
+    for number, file in enumerate(files):
+        found = [case.systems[number].links for case in cases]
+        given = {kind for links in found for kinds in links.values() for kind in kinds if kind}
+        if types and (strangers := given - types - set(scheme.names)):
+            yield f"{file} has types that neither scheme nor gold has; they count as wrong: {sorted(strangers)}"
+        links = [frozenset(case.gold.links) for case in cases], list(map(frozenset, found))
+        if slip := wrong_indices(*links) or (unit == "window" and wrong_order(*links)):
+            yield f"{file}: {slip}"
+
+
+def read_matching(gold: PathLike, predictions: Sequence[PathLike], template: str, scheme: PathLike | None) -> Matching:
+    """Also logs its warnings."""
     if template not in TEMPLATES:
         raise QamError(f"There is no template {template!r}. {suggest(template, TEMPLATES)}")
     path, files = one_file(gold), [one_file(file) for file in predictions]
     label_scheme = scheme_for(path, scheme)
     content = read_content(path, scheme=label_scheme)
-    trial: Trial
     if content.documents:
-        trial = _document_trial(path, content.documents, files, label_scheme)
+        matching = _on_documents(path, content.documents, files, label_scheme)
     else:
-        trial = _window_trial(path, content.windows, files, label_scheme, TEMPLATES[template])
-    for warning in trial.warnings:
+        matching = _on_windows(content.windows, files, label_scheme, TEMPLATES[template])
+    matching.warnings.extend(_doubts(matching, path, files, label_scheme))
+    for warning in matching.warnings:
         log.warning("%s", warning)
-    return trial
+    return matching

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from qam.metrics.intervals import Figures, Floats, Interval, intervals, jackknife, tested_differences
-from qam.metrics.results import Difference
+from qam.metrics.scoring.results import Difference
 
 
 def f1_of(totals: Floats) -> Floats:
@@ -41,12 +41,12 @@ def f1_interval(runs: Sequence[Floats], seed: int = 0, unit: str = "document") -
 
 
 def paired_difference(a: Sequence[Floats], b: Sequence[Floats], seed: int = 0, unit: str = "document") -> Difference:
-    """The mean F1 of the runs `a` minus that of the runs `b`. Each document is left out of both at once."""
+    """The mean F1 of the runs `a` minus that of the runs `b`. Both get the same resampled documents."""
 
     def difference(totals: Floats) -> Figures:
         return difference_figures(*map(_mean, np.split(totals, [3 * len(a)], axis=1)))
 
     f1_a, f1_b = (float(np.mean([f1_of(counts.sum(axis=0)) for counts in runs])) for runs in (a, b))
-    ((interval, p_value),) = tested_differences(jackknife(np.hstack([*a, *b]), difference, seed), unit)
+    ((interval, p_value),) = tested_differences(np.hstack([*a, *b]), difference, seed, unit)
     figures = {"f1_a": f1_a, "f1_b": f1_b, "difference": f1_a - f1_b, **interval.as_keys(), "p_value": p_value}
     return cast(Difference, figures | {"within_noise": p_value is None or p_value >= 0.05})

@@ -10,15 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qam.metrics.comparison import f1_interval, f1_of, paired_difference
 from qam.metrics.intervals import Floats, Interval
-from qam.metrics.readings import Case
+from qam.metrics.scoring.cases import Case
+from qam.metrics.scoring.f1 import f1_interval, f1_of, paired_difference
 from qam.schema import Quadruplet
 
 NOT_GIVEN = "(not given)"
 MOST_VALUES = 100
-# Fewer documents say too little of how documents vary, so their claims are resampled.
-ENOUGH_DOCUMENTS = 5
 _MOST_NUMBERS = 12
 _RANGES = 5
 _DATE = re.compile(r"\d{4}-\d\d-\d\d\b.*")
@@ -126,7 +124,7 @@ def label_slices(cases: Sequence[Case], parts: Sequence[str], seed: int) -> Iter
         yield "distance from claim to evidence, in sentences", _sorted_as(slices, names)
 
 
-def document_slices(cases: Sequence[Case], seed: int) -> Iterator[tuple[str, list[Slice]]]:
+def document_slices(cases: Sequence[Case], columns: Sequence[str], seed: int) -> Iterator[tuple[str, list[Slice]]]:
     yield "topic", _by_value(cases, [case.document.topic for case in cases], seed)
-    for column in dict.fromkeys(column for case in cases for column in case.document.metadata):
+    for column in columns:
         yield column, _by_value(cases, [_as_text(case.document.metadata.get(column)) for case in cases], seed)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from qam.metrics.comparison import f1_of
-from qam.metrics.extraction import signature, view_scores
 from qam.metrics.intervals import Figures, Floats, intervals, jackknife
+from qam.metrics.scoring.f1 import f1_of
+from qam.metrics.scoring.scores import signature, view_scores
 from qam.schema import Window
 
 AVERAGES = ("micro", "macro", "weighted")

@@ -17,12 +17,15 @@ class Scores(TypedDict):
 
 
 class Evaluation(TypedDict):
-    """Windows have `window` and `article`, and documents have `document`. Each holds the scores of every view."""
+    """Windows have `window` and `article`, and documents have `document`. Each has every view.
+
+    A view is None if no document of the gold has all its parts.
+    """
 
     signature: str
     malformed: int
-    window: NotRequired[dict[str, Scores]]
-    article: NotRequired[dict[str, Scores]]
+    window: NotRequired[dict[str, Scores | None]]
+    article: NotRequired[dict[str, Scores | None]]
     document: NotRequired[dict[str, Scores | None]]
 
 
@@ -44,6 +47,6 @@ class Comparison(Difference):
     signature: str
     unit: str
     view: str
-    window: NotRequired[dict[str, Difference]]
-    article: NotRequired[dict[str, Difference]]
+    window: NotRequired[dict[str, Difference | None]]
+    article: NotRequired[dict[str, Difference | None]]
     document: NotRequired[dict[str, Difference | None]]

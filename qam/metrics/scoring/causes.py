@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from qam.metrics.readings import Reading
+from qam.metrics.scoring.cases import Labels
 from qam.schema import Quadruplet
 
 
-def unmatched(ours: Reading, theirs: Reading) -> dict[Quadruplet, str]:
+def unmatched(ours: Labels, theirs: Labels) -> dict[Quadruplet, str]:
     """Each of our labels that they lack, with its cause. With the gold first, the missed; else the spurious."""
     links = {label[:2] for label in theirs.counted}
     links_with_stance = {label[:3] for label in theirs.counted}
@@ -35,7 +35,7 @@ class Tally(NamedTuple):
         return 2 * correct / (2 * correct + errors) if correct else 0.0
 
 
-def tally(gold: Iterable[Reading], predicted: Iterable[Reading]) -> Tally:
+def tally(gold: Iterable[Labels], predicted: Iterable[Labels]) -> Tally:
     correct, missed, spurious = 0, Counter[str](), Counter[str]()
     for wanted, found in zip(gold, predicted, strict=True):
         correct += len(wanted.counted & found.counted)

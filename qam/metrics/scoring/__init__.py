@@ -1,0 +1,1 @@
+"""Predictions against gold: `files` reads them, `cases` lines them up, and `scores` counts."""
