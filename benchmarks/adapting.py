@@ -8,15 +8,15 @@ from pathlib import Path
 import click
 
 import qam
-from qam.corpus.content import Content
+from qam.corpus.splits import Content
+from qam.models.base.loading import open_run
+from qam.models.base.reading import Parts
 from qam.models.extractor.adapting import Model, Read, adapted
 from qam.models.extractor.features import read_passages
 from qam.models.extractor.fitting import load_linker
 from qam.models.extractor.system import load_reader
-from qam.models.loading import open_run
-from qam.models.reading import Parts
 from qam.models.training.gold import Gold
-from qam.reports.wording import f1_with_interval
+from qam.reports.base.wording import f1_with_interval
 
 _TOPIC = "Does the treatment work?"
 

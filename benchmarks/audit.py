@@ -8,8 +8,8 @@ from statistics import mean
 
 from benchmarks.lines import Line
 from benchmarks.processes import run_module
-from qam.corpus.content import read_content
 from qam.corpus.decisions import Decision, Layer, decisions_in
+from qam.corpus.splits import read_content
 from qam.metrics.suspects import folds_of, ranked
 
 SEEDS = range(5)
@@ -26,7 +26,7 @@ def with_a_tenth_changed(decisions: Sequence[Decision], seed: int) -> tuple[list
 
 
 def _precision(dev: Path, layer: Layer) -> str:
-    from qam.models.doubt import doubts, read_inputs
+    from qam.models.label_checking import doubts, read_inputs
 
     decisions = decisions_in({"dev": read_content(dev)}, layer)
     inputs, shares = read_inputs(decisions, layer), []

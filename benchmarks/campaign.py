@@ -16,7 +16,7 @@ from qam.annotation.campaign import open_campaign
 from qam.annotation.studio.page import label_config, task_data
 from qam.annotation.studio.server import Server
 from qam.resources import resource
-from qam.workflows.scripted import choice_result
+from qam.workflows.demo.scripted import choice_result
 
 SENTENCES = 8400
 _ANNOTATORS = ("a", "b", "c", "d")

@@ -15,14 +15,14 @@ import click
 import numpy as np
 from scipy.special import expit, logit
 
-from qam.metrics.agreement import OVERALL, pair_figures, pair_sums, statistics
+from qam.metrics.agreement.coefficients import OVERALL, pair_figures, pair_sums, statistics
+from qam.metrics.agreement.ratings import Ratings
+from qam.metrics.agreement.rounds import pooled_f1_figures
+from qam.metrics.agreement.tally import Tally
 from qam.metrics.intervals import ITEM, Figures, Floats, intervals, jackknife, tested_differences
-from qam.metrics.layer_agreement import pooled_f1_figures
-from qam.metrics.ratings import Ratings
 from qam.metrics.scoring.classification import AVERAGES, average_figures
 from qam.metrics.scoring.f1 import difference_figures, mean_figures
-from qam.metrics.tally import Tally
-from qam.reports.terminal import table
+from qam.reports.terminal.tables import table
 
 DOCUMENTS = (2, 3, 5, 8, 10, 15, 20, 30, 50, 100, 200)
 ITEMS = (6, 10, 15, 20, 30, 50, 100, 200)

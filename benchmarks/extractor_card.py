@@ -18,16 +18,16 @@ import torch
 
 import qam
 from benchmarks.whole_articles import whole_articles
-from qam.corpus.content import Content
 from qam.corpus.overlap import text_key
+from qam.corpus.splits import Content
 from qam.corpus.windows import cut, join
 from qam.metrics.scoring.scores import score_windows
+from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.predictor import Predictor
 from qam.models.extract import Extractor
-from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import Predictor
 from qam.models.sentence.batches import Reader, Reading, Texts
 from qam.models.training.gold import Gold
-from qam.reports.wording import f1_with_interval
+from qam.reports.base.wording import f1_with_interval
 from qam.schema import Document, Window
 
 _Pair = tuple[str, str, str]

@@ -24,7 +24,7 @@ def _write_texts(data: Path, folder: Path, count: int) -> None:
 
 
 def _split_only(folder: Path) -> int:
-    from qam.corpus.sentences import split_sentences
+    from qam.text.sentences import split_sentences
 
     return sum(len(split_sentences(path.read_text("utf-8"))) for path in folder.iterdir())
 

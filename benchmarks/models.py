@@ -9,7 +9,7 @@ from pathlib import Path
 import qam
 from benchmarks.lines import Line
 from benchmarks.processes import Finished, run_module
-from qam.models.training.recipes import load_recipe
+from qam.models.base.recipes import load_recipe
 
 T5_SMALL = "google-t5/t5-small"
 BACKBONES = (T5_SMALL, "google/flan-t5-small")

@@ -15,10 +15,10 @@ from typing import Any
 
 import click
 
-from qam.corpus.splits import parse_stance
-from qam.corpus.texts import split_document
+from qam.corpus.window_files import parse_stance
 from qam.files.text import read_json
 from qam.schema import Argument, Document, Stance
+from qam.text.splitting import split_document
 
 # No training file has these in any wording. Each is what follows "We should" or "This house would".
 HELD_OUT_ACTIONS = (

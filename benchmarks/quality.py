@@ -18,15 +18,15 @@ from benchmarks.plain import examples_of, plain_steps
 from qam.cli.process import keep_freed_memory
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
-from qam.corpus.splits import read_corpus
+from qam.corpus.window_files import read_corpus
 from qam.metrics.scoring.scores import score_windows
+from qam.models.base.recipes import load_recipe
+from qam.models.base.runs import Progress
 from qam.models.seq2seq.decoding import generate
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.training.loop import Trainer
-from qam.models.training.recipes import load_recipe
-from qam.models.training.runs import Progress
 from qam.schema import Window
 
 

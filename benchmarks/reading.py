@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.processes import run_module
-from qam.corpus.sentences import split_sentences
 from qam.errors import QamError
 from qam.files.tables import read_table
 from qam.files.text import read_text, read_toml
+from qam.text.sentences import split_sentences
 
 _RUNS = ["![", "<!--", "\r", "[", ">", "*", '"', ".", "?", "> # a\nb\n", "Cars pollute the air. "]
 _READERS: dict[str, Callable[[Path], object]] = {

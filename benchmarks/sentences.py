@@ -20,7 +20,7 @@ Splitter = Callable[[str], list[str]]
 _HARD_CASES = Path(__file__).parent.parent / "tests" / "corpus" / "sentences.jsonl"
 # The module, and how to make a splitter of it.
 _SPLITTERS: dict[str, Callable[[Any], Splitter]] = {
-    "qam.corpus.sentences": lambda module: (
+    "qam.text.sentences": lambda module: (
         lambda text: [sentence.plain for sentence in module.split_sentences(text, is_markdown=True)]
     ),
     "nupunkt": lambda module: module.sent_tokenize,

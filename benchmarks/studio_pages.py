@@ -17,7 +17,7 @@ from qam.annotation.campaign import open_campaign
 from qam.annotation.questions import CLAIMS, EVIDENCE, NO
 from qam.annotation.studio.forms import form_of
 from qam.annotation.studio.server import Server
-from qam.workflows.scripted import rows_result
+from qam.workflows.demo.scripted import rows_result
 
 DOCUMENTS = 800
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import trafilatura
 
-from qam.files.prose.formats import read_prose
+from qam.text.formats import read_prose
 
 READERS: dict[str, Callable[[Path], str]] = {
     "qam": lambda page: read_prose(page).text,

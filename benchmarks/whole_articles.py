@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 
 import qam
-from qam.corpus.iam import read_claim_rows
+from qam.corpus.iam.files import read_claim_rows
 from qam.corpus.overlap import text_key
 from qam.corpus.windows import join
 from qam.schema import Argument, Document, Stance, Window

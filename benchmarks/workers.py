@@ -14,17 +14,17 @@ from accelerate import PartialState
 from benchmarks.plain import plain_generate, plain_steps
 from qam.cli.process import keep_freed_memory
 from qam.corpus.schemes import default_scheme
-from qam.corpus.splits import read_split
+from qam.corpus.window_files import read_split
 from qam.corpus.windows import WINDOW_SIZE
 from qam.files.text import read_json
+from qam.models.base.hardware import has_fast_bf16, processor_name
+from qam.models.base.linear import product
+from qam.models.base.recipes import load_recipe
+from qam.models.base.runs import Progress
 from qam.models.extract import Extractor
-from qam.models.hardware import has_fast_bf16, processor_name
-from qam.models.seq2seq.products import product
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.loop import Trainer
-from qam.models.training.recipes import load_recipe
-from qam.models.training.runs import Progress
 from qam.schema import Window
 
 AUTHORS_LENGTH = 2496

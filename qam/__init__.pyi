@@ -6,16 +6,16 @@ from .annotation.planning import grow_campaign as grow_campaign, init_campaign a
 from .annotation.status import campaign_status as campaign_status, item_history as item_history
 from .annotation.studio.server import serve as serve
 from .annotation.team import reassign as reassign
-from .corpus.build import build_from_iam as build_from_iam
-from .corpus.documents import read_documents as read_documents, write_documents as write_documents
-from .corpus.export import export as export
-from .corpus.fetch import fetch_data as fetch_data
-from .corpus.importing import import_documents as import_documents
+from .corpus.document_files import read_documents as read_documents, write_documents as write_documents
+from .corpus.iam.build import build_from_iam as build_from_iam
+from .corpus.iam.fetch import fetch_data as fetch_data
 from .corpus.resplit import split_corpus as split_corpus
-from .corpus.splits import read_split as read_split, write_split as write_split
 from .corpus.stats import corpus_stats as corpus_stats
 from .corpus.validate import validate_corpus as validate_corpus
+from .corpus.window_files import read_split as read_split, write_split as write_split
 from .errors import QamError as QamError
+from .exchange.export import export as export
+from .importing.command import import_documents as import_documents
 from .models.extract import Extractor as Extractor
 from .models.predict import predict as predict
 from .models.train import train as train
@@ -23,7 +23,7 @@ from .paper.checking import write_tables as write_tables
 from .paper.running import run_experiments as run_experiments
 from .publishing.releasing import release as release
 from .publishing.restoring import restore as restore
-from .reports.extraction_page import write_extraction_page as write_extraction_page
+from .reports.extraction.page import write_extraction_page as write_extraction_page
 from .schema import (
     Argument as Argument,
     Document as Document,
@@ -37,10 +37,10 @@ from .schema import (
     to_pandas as to_pandas,
 )
 from .version import __version__ as __version__
-from .workflows.agreement import agreement as agreement
+from .workflows.agreement.command import agreement as agreement
+from .workflows.agreement.ratings import read_ratings as read_ratings
 from .workflows.audit import audit as audit
-from .workflows.demo import run_demo as run_demo
-from .workflows.ratings import read_ratings as read_ratings
+from .workflows.demo.command import run_demo as run_demo
 from .workflows.scoring import compare as compare, evaluate as evaluate
-from .workflows.study import extract_documents as extract_documents
+from .workflows.study.command import extract_documents as extract_documents
 from .workflows.tsne import plot_tsne as plot_tsne

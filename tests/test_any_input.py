@@ -11,17 +11,17 @@ from hypothesis import given, strategies as st
 
 import qam
 from qam.corpus.fragments import read_fragments
-from qam.corpus.iam import read_blocks, read_stances
+from qam.corpus.iam.files import read_blocks, read_stances
 from qam.corpus.schemes import default_scheme, read_scheme
-from qam.corpus.sentences import MOST_CHARACTERS, split_sentences
-from qam.corpus.source_tables import Columns
-from qam.corpus.sources import list_sources
 from qam.files import text
 from qam.files.tables import read_table
-from qam.models.training.recipes import load_recipe
+from qam.importing.sources import list_sources
+from qam.importing.tables import Columns
+from qam.models.base.recipes import load_recipe
 from qam.paper.grid import Grid
 from qam.paper.records import Record
 from qam.templates import TEMPLATES
+from qam.text.sentences import MOST_CHARACTERS, split_sentences
 from tests.helpers import SAMPLE, refused, window, write_json
 
 WORDS = st.sampled_from(["", " ", "1", "-1", "Case", "labels", "a@b", "\ud83d", "\0", "²", "../x"])

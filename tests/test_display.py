@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import qam
-from qam.corpus.texts import split_document
-from qam.reports.terminal import extraction_text
+from qam.reports.terminal.tables import extraction_text
+from qam.text.splitting import split_document
 
 FOR, AGAINST = qam.Stance.SUPPORT, qam.Stance.AGAINST
 TEXT = "Bans work. Oslo shows it.\n\nShops would close. It rained."

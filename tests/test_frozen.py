@@ -10,7 +10,7 @@ import pytest
 from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 import qam
-from qam.models.training.recipes import load_recipe
+from qam.models.base.recipes import load_recipe
 from tests.helpers import read_csv, refused, write_csv, write_json
 
 FROZEN = Path(__file__).parent / "frozen"

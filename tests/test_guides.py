@@ -13,8 +13,8 @@ import pytest
 import qam
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.server import local_access
-from qam.workflows.demo_texts import reference_readings
-from qam.workflows.scripted import answer_open_pages
+from qam.workflows.demo.from_texts import reference_readings
+from qam.workflows.demo.scripted import answer_open_pages
 from tests.helpers import ROOT, SAMPLE, write_csv
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

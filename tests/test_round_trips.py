@@ -9,12 +9,12 @@ from hypothesis import given, strategies as st
 
 import qam
 from qam.corpus.fragments import LoneSentence, Pair, read_fragments
-from qam.corpus.iam import read_blocks, read_claim_rows
+from qam.corpus.iam.files import read_blocks, read_claim_rows
 from qam.corpus.schemes import default_scheme, read_scheme, scheme_to_json
-from qam.corpus.sentences import split_sentences
 from qam.files.tables import read_table
 from qam.schema import Quadruplet, Stance, Window, fold
 from qam.templates import TEMPLATES
+from qam.text.sentences import split_sentences
 
 PIECES = ["a", "Word", "1", "01", "1,5", " ", ", ", *",;|\"'\\#=[]{}:", "ée", "\u2019", "€", "sep=;", "NA"]
 

@@ -10,16 +10,16 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from qam.annotation.corpora import stored_documents
-from qam.annotation.dealing import next_pairs
 from qam.annotation.history import Answer as Answer, Entry, History, shown_text
 from qam.annotation.items import Item
 from qam.annotation.pages import Page, evidence_page
+from qam.annotation.pairing import next_pairs
 from qam.annotation.questions import CLAIMS, EVIDENCE, NO, Question, argument_questions, typing_question
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, open_workspace
 from qam.corpus.schemes import parse_scheme
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.metrics.ratings import MAIN as MAIN, PILOT as PILOT
+from qam.metrics.agreement.ratings import MAIN as MAIN, PILOT as PILOT
 from qam.schema import Document, fold
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"

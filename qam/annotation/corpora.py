@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from qam.annotation.items import Evidence, Item, evidence_in, item_id
 from qam.annotation.workspace import Workspace
-from qam.corpus.documents import parse_document
-from qam.corpus.splits import Corpus, are_documents, parse_window
+from qam.corpus.document_files import parse_document
+from qam.corpus.window_files import Corpus, are_documents, parse_window
 from qam.corpus.windows import cut
 from qam.schema import Document, Scheme
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from qam.annotation.campaign import open_campaign
-from qam.annotation.sheets import SheetFormat, Sheets
+from qam.annotation.sheets.transport import SheetFormat, Sheets
 from qam.annotation.studio.connection import connect
 from qam.annotation.studio.exports import ExportFile
 from qam.annotation.studio.projects import Projects

@@ -11,9 +11,9 @@ from qam.annotation.corpora import stored_corpus, stored_documents
 from qam.annotation.items import Evidence, evidence_in
 from qam.annotation.pages import Page
 from qam.annotation.questions import NO
-from qam.corpus.build import with_types
-from qam.corpus.documents import document_line
-from qam.corpus.splits import document_file, split_bytes, write_corpus_files
+from qam.corpus.document_files import document_line
+from qam.corpus.iam.build import with_types
+from qam.corpus.window_files import document_file, split_bytes, write_corpus_files
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.schema import Argument, Document, Stance

@@ -7,10 +7,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from qam.annotation.campaign import Campaign
-from qam.corpus.build import with_types
-from qam.corpus.content import read_contents
-from qam.corpus.documents import document_to_json
-from qam.corpus.splits import SPLITS, UNSPLIT, Corpus, window_to_json
+from qam.corpus.document_files import document_to_json
+from qam.corpus.iam.build import with_types
+from qam.corpus.splits import read_contents
+from qam.corpus.window_files import SPLITS, UNSPLIT, Corpus, window_to_json
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.schema import Document

@@ -12,10 +12,10 @@ from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, MAIN, PILOT, Campaign, open_campaign
 from qam.annotation.corpora import stored_corpus
-from qam.annotation.dealing import by_document, rotating_pairs
 from qam.annotation.intake import addition, read_intake
 from qam.annotation.items import items_of
 from qam.annotation.pages import Page, claim_pages
+from qam.annotation.pairing import by_document, rotating_pairs
 from qam.annotation.questions import CLAIMS, EVIDENCE
 from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock

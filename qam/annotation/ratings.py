@@ -6,9 +6,9 @@ from typing import NamedTuple
 from qam.annotation.campaign import MAIN, PILOT, Campaign
 from qam.annotation.pages import Page
 from qam.annotation.questions import CLAIMS, EVIDENCE, NO
-from qam.metrics.layers import CLAIM, LINK, MARKED, STANCE, TYPE, UNMARKED, Context, Place, empty_layers
-from qam.metrics.rating_tables.parts import CHOICE_SEPARATOR
-from qam.metrics.ratings import Ratings
+from qam.metrics.agreement.layers import CLAIM, LINK, MARKED, STANCE, TYPE, UNMARKED, Context, Place, empty_layers
+from qam.metrics.agreement.ratings import Ratings
+from qam.metrics.agreement.tables.parts import CHOICE_SEPARATOR
 
 RATING_COLUMNS = (
     *("item", "annotator", "label", "layer", "round", "document"),

@@ -7,8 +7,8 @@ from qam.annotation.campaign import ADJUDICATOR, Campaign, State
 from qam.annotation.corpora import stored_corpus, stored_documents
 from qam.annotation.items import Evidence
 from qam.annotation.questions import CLAIMS, EVIDENCE, NO
-from qam.corpus.content import Content
 from qam.corpus.decisions import CLAIM, NO_CLAIM, Decision, Layer, decisions_in, merged
+from qam.corpus.splits import Content
 from qam.schema import Window
 
 # Stands in for the type of each link, so that every evidence sentence is found.

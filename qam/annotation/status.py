@@ -117,7 +117,7 @@ def _person_status(campaign: Campaign, work: Sequence[dict[str, _Work]], person:
 def _question_status(
     campaign: Campaign, question: str, pages: Sequence[Page], work: dict[str, _Work]
 ) -> dict[str, Any]:
-    from qam.metrics.agreement import pooled_kappa
+    from qam.metrics.agreement.coefficients import pooled_kappa
 
     states = Counter(campaign.verdict(item)[0] for page in pages for item in page.items)
     main, pilot = (bare_ratings(campaign, name, question) for name in (MAIN, PILOT))

@@ -69,7 +69,7 @@ def demo(as_json: bool, **options: Any) -> None:
 
     Example: qam demo
     """
-    from qam.reports.demo_text import demo_text
+    from qam.reports.terminal.demo import demo_text
 
     result = qam.run_demo(**options)
     beside_python = Path(sys.executable).with_name("qam")

@@ -8,7 +8,7 @@ import click
 import qam
 from qam.cli.annotate import workspace_option
 from qam.cli.common import PATH, force_option, json_option, scheme_option, seed_option, show
-from qam.reports.agreement_text import agreement_text
+from qam.reports.agreement.text import agreement_text
 
 
 @click.command()

@@ -9,8 +9,8 @@ import click
 
 import qam
 from qam.cli.common import PATH, force_option, json_option, output_option, scheme_option, seed_option, show
-from qam.reports.campaign_text import history_text, status_text
-from qam.reports.terminal import table
+from qam.reports.terminal.campaign import history_text, status_text
+from qam.reports.terminal.tables import table
 
 DEFAULT_WORKSPACE = "qam-workspace"
 

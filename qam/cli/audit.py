@@ -38,7 +38,7 @@ def audit(source: Path | None, workspace: Path, as_json: bool, **options: Any) -
 
     Example: qam audit qam-workspace --top 30 --refer
     """
-    from qam.reports.audit_text import audit_text
+    from qam.reports.audit.text import audit_text
 
     report = qam.audit(source or workspace, **options)
     shown = None if options["top"] or options["refer"] else _SHOWN_UNASKED

@@ -7,8 +7,8 @@ import click
 
 import qam
 from qam.cli.common import PATH, force_option, json_option, output_option, printable, scheme_option, seed_option, show
-from qam.reports.corpus_text import build_text, split_text, stats_text
-from qam.reports.terminal import table
+from qam.reports.terminal.corpus import build_text, split_text, stats_text
+from qam.reports.terminal.tables import table
 
 
 @click.group()

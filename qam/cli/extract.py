@@ -10,18 +10,18 @@ import click
 import qam
 from qam.cli.common import PATH, force_option, json_option, model_options, show
 from qam.errors import QamError
-from qam.reports.terminal import extraction_text
+from qam.reports.terminal.tables import extraction_text
 
 if TYPE_CHECKING:
-    from qam.files.prose.blocks import Prose
+    from qam.text.blocks import Prose
 
 
 def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
     """All of them, so that a bad one is refused before the model loads."""
-    from qam.corpus.sentences import check_length
-    from qam.files.prose.blocks import report_left_out
-    from qam.files.prose.formats import prose_of, read_prose
     from qam.files.text import read_stream
+    from qam.text.blocks import report_left_out
+    from qam.text.formats import prose_of, read_prose
+    from qam.text.sentences import check_length
 
     if not files and sys.stdin.isatty():
         raise QamError("Name a file to read, or pipe a text in.")
@@ -61,9 +61,9 @@ def extract(
 
     Example: qam extract essay.txt --topic "Should we ban cars in city centres?" --html essay.html
     """
-    from qam.corpus.sources import is_table
-    from qam.corpus.texts import prose_document
-    from qam.reports.pages import check_page_name
+    from qam.importing.sources import is_table
+    from qam.reports.base.pages import check_page_name
+    from qam.text.splitting import prose_document
 
     many = next((path for path in files if path.is_dir() or is_table(path)), None)
     if output:

@@ -10,7 +10,7 @@ import qam
 from qam.cli.common import PATH, json_option, output_option, show
 
 if TYPE_CHECKING:
-    from qam.corpus.importing import ImportSummary
+    from qam.importing.command import ImportSummary
 
 _DUPLICATES_SHOWN = 10
 

@@ -16,7 +16,7 @@ from qam.cli.common import (
     seed_option,
     show,
 )
-from qam.reports.terminal import folds_text, run_text
+from qam.reports.terminal.tables import folds_text, run_text
 
 COUNT = click.IntRange(1)
 

@@ -7,7 +7,7 @@ import click
 import qam
 from qam.cli.common import PATH, force_option, json_option, output_option, runs_a_model, seed_option, show
 from qam.progress import duration
-from qam.reports.terminal import table
+from qam.reports.terminal.tables import table
 
 
 @click.command()

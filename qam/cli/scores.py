@@ -6,7 +6,7 @@ import click
 
 import qam
 from qam.cli.common import PATH, force_option, json_option, scheme_option, seed_option, show
-from qam.reports.score_text import comparison_text, evaluation_text
+from qam.reports.errors.text import comparison_text, evaluation_text
 from qam.templates import TEMPLATES
 
 metadata_option = click.option(

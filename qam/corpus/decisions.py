@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
 
-from qam.corpus.content import Content
+from qam.corpus.splits import Content
 from qam.corpus.windows import join
 from qam.schema import Document, Quadruplet, Stance, Window
 

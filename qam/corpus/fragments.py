@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qam.corpus.iam import read_claim_rows
+from qam.corpus.iam.files import read_claim_rows
 from qam.corpus.overlap import text_key
-from qam.corpus.splits import fold_keys, parse_stance
+from qam.corpus.window_files import fold_keys, parse_stance
 from qam.errors import QamError
 from qam.files.text import PathLike, read_json
 from qam.schema import Scheme, Stance, Window, fold

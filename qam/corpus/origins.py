@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.splits import MANIFEST_FILE, RELEASE_FILE, split_files
+from qam.corpus.window_files import MANIFEST_FILE, RELEASE_FILE, split_files
 from qam.errors import QamError
 from qam.files.text import PathLike, read_bytes, read_json
 
@@ -26,7 +26,7 @@ def manifest_of(corpus_or_file: PathLike) -> dict[str, Any]:
 
 def _has_a_published_file(corpus_or_file: PathLike) -> bool:
     """QAM as it is downloaded has no manifest."""
-    from qam.corpus.fetch import FILES, blob_id
+    from qam.corpus.iam.fetch import FILES, blob_id
 
     published = {file.blob_id for file in FILES}
     files = (path for path in split_files(corpus_or_file).values() if path.suffix == ".json")

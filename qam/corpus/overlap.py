@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from qam.corpus.languages import UNSPACED_LETTER
 from qam.schema import Window
+from qam.text.languages import UNSPACED_LETTER
 
 _NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 # Headings and stock phrases recur in unrelated articles, so only sentences of some length count.

@@ -7,14 +7,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, cast
 
-from qam.corpus.content import Content, read_contents
-from qam.corpus.dealing import Groups, apportion, deal, deal_together
-from qam.corpus.documents import document_line
+from qam.corpus.document_files import document_line
 from qam.corpus.origins import credit_of
 from qam.corpus.overlap import recurring_sentences, without_overlap
+from qam.corpus.partition import Groups, apportion, deal, deal_together
 from qam.corpus.results import SplitManifest, SplitSize
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import CORPUS_FILES, SPLITS, Corpus, document_file, split_bytes, split_files, write_corpus_files
+from qam.corpus.splits import Content, read_contents
+from qam.corpus.window_files import (
+    CORPUS_FILES,
+    SPLITS,
+    Corpus,
+    document_file,
+    split_bytes,
+    split_files,
+    write_corpus_files,
+)
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.schema import Document, Window, fold

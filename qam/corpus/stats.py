@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
-from qam.corpus.content import read_contents
 from qam.corpus.results import SplitStats
 from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import read_contents
 from qam.files.text import PathLike
 from qam.schema import Document, Scheme, Stance, Window
 

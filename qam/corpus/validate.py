@@ -6,12 +6,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.content import Content
-from qam.corpus.documents import parse_document
+from qam.corpus.document_files import parse_document
 from qam.corpus.overlap import shared_sentences
 from qam.corpus.results import Validation
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import are_documents, numbered, parse_window, read_entries, split_files
+from qam.corpus.splits import Content
+from qam.corpus.window_files import are_documents, numbered, parse_window, read_entries, split_files
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.schema import Document, Quadruplet, Scheme, Window

@@ -11,15 +11,15 @@ from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from qam.corpus.languages import language_names
-from qam.corpus.texts import split_document
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import Predictor, Trained, check_thresholds
+from qam.models.base import runs
+from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.predictor import Predictor, Trained, check_thresholds
 from qam.models.sentence.classifier import finds_nothing
-from qam.models.training import runs
 from qam.schema import Argument, Document, Extraction, ScoredClaim, ScoredQuadruplet, extraction_of
+from qam.text.languages import language_names
+from qam.text.splitting import split_document
 from qam.version import __version__
 
 if TYPE_CHECKING:

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from qam.corpus.content import one_file, read_content
-from qam.corpus.documents import write_documents
-from qam.corpus.splits import write_split
+from qam.corpus.document_files import write_documents
+from qam.corpus.splits import one_file, read_content
+from qam.corpus.window_files import write_split
 from qam.errors import QamError
 from qam.files.atomic import refuse_existing, write_json
 from qam.files.text import PathLike
-from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, check_thresholds
+from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, check_thresholds
+from qam.models.base.recipes import Precision
 from qam.models.seq2seq.system import WindowPredictor
-from qam.models.training.recipes import Precision
 from qam.progress import progress
 from qam.schema import Document, Window
 

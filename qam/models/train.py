@@ -17,11 +17,12 @@ from qam.corpus.schemes import scheme_to_json
 from qam.errors import QamError
 from qam.files.atomic import write_json
 from qam.files.text import PathLike, as_paths, read_json
-from qam.models.hardware import choose_device, compute_dtype, processor_name
-from qam.models.loading import load_predictor, open_run
-from qam.models.predictor import Trained
-from qam.models.registry import System, system_named
-from qam.models.training import runs
+from qam.models.base import runs
+from qam.models.base.hardware import choose_device, compute_dtype, processor_name
+from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.predictor import Trained
+from qam.models.base.recipes import Recipe, load_recipe
+from qam.models.base.registry import System, system_named
 from qam.models.training.data import TrainingData, load_training_data
 from qam.models.training.folds import (
     FOLDS_FOLDER,
@@ -32,7 +33,6 @@ from qam.models.training.folds import (
     training_part,
 )
 from qam.models.training.job import Job
-from qam.models.training.recipes import Recipe, load_recipe
 from qam.models.training.starting import open_start, open_teacher, recipe_from, warn_if_worse, warn_of_ignored
 from qam.version import __version__
 

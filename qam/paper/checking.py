@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import Corpus, read_corpus
 from qam.corpus.stats import corpus_stats
+from qam.corpus.window_files import Corpus, read_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike, as_paths
 from qam.metrics.scoring.classification import type_scores

@@ -9,7 +9,7 @@ from qam.paper.owners import is_shipped, protocol_of
 from qam.paper.records import Profile
 from qam.paper.scores import NOT_RUN, Result
 from qam.paper.tables import SYSTEM_TITLES, published_figures
-from qam.reports.figures import COLOURS, literal
+from qam.reports.base.figures import COLOURS, literal
 
 _VIEW_TITLES = {"claim_evidence": "Claim, evidence", "claim_evidence_type": "Claim, evidence, type"}
 

@@ -7,12 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from qam.corpus.overlap import without_overlap
 from qam.corpus.resplit import reduced_split
-from qam.corpus.splits import Corpus, read_split
+from qam.corpus.window_files import Corpus, read_split
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, shipped_or_own
 from qam.files.text import PathLike, read_toml
-from qam.models.registry import QUADTAG, SYSTEMS
-from qam.models.training.recipes import FREE_KEYS, Recipe, load_recipe
+from qam.models.base.recipes import FREE_KEYS, Recipe, load_recipe
+from qam.models.base.registry import QUADTAG, SYSTEMS
 from qam.paper.records import SEARCH_PREFIX
 from qam.resources import resource
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from qam.reports.wording import latex
+from qam.reports.base.wording import latex
 
 _MARKDOWN_MARK = re.compile(r"([\\|*_`<>\[\]])")
 

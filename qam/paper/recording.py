@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from qam.corpus.content import Content
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import Corpus, labels_to_json, parse_labels, split_bytes
+from qam.corpus.splits import Content
+from qam.corpus.window_files import Corpus, labels_to_json, parse_labels, split_bytes
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
 from qam.metrics.scoring.classification import type_scores
 from qam.metrics.scoring.scores import score_windows
-from qam.models.registry import SYSTEMS
-from qam.models.training.recipes import load_recipe
+from qam.models.base.recipes import load_recipe
+from qam.models.base.registry import SYSTEMS
 from qam.paper import records
 from qam.paper.grid import Grid, Run
 from qam.schema import Window
@@ -56,7 +56,7 @@ class Recorder:
 
     def record(self, run: Run, learning_rate: float | None) -> None:
         """`learning_rate` replaces the recipe's."""
-        from qam.models.training.runs import CHECKPOINT_FILE
+        from qam.models.base.runs import CHECKPOINT_FILE
 
         folder, (corpus, left_out) = self._work / run.name, self._corpus
         record = self._train(run, learning_rate)
@@ -95,9 +95,9 @@ class Recorder:
         self, run: Run, folder: Path, split: str, record: dict[str, Any]
     ) -> tuple[list[Window], list[Window], dict[str, Any]]:
         """The gold windows, the same with predicted labels, and the scores."""
-        from qam.models.loading import load_predictor, open_run
+        from qam.models.base.loading import load_predictor, open_run
+        from qam.models.base.runs import CROSS_VALIDATION_FILE
         from qam.models.seq2seq.system import WindowPredictor
-        from qam.models.training.runs import CROSS_VALIDATION_FILE
 
         if split == "dev" and run.cross_validated:
             if not record.get("cross_validation"):

@@ -14,7 +14,7 @@ from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
 from qam.metrics.intervals import Floats
 from qam.metrics.scoring.cases import VIEWS, Matching
-from qam.models.registry import SYSTEMS
+from qam.models.base.registry import SYSTEMS
 from qam.schema import Quadruplet, Window
 
 FORMAT_VERSION = 1

@@ -124,7 +124,7 @@ def run_experiments(
         log.warning("%s is passed over: it needs %s. See docs/results.md.", name, data / path)
     to_do = [item for item in to_do if item.name not in lacking]
     if to_do and not dry_run and grid.settings.needs_gpu:
-        from qam.models.hardware import choose_device
+        from qam.models.base.hardware import choose_device
 
         if choose_device(device).type == "cpu":
             log.warning("There is no GPU, and on a CPU this profile takes months. For a CPU, use --profile reduced.")

@@ -10,9 +10,9 @@ from qam.paper.layout import Column, PaperTable, Protocol
 from qam.paper.owners import PUBLISHED, is_shipped, protocol_of
 from qam.paper.records import CORPUS_FILE, RECORD_FILE, SEARCH_PREFIX, Profile, Record, only_types
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
-from qam.reports.provenance import ShortNames
-from qam.reports.score_text import view_name
-from qam.reports.wording import percent_interval
+from qam.reports.base.provenance import ShortNames
+from qam.reports.base.wording import percent_interval
+from qam.reports.errors.text import view_name
 from qam.resources import resource
 
 OTHER_RECORDS = "other-records"

@@ -16,8 +16,8 @@ from qam.paper.figures import views_figure, with_views
 from qam.paper.owners import explanations, is_shipped, protocol_of
 from qam.paper.records import TSNE_FILE, Profile
 from qam.paper.tables import OTHER_RECORDS, paper_tables
-from qam.reports.figures import save_figure, tsne_figure
-from qam.reports.pages import write_page
+from qam.reports.base.figures import save_figure, tsne_figure
+from qam.reports.base.pages import write_page
 
 # The SHA-256 of each file as qam wrote it, which tells it from one that is the user's, or that they have edited.
 _CHECKSUMS_FILE = ".qam-checksums"

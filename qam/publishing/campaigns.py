@@ -16,11 +16,11 @@ from qam.annotation.procedure import procedure_of
 from qam.annotation.questions import CLAIMS, EVIDENCE
 from qam.annotation.ratings import campaign_layers, rating_rows
 from qam.annotation.workspace import open_workspace
-from qam.corpus.content import Content, read_contents
-from qam.metrics.layer_agreement import measure_round
-from qam.metrics.layers import SETTLED_CLAIMS, TYPE, Rated
+from qam.corpus.splits import Content, read_contents
+from qam.metrics.agreement.layers import SETTLED_CLAIMS, TYPE, Rated
+from qam.metrics.agreement.rounds import measure_round
 from qam.publishing.offsets import sha256
-from qam.reports.agreement_page import Round, methods_paragraph
+from qam.reports.agreement.page import Round, methods_paragraph
 
 log = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qam.annotation.campaign import State
-from qam.corpus.content import Content
 from qam.corpus.overlap import shared_sentences
 from qam.corpus.results import SplitStats
+from qam.corpus.splits import Content
 from qam.publishing.campaigns import CampaignRecord, Key, Source
-from qam.reports.wording import STATISTICS, interval, value
+from qam.reports.base.wording import STATISTICS, interval, value
 from qam.schema import Scheme, Stance
 from qam.version import __version__
 

@@ -6,15 +6,15 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from qam.corpus.content import read_content
-from qam.corpus.documents import read_documents
-from qam.corpus.iam import read_blocks, read_claim_rows
-from qam.corpus.source_tables import ID_COLUMNS, JSON_SUFFIXES, TABLE_SUFFIXES, Columns, json_entries, open_tables
-from qam.corpus.sources import Source, is_table, sources_in
+from qam.corpus.document_files import read_documents
+from qam.corpus.iam.files import read_blocks, read_claim_rows
+from qam.corpus.splits import read_content
 from qam.errors import QamError
-from qam.files.stray_html import without_html
 from qam.files.text import read_text
+from qam.importing.sources import Source, is_table, sources_in
+from qam.importing.tables import ID_COLUMNS, JSON_SUFFIXES, TABLE_SUFFIXES, Columns, json_entries, open_tables
 from qam.progress import progress
+from qam.text.stray_html import without_html
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from qam.corpus.content import Content
-from qam.corpus.file_names import distinct
+from qam.corpus.splits import Content
+from qam.exchange.file_names import distinct
 from qam.publishing.offsets import sha256
 from qam.publishing.privacy import HOME
 from qam.schema import fold

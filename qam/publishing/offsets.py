@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qam.corpus.documents import document_to_json
-from qam.corpus.splits import window_to_json
+from qam.corpus.document_files import document_to_json
+from qam.corpus.window_files import window_to_json
 from qam.errors import QamError
 from qam.schema import Document, Window
 

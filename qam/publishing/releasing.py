@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TypedDict
 
 from qam.annotation.workspace import DATABASE_FILE
-from qam.corpus.content import Content, read_contents
-from qam.corpus.documents import document_line, metadata_columns
+from qam.corpus.document_files import document_line, metadata_columns
 from qam.corpus.origins import credit_of, manifest_of
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
-from qam.corpus.splits import RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
+from qam.corpus.splits import Content, read_contents
 from qam.corpus.stats import corpus_stats
 from qam.corpus.validate import leaks, validate_corpus
+from qam.corpus.window_files import RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
 from qam.errors import QamError
 from qam.files.atomic import json_bytes
 from qam.files.text import PathLike, read_bytes

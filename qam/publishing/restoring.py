@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, TypedDict
 
-from qam.corpus.documents import document_line, parse_document
+from qam.corpus.document_files import document_line, parse_document
 from qam.corpus.origins import credit_in
 from qam.corpus.schemes import SCHEME_FILE, read_scheme
-from qam.corpus.source_tables import json_entries
-from qam.corpus.splits import (
+from qam.corpus.window_files import (
     CORPUS_FILES,
     RELEASE_FILE,
     SPLITS,
@@ -24,6 +23,7 @@ from qam.corpus.splits import (
 )
 from qam.errors import QamError
 from qam.files.text import PathLike, as_paths
+from qam.importing.tables import json_entries
 from qam.publishing.copies import Copy, read_copies, sentences_in, texts_in
 from qam.publishing.folder import offsets_file, read_manifest, verify
 from qam.publishing.offsets import Entry, bare, document_with_text, sha256, window_with_text

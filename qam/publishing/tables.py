@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from qam.corpus.content import Content
-from qam.corpus.flat import flat_documents, flat_windows
-from qam.corpus.splits import UNSPLIT
+from qam.corpus.splits import Content
+from qam.corpus.window_files import UNSPLIT
+from qam.exchange.flat import flat_documents, flat_windows
 from qam.publishing.folder import checksum, checksums_bytes, table_file
 from qam.publishing.offsets import sha256
 

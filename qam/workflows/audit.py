@@ -9,16 +9,16 @@ from qam.annotation.adjudication import refer_suspects
 from qam.annotation.campaign import open_campaign
 from qam.annotation.settled import asks_for, settled_decisions
 from qam.annotation.workspace import DATABASE_FILE
-from qam.corpus.content import read_content
 from qam.corpus.decisions import Decision, Layer, decisions_in
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import split_files
+from qam.corpus.splits import read_content
+from qam.corpus.window_files import split_files
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.metrics.suspects import LEAST_EXAMPLES, Audit, Fold, audit_report, folds_of
-from qam.reports.audit_page import write_audit_page
-from qam.reports.pages import check_page_name
-from qam.reports.provenance import heard_warnings
+from qam.reports.audit.page import write_audit_page
+from qam.reports.base.pages import check_page_name
+from qam.reports.base.provenance import heard_warnings
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ def audit(
         _check_enough(decisions, folds, f"{'settled ' if is_workspace else ''}{layer} labels", source)
 
     # Only now, since torch takes seconds to import.
-    from qam.models.doubt import doubts, read_inputs
+    from qam.models.label_checking import doubts, read_inputs
 
     inputs = read_inputs(decisions, Layer(layer), backbone=backbone, device=device)
     report = audit_report(layer, decisions, doubts(decisions, inputs, folds), top)

@@ -7,8 +7,8 @@ from qam.files.text import PathLike
 from qam.metrics.scoring.files import read_matching
 from qam.metrics.scoring.results import Comparison, Evaluation
 from qam.metrics.scoring.scores import comparison, evaluation
-from qam.reports.error_page import write_error_page
-from qam.reports.pages import check_page_name
+from qam.reports.base.pages import check_page_name
+from qam.reports.errors.page import write_error_page
 
 
 def evaluate(

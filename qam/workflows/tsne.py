@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.content import read_contents
 from qam.corpus.fragments import Pair, fragments_of
 from qam.corpus.overlap import text_key
 from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import read_contents
 from qam.errors import QamError, suggest
 from qam.files.atomic import refuse_existing
 from qam.files.text import PathLike
-from qam.reports.figures import check_image_path, save_figure, tsne_figure
+from qam.reports.base.figures import check_image_path, save_figure, tsne_figure
 
 _PAPERS_TOPICS = (
     "Should we support family education?",
@@ -65,7 +65,7 @@ def tsne_panels(
 
     from sklearn.manifold import TSNE
 
-    from qam.models.loading import load_predictor, open_run
+    from qam.models.base.loading import load_predictor, open_run
 
     run = open_run(model, device=device)
     predictor, panels = load_predictor(run), []

@@ -3,7 +3,7 @@
 import qam
 from qam import Argument, Stance
 from qam.annotation.campaign import Answer, open_campaign
-from qam.corpus.texts import split_document
+from qam.text.splitting import split_document
 
 TOPIC = "Should we ban cars?"
 # By (document, claim or None, sentence), for a document "a" of 14 sentences.

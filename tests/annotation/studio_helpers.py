@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 
 import qam
-from qam.workflows.scripted import choice_result
+from qam.workflows.demo.scripted import choice_result
 
 PASSWORD = "correct-horse-battery-7"
 

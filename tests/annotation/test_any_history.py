@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 import qam
 from qam.annotation.campaign import MAIN, open_campaign
 from qam.annotation.ratings import campaign_ratings
-from qam.workflows.agreement import campaign_methods
+from qam.workflows.agreement.command import campaign_methods
 from tests.helpers import read_csv, window, write_csv, write_json
 
 LABELS = st.sampled_from(["Case", "Expert", "Research"])

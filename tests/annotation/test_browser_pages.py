@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import qam
 from qam import Argument, Stance
-from qam.corpus.texts import split_document
+from qam.text.splitting import split_document
 from tests.annotation.browser_helpers import picture, saving, signed_in
 from tests.annotation.question_helpers import finalized, started
 from tests.annotation.studio_helpers import project_of

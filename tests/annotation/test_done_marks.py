@@ -3,7 +3,7 @@
 import pytest
 
 import qam
-from qam.annotation.done_marks import is_done_mark
+from qam.annotation.sheets.done_marks import is_done_mark
 from tests.annotation.question_helpers import document
 from tests.annotation.sheet_helpers import Pair, Team, editing, saved_by_libreoffice
 from tests.helpers import cli

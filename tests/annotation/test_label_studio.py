@@ -7,7 +7,7 @@ from label_studio_sdk import LabelStudio
 
 import qam
 from qam.annotation.studio.client import Client
-from qam.workflows.scripted import choice_result
+from qam.workflows.demo.scripted import choice_result
 from tests.annotation.studio_helpers import export, project_of, sign_up, tasks_of
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, start, unused_port, write_json
 

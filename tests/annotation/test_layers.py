@@ -8,7 +8,7 @@ import pytest
 import qam
 from qam.annotation.campaign import Answer, open_campaign
 from qam.annotation.ratings import RATING_COLUMNS, rating_rows
-from qam.workflows.agreement import campaign_methods
+from qam.workflows.agreement.command import campaign_methods
 from tests.annotation.question_helpers import document, started
 
 PEOPLE = ("ana", "ben", "cho")

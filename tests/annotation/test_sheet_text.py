@@ -5,7 +5,7 @@ from hypothesis import example, given, settings, strategies as st
 
 import qam
 from qam.annotation.questions import Question
-from qam.annotation.sheet_writing import write_sheet
+from qam.annotation.sheets.writing import write_sheet
 from qam.corpus.schemes import read_scheme
 from qam.files.csv_output import unprotect
 from qam.files.tables import read_table

@@ -9,7 +9,7 @@ import pytest
 import qam
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.rows import asked_rows
-from qam.workflows.scripted import answer_open_pages, choice_result, rows_result
+from qam.workflows.demo.scripted import answer_open_pages, choice_result, rows_result
 from tests.annotation import question_helpers
 from tests.annotation.question_helpers import ARGUMENT, document, finalized, item_at, started
 from tests.annotation.studio_helpers import draft, note_result, project_of, tasks_of

@@ -6,9 +6,9 @@ import pytest
 from pybrat.parser import BratParser
 
 import qam
-from qam.corpus.brat import read_brat, readable_standoffs
-from qam.corpus.brat_labels import BratLabels
 from qam.corpus.schemes import default_scheme
+from qam.exchange.brat.labels import BratLabels
+from qam.exchange.brat.reading import read_brat, readable_standoffs
 
 FOR, AGAINST = qam.Stance.SUPPORT, qam.Stance.AGAINST
 USUAL = BratLabels.of(None, None)

@@ -10,10 +10,10 @@ from hypothesis import given, strategies as st
 from pybrat.parser import BratParser
 
 import qam
-from qam.corpus.brat import read_brat
-from qam.corpus.brat_labels import BratLabels
-from qam.corpus.file_names import file_stems
 from qam.corpus.schemes import scheme_for
+from qam.exchange.brat.labels import BratLabels
+from qam.exchange.brat.reading import read_brat
+from qam.exchange.file_names import file_stems
 from qam.files.csv_output import unprotect
 from tests.helpers import ROOT, SAMPLE, cli, read_csv
 

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 import qam
-from qam.corpus.content import read_contents
 from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import read_contents
 from tests.helpers import SAMPLE, cli, cli_json, refused, window, write_json
 from tests.metrics.document_files import document, unannotated, write_lines
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import qam
-from qam.corpus.documents import document_to_json
-from qam.corpus.texts import split_by_lines, split_document
+from qam.corpus.document_files import document_to_json
+from qam.text.splitting import split_by_lines, split_document
 from tests.test_any_input import VALUES, places
 
 PIECES = ["Cars are loud. ", "So *it* is", "\n", "\r\n", "\n\n# ", "\n- ", "\u2028", "\x85", "é😀", '"', "\\", "\0"]

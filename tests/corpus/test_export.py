@@ -7,7 +7,7 @@ from xaif import AIF
 
 import qam
 from qam.corpus.schemes import scheme_for
-from qam.corpus.texts import split_document
+from qam.text.splitting import split_document
 from tests.helpers import SAMPLE, cli, cli_json, refused, window, write_json
 
 FOR, AGAINST = qam.Stance.SUPPORT, qam.Stance.AGAINST

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from qam import network
-from qam.corpus import fetch
+from qam.corpus.iam import fetch
 from tests.helpers import cli_json, refused
 from tests.proxies import set_proxies, socks_proxy_to
 

@@ -10,8 +10,8 @@ import pytest
 from openpyxl import Workbook
 
 import qam
-from qam.corpus import growing
 from qam.files.atomic import exclusive
+from qam.importing import appending as growing
 from tests.helpers import cli, cli_json, refused, window, write_csv, write_json
 
 TOPIC = "Should we ban cars?"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import qam
-from qam.corpus.sentences import split_paragraphs, split_sentences
 from qam.corpus.windows import join
+from qam.text.sentences import split_paragraphs, split_sentences
 
 PROSE = [
     "Dr. Okafor of the U.S. Bureau counted 3.5 million cars in New York and Los Angeles.",

@@ -3,8 +3,8 @@ from dataclasses import replace
 from hypothesis import given, strategies as st
 
 from qam import Argument, Quadruplet, Stance, Window
-from qam.corpus.texts import split_document
 from qam.corpus.windows import STRIDE, WINDOW_SIZE, cut, join
+from qam.text.splitting import split_document
 
 
 def plain(document):

@@ -4,8 +4,8 @@ import textwrap
 
 import pytest
 
-from qam.corpus.texts import prose_document
-from qam.files.prose.formats import prose_of, read_prose
+from qam.text.formats import prose_of, read_prose
+from qam.text.splitting import prose_document
 from tests.files.typesetting import HERE as ESSAY, drawn, latex, page, show, typeset
 
 PARAGRAPHS = [

@@ -7,7 +7,7 @@ import pytest
 
 import qam
 from qam.errors import QamError
-from qam.files.prose.formats import prose_of, read_prose
+from qam.text.formats import prose_of, read_prose
 from tests.files.typesetting import drawn, show, stream
 
 HERE = Path(__file__).with_name("pdf")

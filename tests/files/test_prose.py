@@ -10,10 +10,12 @@ import pytest
 from matplotlib.figure import Figure
 
 import qam
-from qam.corpus.texts import prose_document
-from qam.files.prose import formats, pdf, word
-from qam.files.prose.formats import prose_of, read_prose
-from qam.files.prose.hyphens import Joiner
+from qam.text import formats
+from qam.text.formats import prose_of, read_prose
+from qam.text.hyphens import Joiner
+from qam.text.pdf import reading as pdf
+from qam.text.splitting import prose_document
+from qam.text.word import reading as word
 from tests.files.test_word import word_file
 from tests.files.typesetting import HERE as ESSAY, latex, typeset
 

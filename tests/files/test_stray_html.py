@@ -1,6 +1,6 @@
 import pytest
 
-from qam.files.stray_html import without_html
+from qam.text.stray_html import without_html
 
 
 @pytest.mark.parametrize(

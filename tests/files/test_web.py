@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.web_pages import kept_by
-from qam.corpus.texts import prose_document
-from qam.files.prose.blocks import HIDDEN, STRUCK_OUT
-from qam.files.prose.formats import prose_of, read_prose
+from qam.text.blocks import HIDDEN, STRUCK_OUT
+from qam.text.formats import prose_of, read_prose
+from qam.text.splitting import prose_document
 
 SAVED = Path(__file__).with_name("saved")
 LONG = [

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from qam.files.prose.blocks import HIDDEN, STRUCK_OUT
-from qam.files.prose.formats import prose_of, read_prose
+from qam.text.blocks import HIDDEN, STRUCK_OUT
+from qam.text.formats import prose_of, read_prose
 from tests.files.typesetting import typeset
 
 SAVED = Path(__file__).with_name("saved")

@@ -9,10 +9,10 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
 import qam
-from qam.metrics.agreement import COEFFICIENTS, measure_agreement
-from qam.metrics.layers import Rated
-from qam.metrics.ratings import Ratings
-from qam.reports.agreement_page import Round, latex_table, methods_paragraph
+from qam.metrics.agreement.coefficients import COEFFICIENTS, measure_agreement
+from qam.metrics.agreement.layers import Rated
+from qam.metrics.agreement.ratings import Ratings
+from qam.reports.agreement.page import Round, latex_table, methods_paragraph
 from tests.helpers import cli, cli_json, refused, write_json
 
 

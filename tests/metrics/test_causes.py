@@ -7,7 +7,7 @@ from qam.metrics.scoring.causes import tally, unmatched
 from qam.metrics.scoring.diagnostics import confusions, precision_against_recall
 from qam.metrics.scoring.files import read_matching
 from qam.metrics.scoring.slices import document_slices, label_slices
-from qam.reports.marked_text import marked_text
+from qam.reports.errors.lines import marked_text
 from tests.metrics.document_files import document, write_lines
 
 INDEX = st.integers(0, 3)

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import qam
-from qam.workflows.ratings import read_ratings
+from qam.workflows.agreement.ratings import read_ratings
 from tests.helpers import cli, cli_json, fill, refused, window, write_json
 
 FILES = Path(__file__).with_name("ratings")

@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from qam.files.csv_output import write_csv
-from qam.workflows.ratings import read_ratings
+from qam.workflows.agreement.ratings import read_ratings
 
 SCHEMES = [
     ("Claim", "Evidence", "Topic", "None"),

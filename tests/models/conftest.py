@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import qam
-from qam.models.private_torch import has_onednn
+from qam.models.base.private_torch import has_onednn
 from tests.helpers import SAMPLE
 
 
@@ -19,7 +19,7 @@ def either_product(request, monkeypatch):
     on_amd = request.param == "by oneDNN"
     if on_amd and not has_onednn():
         pytest.skip("oneDNN is for x86 processors")
-    monkeypatch.setattr("qam.models.hardware._is_amd_with_avx512", lambda: on_amd)
+    monkeypatch.setattr("qam.models.base.hardware._is_amd_with_avx512", lambda: on_amd)
 
 
 @pytest.fixture

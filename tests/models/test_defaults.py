@@ -5,11 +5,11 @@ from accelerate import PartialState
 
 import qam
 from qam.corpus.schemes import default_scheme
+from qam.models.base import runs
+from qam.models.base.recipes import load_recipe
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
-from qam.models.training import runs
 from qam.models.training.loop import Trainer
-from qam.models.training.recipes import load_recipe
 from tests.helpers import write_json
 
 

@@ -12,14 +12,14 @@ from torch.utils._pytree import tree_leaves
 import qam
 from qam.corpus.fragments import fragments_of
 from qam.corpus.schemes import default_scheme
-from qam.models.loading import load_predictor, open_run
-from qam.models.registry import SYSTEMS
+from qam.models.base import runs
+from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.recipes import load_recipe
+from qam.models.base.registry import SYSTEMS
 from qam.models.seq2seq import t5
 from qam.models.seq2seq.decoding import generate
 from qam.models.seq2seq.quadtag import QuadTag
-from qam.models.training import runs
 from qam.models.training.loop import Trainer
-from qam.models.training.recipes import load_recipe
 from tests.helpers import SAMPLE, refused
 
 META = torch.device("meta")
@@ -145,7 +145,7 @@ def test_a_device_that_the_machine_lacks_is_refused(tmp_path, few, monkeypatch, 
 
 
 def test_the_cpu_can_be_chosen_on_a_machine_with_a_gpu(tmp_path, recipe, few, monkeypatch):
-    monkeypatch.setattr("qam.models.hardware.has_fast_bf16", lambda device: False)
+    monkeypatch.setattr("qam.models.base.hardware.has_fast_bf16", lambda device: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     record = qam.train("tagging", tmp_path / "run", train=few, dev=few, recipe=recipe(steps=1), device="cpu")
     assert record["hardware"]["device"] == "cpu"

@@ -10,19 +10,19 @@ import torch
 
 import qam
 from qam import Argument, Quadruplet, Stance, Window
-from qam.corpus.content import Content
 from qam.corpus.schemes import default_scheme
-from qam.corpus.texts import split_document
+from qam.corpus.splits import Content
 from qam.metrics.scoring.scores import score_documents
-from qam.models.reading import Parts
-from qam.models.registry import SYSTEMS
+from qam.models.base.reading import Parts
+from qam.models.base.recipes import load_recipe
+from qam.models.base.registry import SYSTEMS
 from qam.models.sentence.pipeline import stage_rows, stages_of
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.seq2seq.table import ANY_TYPE, Cell, cell_loss
 from qam.models.training.gold import Gold
-from qam.models.training.recipes import load_recipe
 from qam.templates import TEMPLATES
+from qam.text.splitting import split_document
 from tests.helpers import SAMPLE, cli, cli_json, fill, refused
 
 FINDERS = [name for name, system in SYSTEMS.items() if not system.only_types]

@@ -7,13 +7,13 @@ import torch
 import qam
 from qam.corpus.fragments import Fragments, LoneSentence, Pair, read_fragments
 from qam.corpus.schemes import default_scheme
-from qam.corpus.splits import labels_to_json
+from qam.corpus.window_files import labels_to_json
+from qam.models.base.loading import SHIPPED, load_predictor, open_run
+from qam.models.base.recipes import load_recipe
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
 from qam.models.extractor.reader import as_statement, reader_lesson
-from qam.models.loading import SHIPPED, load_predictor, open_run
-from qam.models.training.recipes import load_recipe
-from qam.reports.wording import f1_with_interval
+from qam.reports.base.wording import f1_with_interval
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import ROOT, cli_json, refused, write_json
 

@@ -11,10 +11,10 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 import qam
+from qam.models.base.loading import SHIPPED, open_run
 from qam.models.extractor.reader import reader_input
 from qam.models.extractor.system import load_reader
-from qam.models.loading import SHIPPED, open_run
-from qam.models.sentence import products, quick
+from qam.models.sentence import int8_reader as quick, products
 from qam.models.sentence.batches import Reader
 from qam.models.sentence.model import SentenceModel
 from qam.models.training.loop import Trainer

@@ -8,10 +8,10 @@ import pytest
 
 import qam
 from qam import Argument, Stance
-from qam.corpus.languages import language_of
-from qam.corpus.texts import split_document
-from qam.models.backbones import is_multilingual
-from qam.models.loading import SHIPPED, open_run
+from qam.models.base.backbones import is_multilingual
+from qam.models.base.loading import SHIPPED, open_run
+from qam.text.languages import language_of
+from qam.text.splitting import split_document
 from tests.helpers import cli, cli_json, read_csv, refused, window, write_json
 
 TOPIC = "Should we ban cars?"

@@ -14,14 +14,14 @@ from huggingface_hub import constants
 
 import qam
 from qam.corpus.schemes import default_scheme
-from qam.models import downloads
-from qam.models.hardware import choose_device, compute_dtype, has_fast_fused_attention
-from qam.models.loading import open_run
+from qam.models.base import downloads
+from qam.models.base.hardware import choose_device, compute_dtype, has_fast_fused_attention
+from qam.models.base.loading import open_run
+from qam.models.base.recipes import load_recipe
 from qam.models.sentence.frozen import pack_frozen_layers
 from qam.models.sentence.products import has_fast_int8, in_floats, in_int8
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
-from qam.models.training.recipes import load_recipe
 from tests.helpers import ROOT, SAMPLE, cli, refused
 
 CPU = torch.device("cpu")
@@ -65,7 +65,7 @@ def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(tmp_path, recipe, few,
     if torch.cuda.is_available():
         pytest.skip("needs a machine without CUDA")
     monkeypatch.setattr(
-        "qam.models.hardware.torch", Without(torch, "", cuda=Without(torch.cuda, "", is_available=lambda: True))
+        "qam.models.base.hardware.torch", Without(torch, "", cuda=Without(torch.cuda, "", is_available=lambda: True))
     )
     command = "train", "tagging", "--train", few, "--recipe", recipe(steps=1), "-o", tmp_path / "run"
     assert "Give --device cpu" in refused(*command, "--device", "cuda")
@@ -127,8 +127,8 @@ def workout(tiny_t5, windows):
 @pytest.mark.parametrize("operator", PRIVATE)
 def test_a_torch_without_a_private_operator_gives_the_same(workout, monkeypatch, operator):
     run, expected = workout
-    monkeypatch.setattr("qam.models.hardware._is_amd_with_avx512", lambda: True)
-    monkeypatch.setattr("qam.models.private_torch.torch", Without(torch, operator))
+    monkeypatch.setattr("qam.models.base.hardware._is_amd_with_avx512", lambda: True)
+    monkeypatch.setattr("qam.models.base.private_torch.torch", Without(torch, operator))
     for found, wanted, tolerance in zip(run(), expected, (1e-3, 0.05, 1e-5), strict=True):
         torch.testing.assert_close(found, wanted, atol=tolerance, rtol=tolerance)
 

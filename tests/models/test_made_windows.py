@@ -11,11 +11,11 @@ from qam import Quadruplet, Stance, Window
 from qam.corpus.fragments import Fragments, LoneSentence, Pair
 from qam.corpus.schemes import default_scheme
 from qam.corpus.windows import WINDOW_SIZE
+from qam.models.base.recipes import load_recipe
 from qam.models.seq2seq.curriculum import curriculum
-from qam.models.seq2seq.made import Made, made_windows
 from qam.models.seq2seq.quadtag import QuadTag
+from qam.models.seq2seq.synthetic import Made, made_windows
 from qam.models.seq2seq.system import WindowTask
-from qam.models.training.recipes import load_recipe
 from qam.templates import TEMPLATES
 from tests.helpers import cli, write_json
 

@@ -9,16 +9,16 @@ from torch.testing import assert_close
 from benchmarks.plain import examples_of, plain_losses
 from qam import Quadruplet, Stance, Window, read_split
 from qam.corpus.schemes import default_scheme
-from qam.models.hardware import compute_dtype
+from qam.models.base.hardware import compute_dtype
+from qam.models.base.linear import product
+from qam.models.base.recipes import load_recipe
+from qam.models.base.runs import Progress
 from qam.models.seq2seq.dropout import dropout
-from qam.models.seq2seq.products import product
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.sparse import relu_feed_forward
 from qam.models.seq2seq.system import WindowTask
 from qam.models.seq2seq.table import NULL_TAG, BiaffineTable, training_cells
 from qam.models.training.loop import Trainer
-from qam.models.training.recipes import load_recipe
-from qam.models.training.runs import Progress
 from qam.templates import TEMPLATES
 
 TYPES = default_scheme().names

@@ -6,11 +6,11 @@ import pytest
 
 import qam
 from qam import Argument, Stance
-from qam.corpus.content import Content
-from qam.corpus.texts import split_document
+from qam.corpus.splits import Content
 from qam.models.training.data import load_training_data
 from qam.models.training.folds import training_part
 from qam.models.training.gold import Gold
+from qam.text.splitting import split_document
 from tests.helpers import cli, refused, write_json
 
 PROMPT = "Write an essay on whether cars should be banned."

@@ -1,8 +1,8 @@
 import pytest
 
-from qam.corpus.texts import split_document
+from qam.models.base.loading import load_predictor, open_run
 from qam.models.extractor.layout import NO_PARAGRAPH, layout_of
-from qam.models.loading import load_predictor, open_run
+from qam.text.splitting import split_document
 
 
 def document(shape):

@@ -9,13 +9,13 @@ import torch
 
 import qam
 from qam import Argument, Stance
-from qam.corpus.texts import split_document
+from qam.models.base import runs
+from qam.models.base.loading import open_run
 from qam.models.extractor.features import read_passages
 from qam.models.extractor.heads import Correction, corrected, folded
 from qam.models.extractor.system import load_reader
-from qam.models.loading import open_run
-from qam.models.training import runs
 from qam.models.training.starting import warn_if_worse
+from qam.text.splitting import split_document
 from tests.helpers import cli, cli_json, read_csv, refused, write_json
 from tests.models.test_documents import invented, written
 

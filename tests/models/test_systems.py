@@ -10,14 +10,16 @@ from torch.testing import assert_close
 from transformers import AutoModel, DebertaV2Config, DebertaV2Model
 
 import qam
-from qam.corpus.content import Content
 from qam.corpus.schemes import default_scheme
+from qam.corpus.splits import Content
 from qam.corpus.windows import WINDOW_SIZE, join
-from qam.models.backbones import load_encoder
-from qam.models.loading import open_run
-from qam.models.predictor import Predictor, Trained
-from qam.models.reading import Parts
-from qam.models.registry import SYSTEMS
+from qam.models.base.backbones import load_encoder
+from qam.models.base.loading import open_run
+from qam.models.base.predictor import Predictor, Trained
+from qam.models.base.reading import Parts
+from qam.models.base.recipes import load_recipe
+from qam.models.base.registry import SYSTEMS
+from qam.models.base.runs import Progress
 from qam.models.sentence import model as sentence_model
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.pipeline import Pipeline, stage_rows, stages_of
@@ -26,8 +28,6 @@ from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from qam.models.training.gold import Gold
 from qam.models.training.loop import Trainer
-from qam.models.training.recipes import load_recipe
-from qam.models.training.runs import Progress
 from qam.schema import Quadruplet, Stance, Window
 from tests.helpers import SAMPLE, cli, cli_json, refused, write_json
 

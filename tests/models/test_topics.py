@@ -6,9 +6,9 @@ import pytest
 
 from qam.corpus.fragments import Fragments, LoneSentence
 from qam.corpus.schemes import default_scheme
+from qam.models.base.recipes import load_recipe
 from qam.models.extractor.reader import reader_lesson, what_support_means
 from qam.models.extractor.wordings import reworded
-from qam.models.training.recipes import load_recipe
 from qam.schema import Stance
 
 

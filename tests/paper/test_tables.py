@@ -8,7 +8,7 @@ import qam
 from qam.files.text import read_json
 from qam.paper.records import read_profiles
 from qam.paper.tables import paper_tables
-from qam.reports.figures import check_image_path, save_figure
+from qam.reports.base.figures import check_image_path, save_figure
 from tests.helpers import ROOT, SAMPLE, cli_json, refused, write_json
 from tests.metrics.document_files import document, write_lines
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, strategies as st
 
 import qam
-from qam.corpus import sentences
-from qam.corpus.documents import document_to_json
+from qam.corpus.document_files import document_to_json
 from qam.corpus.schemes import default_scheme
 from qam.publishing.offsets import bare, document_with_text, document_without_text
+from qam.text import sentences
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, refused, write_csv, write_json
 from tests.publishing.helpers import everything_in, files_of, loaded
 

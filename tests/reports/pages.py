@@ -4,14 +4,14 @@ import random
 from dataclasses import replace
 
 import qam
-from qam.corpus.content import read_content
 from qam.corpus.decisions import Layer, decisions_in
-from qam.corpus.texts import split_document
+from qam.corpus.splits import read_content
 from qam.files.text import read_json
 from qam.metrics.suspects import Doubt, audit_report
-from qam.reports.audit_page import write_audit_page
-from qam.reports.study_page import Found, write_study_page
+from qam.reports.audit.page import write_audit_page
+from qam.reports.extraction.study import Found, write_study_page
 from qam.schema import extraction_of
+from qam.text.splitting import split_document
 from tests.annotation.question_helpers import answer_open_pages, started
 from tests.helpers import ROOT, write_csv, write_json
 

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 import qam
-from qam.corpus.texts import split_document
-from qam.reports.provenance import ShortNames, heard_warnings
+from qam.reports.base.provenance import ShortNames, heard_warnings
+from qam.text.splitting import split_document
 from tests.helpers import ROOT, SAMPLE, write_csv
 from tests.reports.pages import write_all, write_study
 
@@ -58,9 +58,7 @@ def test_a_warning_that_a_page_hears_is_still_told_once(caplog):
     with heard_warnings() as heard:
         logging.getLogger("qam.reading").warning("Mind %s.", "this")
     assert heard == caplog.messages == ["Mind this."]
-    program = (
-        "import logging, qam.reports.provenance as p\nwith p.heard_warnings(): logging.getLogger('qam').warning('Mind')"
-    )
+    program = "import logging, qam.reports.base.provenance as p\nwith p.heard_warnings(): logging.getLogger('qam').warning('Mind')"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == "Mind\n"
 
 

@@ -6,9 +6,9 @@ import lxml.html
 import pytest
 
 import qam
-from qam.corpus.texts import prose_document, split_document
-from qam.files.prose.formats import read_prose
 from qam.schema import extraction_of
+from qam.text.formats import read_prose
+from qam.text.splitting import prose_document, split_document
 from tests.files.typesetting import HERE
 from tests.reports.pages import found_in
 

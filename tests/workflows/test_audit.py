@@ -5,11 +5,11 @@ import pytest
 import qam
 from benchmarks.audit import with_a_tenth_changed
 from qam import Argument
-from qam.corpus.content import read_content
 from qam.corpus.decisions import Layer, decisions_in
-from qam.corpus.texts import split_document
+from qam.corpus.splits import read_content
 from qam.metrics.suspects import folds_of, ranked
-from qam.workflows.agreement import campaign_methods
+from qam.text.splitting import split_document
+from qam.workflows.agreement.command import campaign_methods
 from tests.annotation.question_helpers import TOPIC, answer_open_pages, finalized, item_at, started
 from tests.helpers import SAMPLE, cli, cli_json, read_csv, refused, window, write_json
 
@@ -97,7 +97,7 @@ def test_a_label_on_which_both_were_wrong_goes_to_the_adjudicator_unchanged(tmp_
 
 @pytest.mark.slow
 def test_most_of_the_top_tenth_are_the_changed_types_of_qam_dev(data):
-    from qam.models.doubt import doubts, read_inputs
+    from qam.models.label_checking import doubts, read_inputs
 
     decisions = decisions_in({"dev": read_content(data / "qam" / "dev.json")}, Layer.TYPE)
     noisy, changed = with_a_tenth_changed(decisions, seed=0)

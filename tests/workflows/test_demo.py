@@ -8,7 +8,7 @@ import venv
 import pytest
 
 import qam
-from qam.reports.demo_text import demo_text
+from qam.reports.terminal.demo import demo_text
 from tests.helpers import ROOT, cli_json, refused
 
 

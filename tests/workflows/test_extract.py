@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 import qam
 from qam.cli import main
-from qam.corpus import sentences
-from qam.corpus.texts import split_document
-from qam.reports.wording import chance
+from qam.reports.base.wording import chance
+from qam.text import sentences
+from qam.text.splitting import split_document
 from tests.files.typesetting import HERE as ESSAY
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, read_csv, refused, write_csv
 
@@ -123,7 +123,13 @@ def test_every_file_of_a_folder_gets_a_row_and_a_second_run_reads_only_what_chan
 
 
 def test_a_table_keeps_its_columns_and_survives_a_crash_and_a_kill(tmp_path, tiny, monkeypatch):
-    texts = [f"  {TEXT.partition('<')[0]}", "This one will\0 crash.", "", "A long text. " * 11_000, "The last one here."]
+    texts = [
+        f"  {TEXT.partition('<')[0]}",
+        "This one will\0 crash.",
+        "",
+        "A long text. " * 11_000,
+        "The last one here.",
+    ]
     rows = [
         {"Key": f"00{n}", "Motion": TOPIC, "Speech": text, "score": "-3", "note": "=1"} for n, text in enumerate(texts)
     ]

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 import qam
-from qam.corpus.texts import split_document
+from qam.text.splitting import split_document
 from tests.helpers import cli, cli_json, read_csv, refused, write_csv
 
 TOPIC = "Should we ban cars?"

@@ -2,8 +2,8 @@ import lxml.html
 import pytest
 
 import qam
-from qam.corpus.texts import split_document
 from qam.schema import extraction_of
+from qam.text.splitting import split_document
 from tests.helpers import cli_json, refused, write_csv
 
 CARS, MARKUP = "Should we ban cars?", """<img src=x onerror="document.title='run'">"""

@@ -11,8 +11,8 @@ from typing import Any
 
 from qam.annotation.studio.annotations import Annotation, ExportedTask, parse_tasks
 from qam.errors import QamError, suggest
-from qam.metrics.rating_tables.names import Role, role_of
-from qam.metrics.rating_tables.sources import Column, Source, record_source
+from qam.metrics.agreement.tables.names import Role, role_of
+from qam.metrics.agreement.tables.sources import Column, Source, record_source
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from qam.corpus.content import one_file, read_content
-from qam.corpus.documents import parse_documents
+from qam.corpus.document_files import parse_documents
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import are_documents, fold_keys, numbered, parse_labels, parse_window, read_entries
+from qam.corpus.splits import one_file, read_content
+from qam.corpus.window_files import are_documents, fold_keys, numbered, parse_labels, parse_window, read_entries
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.metrics.scoring.cases import Matching

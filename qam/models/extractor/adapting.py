@@ -10,16 +10,16 @@ from safetensors.torch import save_file
 
 from qam.errors import QamError
 from qam.files.atomic import replacing
+from qam.models.base import runs
+from qam.models.base.predictor import Trained
 from qam.models.extractor.decoding import Calibration, decode
 from qam.models.extractor.features import passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, rows_of, save_linker
 from qam.models.extractor.heads import Correction, corrected, fit_heads, folded
 from qam.models.extractor.linker import Linker
 from qam.models.extractor.system import READER_FOLDER, load_reader
-from qam.models.predictor import Trained
-from qam.models.sentence.batches import Reading
+from qam.models.sentence.batches import Outputs
 from qam.models.sentence.stored import HEADS_FILE
-from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.folds import FOLDS, deal_folds, pooled_score, training_part
 from qam.models.training.gold import Gold
@@ -36,13 +36,13 @@ class Read(NamedTuple):
     """Annotated articles, and what the reader that is to be adapted makes of their passages."""
 
     gold: Gold
-    reading: Reading
+    reading: Outputs
 
     def only(self, articles: set[str]) -> "Read":
         passages = self.gold.passages[0]
         rows = rows_of(passages, [passage.id in articles for passage in passages])
         logits = {name: values[rows] for name, values in self.reading.logits.items()}
-        return Read(self.gold.only(articles), Reading(logits, self.reading.vectors[rows]))
+        return Read(self.gold.only(articles), Outputs(logits, self.reading.vectors[rows]))
 
 
 class Model(NamedTuple):

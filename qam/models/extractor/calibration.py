@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from qam.models.base.predictor import Findings, Found
 from qam.models.extractor.decoding import Calibration
 from qam.models.extractor.regression import fit_binary
-from qam.models.predictor import Findings, Found
 from qam.schema import Argument, Document, Window
 
 _FEWEST_OF_A_KIND = 20

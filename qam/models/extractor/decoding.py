@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from qam.corpus.windows import Place
+from qam.models.base.predictor import Findings, Found, Trained
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
-from qam.models.predictor import Findings, Found, Trained
 from qam.schema import Argument, Document, Quadruplet, ScoredClaim, Stance, Window, shifted
 
 # Below this, candidates would only fill memory.

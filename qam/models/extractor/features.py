@@ -10,7 +10,7 @@ from torch import Tensor
 
 from qam.models.extractor.layout import layout_of, unknown_layout
 from qam.models.extractor.reader import FIRST_TYPES, reader_input, stems_of
-from qam.models.sentence.batches import Reader, Reading
+from qam.models.sentence.batches import Outputs, Reader
 from qam.schema import Document
 
 # Evidence is sought this many sentences to either side of a claim, which covers 99% of the pairs in QAM dev.
@@ -57,18 +57,18 @@ class Features(NamedTuple):
     paragraphs: Tensor
 
 
-def read_passages(reader: Reader, passages: Sequence[Document], dtype: torch.dtype) -> Reading:
+def read_passages(reader: Reader, passages: Sequence[Document], dtype: torch.dtype) -> Outputs:
     texts = [reader_input(passage.topic, sentence.plain) for passage in passages for sentence in passage.sentences]
     return reader.read(texts, dtype)
 
 
-def passage_features(passages: Sequence[Document], reading: Reading, *, with_layout: bool = True) -> Features:
+def passage_features(passages: Sequence[Document], reading: Outputs, *, with_layout: bool = True) -> Features:
     sentences = [reader_input(p.topic, sentence.plain)[0] for p in passages for sentence in p.sentences]
     seen = features_of(sentences, [len(passage.sentences) for passage in passages], reading)
     return seen._replace(**layout_of(passages)._asdict()) if with_layout else seen
 
 
-def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Reading) -> Features:
+def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Outputs) -> Features:
     count = len(sentences)
     passage_of = torch.repeat_interleave(torch.tensor(sizes))
     wanted = torch.arange(count)[:, None] + torch.tensor(OFFSETS)

@@ -9,12 +9,12 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from qam.corpus.windows import cut
+from qam.models.base import runs
+from qam.models.base.predictor import Findings, Trained, argument_of, with_claims
 from qam.models.extractor.calibration import calibrate, claim_threshold
 from qam.models.extractor.decoding import Calibration, by_window, decode, targets_of
 from qam.models.extractor.features import Features
 from qam.models.extractor.linker import Linker
-from qam.models.predictor import Findings, Trained, argument_of, with_claims
-from qam.models.training import runs
 from qam.models.training.folds import FOLDS, deal_folds
 from qam.models.training.gold import Gold
 from qam.schema import Document

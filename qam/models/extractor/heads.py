@@ -15,7 +15,7 @@ from qam.models.extractor.decoding import targets_of
 from qam.models.extractor.features import OFFSETS, REACH
 from qam.models.extractor.reader import FIRST_TYPES
 from qam.models.extractor.regression import fit_logits
-from qam.models.sentence.batches import Reading
+from qam.models.sentence.batches import Outputs
 from qam.schema import Document, Scheme
 
 _TYPES = "evidence_type"
@@ -74,8 +74,8 @@ def _fit_head(inputs: Tensor, classes: Tensor, start: Tensor, folds: Sequence[Te
 
 
 def fit_heads(
-    reading: Reading, passages: Sequence[Document], folds: Sequence[Tensor], schemes: tuple[Scheme, Scheme]
-) -> tuple[dict[str, Correction], Reading]:
+    reading: Outputs, passages: Sequence[Document], folds: Sequence[Tensor], schemes: tuple[Scheme, Scheme]
+) -> tuple[dict[str, Correction], Outputs]:
     """A correction for each head, and the reading that they give on articles that they were fitted without.
 
     `folds` says which sentences each fold holds out. `schemes` are the reader's own and the corpus's.
@@ -95,18 +95,18 @@ def fit_heads(
         weights, held_out[name] = _fit_head(inputs, classes, start, folds)
         of_logits, of_vectors, bias = weights.split([len(unchanged), len(centre), 1])
         corrections[name] = Correction(of_logits, of_vectors / spread, bias[0] - centre @ of_vectors / spread)
-    return corrections, Reading(held_out, reading.vectors)
+    return corrections, Outputs(held_out, reading.vectors)
 
 
 def _with_first_types(logits: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {FIRST_TYPES: logits[_TYPES], **logits}
 
 
-def corrected(reading: Reading, corrections: Mapping[str, Correction]) -> Reading:
+def corrected(reading: Outputs, corrections: Mapping[str, Correction]) -> Outputs:
     logits = _with_first_types(reading.logits)
     for name, (of_logits, of_vectors, bias) in corrections.items():
         logits[name] = logits[name] @ of_logits + reading.vectors @ of_vectors + bias
-    return Reading(logits, reading.vectors)
+    return Outputs(logits, reading.vectors)
 
 
 def folded(heads: Mapping[str, Tensor], corrections: Mapping[str, Correction]) -> dict[str, Tensor]:

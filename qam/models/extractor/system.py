@@ -8,19 +8,19 @@ from collections.abc import Sequence
 import torch
 
 from qam.corpus.fragments import Fragments, Pair
-from qam.corpus.splits import labels_to_json
+from qam.corpus.window_files import labels_to_json
 from qam.corpus.windows import join
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
+from qam.models.base import runs
+from qam.models.base.predictor import Findings, Found, Predictor, Trained
 from qam.models.extractor.decoding import by_window, decode
 from qam.models.extractor.features import passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, save_linker
 from qam.models.extractor.reader import reader_input, reader_lesson, what_support_means
-from qam.models.predictor import Findings, Found, Predictor, Trained
 from qam.models.sentence.batches import Reader
-from qam.models.sentence.opening import open_reader
-from qam.models.sentence.quick import check_int8
-from qam.models.training import runs
+from qam.models.sentence.int8_reader import check_int8
+from qam.models.sentence.loading import open_reader
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
 from qam.schema import Document, Window

@@ -15,7 +15,7 @@ Texts = tuple[str, str]
 Tokens = dict[str, list[int]]
 
 
-class Reading(NamedTuple):
+class Outputs(NamedTuple):
     """What the model makes of some texts: [texts, classes] logits for each head, and [texts, width] mean states."""
 
     logits: dict[str, Tensor]
@@ -50,14 +50,14 @@ class Reader(ABC):
         """The longer text of a pair is cut first, until both fit the recipe's `max_tokens`."""
 
     @abstractmethod
-    def _read_batch(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Reading: ...
+    def _read_batch(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Outputs: ...
 
     def tokenize(self, texts: Sequence[Texts]) -> list[Tokens]:
         starts = range(0, len(texts), _TOKENIZED_AT_ONCE)
         return [tokens for start in starts for tokens in self._tokenize(texts[start : start + _TOKENIZED_AT_ONCE])]
 
     @torch.no_grad()
-    def read(self, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Reading:
+    def read(self, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Outputs") -> Outputs:
         """Each distinct pair is read once. The result is on the CPU."""
         place = {pair: n for n, pair in enumerate(dict.fromkeys(texts))}
         tokens = self.tokenize(list(place))
@@ -71,4 +71,4 @@ class Reader(ABC):
                     logits[name][batch] = values.cpu()
                 advance(len(batch))
         rows = [place[pair] for pair in texts]
-        return Reading({name: values[rows] for name, values in logits.items()}, vectors[rows])
+        return Outputs({name: values[rows] for name, values in logits.items()}, vectors[rows])

@@ -9,10 +9,10 @@ import torch
 from qam.corpus.fragments import Fragments, Pair
 from qam.corpus.windows import cut
 from qam.errors import QamError
-from qam.models.predictor import Found, Predictor, Trained, argument_of
+from qam.models.base import runs
+from qam.models.base.predictor import Found, Predictor, Trained, argument_of
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.task import Exercise, Head, Lesson, SentenceTask
-from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
 from qam.schema import Document, Quadruplet, Window

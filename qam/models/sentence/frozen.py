@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from qam.models.private_torch import has_onednn, onednn_linear, onednn_packed
+from qam.models.base.private_torch import has_onednn, onednn_linear, onednn_packed
 
 
 class _Packed:

@@ -12,13 +12,13 @@ from torch import nn
 from qam.errors import QamError
 from qam.files.atomic import write_json
 from qam.files.text import read_json
-from qam.models.backbones import PROBE, backbone_hash, layers_of, load_encoder, revision_of
-from qam.models.predictor import Trained
-from qam.models.sentence.batches import Reader, Reading, Texts, Tokens, head_inputs
+from qam.models.base import runs
+from qam.models.base.backbones import PROBE, backbone_hash, layers_of, load_encoder, revision_of
+from qam.models.base.predictor import Trained
+from qam.models.base.recipes import Recipe
+from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
 from qam.models.sentence.frozen import pack_frozen_layers
 from qam.models.sentence.stored import ADAPTER_FILE, ADAPTER_SCALE, BACKBONE_FILE, HEADS_FILE, Stored
-from qam.models.training import runs
-from qam.models.training.recipes import Recipe
 
 
 class SentenceModel(nn.Module, Reader):
@@ -101,16 +101,16 @@ class SentenceModel(nn.Module, Reader):
         )
         return [dict(zip(encoded, values, strict=True)) for values in zip(*encoded.values(), strict=True)]
 
-    def forward(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Reading:
+    def forward(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Outputs:
         device = self.encoder.device
         inputs = self.tokenizer.pad(list(tokens), return_tensors="pt", verbose=False).to(device)
         with torch.autocast(device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
             states = self.encoder(**inputs).last_hidden_state.float()
         features, mean = head_inputs(states, inputs["attention_mask"])
-        return Reading({name: head(features) for name, head in self.heads.items()}, mean)
+        return Outputs({name: head(features) for name, head in self.heads.items()}, mean)
 
-    def _read_batch(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Reading:
+    def _read_batch(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Outputs:
         was_training = self.training
-        reading: Reading = self.eval()(tokens, dtype)
+        reading: Outputs = self.eval()(tokens, dtype)
         self.train(was_training)
         return reading

@@ -14,16 +14,16 @@ from torch import Tensor
 
 from qam.corpus.fragments import Pair
 from qam.files.atomic import write_bytes
-from qam.models.predictor import Found, Predictor, Trained
-from qam.models.reading import Parts
+from qam.models.base import runs
+from qam.models.base.predictor import Found, Predictor, Trained
+from qam.models.base.reading import Parts
+from qam.models.base.recipes import Recipe
 from qam.models.sentence.batches import Texts
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.task import Exercise, Head, Lesson
-from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.gold import Gold
 from qam.models.training.job import Job
-from qam.models.training.recipes import Recipe
 from qam.schema import Quadruplet, Scheme, Stance, Window
 
 _HEAD = "answer"

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.private_torch import has_int8, has_onednn, int8_linear, int8_packed, onednn_linear, onednn_packed
+from qam.models.base.private_torch import has_int8, has_onednn, int8_linear, int8_packed, onednn_linear, onednn_packed
 
 Linear = Callable[[Tensor], Tensor]
 # From a weight, a bias, and whether the inputs come from GELU.

@@ -8,9 +8,9 @@ from pathlib import Path
 from torch import Tensor
 
 from qam.files.text import read_json
-from qam.models.downloads import UnusableBackbone, loading
-from qam.models.predictor import Trained
-from qam.models.training import runs
+from qam.models.base import runs
+from qam.models.base.downloads import UnusableBackbone, loading
+from qam.models.base.predictor import Trained
 
 log = logging.getLogger(__name__)
 

@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from qam.metrics.scoring.classification import classification_scores
+from qam.models.base.recipes import Recipe
 from qam.models.sentence.batches import Texts, Tokens
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.teaching import Verdicts, distance
-from qam.models.training.recipes import Recipe
 from qam.models.training.task import Task
 
 # Examples are sorted by length within this many batches: little padding, and still a new order in each epoch.

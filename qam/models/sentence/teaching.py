@@ -10,10 +10,10 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.predictor import Trained
+from qam.models.base import runs
+from qam.models.base.predictor import Trained
 from qam.models.sentence.batches import Texts
-from qam.models.sentence.opening import open_reader
-from qam.models.training import runs
+from qam.models.sentence.loading import open_reader
 
 # Above 1, it brings out the differences among unlikely answers, which the linker goes by.
 _TEMPERATURE = 2

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.hardware import has_fast_fused_attention, prefers_onednn
+from qam.models.base.hardware import has_fast_fused_attention, prefers_onednn
+from qam.models.base.linear import product
 from qam.models.seq2seq.dropout import dropout
-from qam.models.seq2seq.products import product
 
 # [heads, queries, keys], or one [queries, keys] for each head.
 Bias = Tensor | Sequence[Tensor]

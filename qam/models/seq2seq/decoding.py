@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from qam.models.hardware import has_fast_fused_attention
-from qam.models.predictor import DEFAULT_BATCH_SIZE
+from qam.models.base.hardware import has_fast_fused_attention
+from qam.models.base.predictor import DEFAULT_BATCH_SIZE
 from qam.models.seq2seq.attention import mix_step_by_step, position_bias
 from qam.models.seq2seq.encoding import Codec, Source
 from qam.models.seq2seq.grammar import Constraint

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.private_torch import has_layer_norm_backward, layer_norm_backward
+from qam.models.base.private_torch import has_layer_norm_backward, layer_norm_backward
 
 
 class _RmsNorm(torch.autograd.Function):

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.private_torch import entries_of_product
-from qam.models.seq2seq.products import product
+from qam.models.base.linear import product
+from qam.models.base.private_torch import entries_of_product
 
 _INTEGER_OF = {torch.float32: torch.int32, torch.bfloat16: torch.int16}
 

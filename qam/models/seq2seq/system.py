@@ -17,15 +17,15 @@ from torch import Tensor
 from qam.corpus.fragments import Pair
 from qam.errors import QamError
 from qam.metrics.scoring.scores import main_views
-from qam.models.predictor import Found, Predictor, Trained
-from qam.models.reading import Parts
+from qam.models.base import runs
+from qam.models.base.predictor import Found, Predictor, Trained
+from qam.models.base.reading import Parts
 from qam.models.seq2seq.curriculum import curriculum
 from qam.models.seq2seq.decoding import Generation, generate
-from qam.models.seq2seq.made import NOTHING_MADE, Made, made_windows
 from qam.models.seq2seq.quadtag import GENERATION, Example, QuadTag
+from qam.models.seq2seq.synthetic import NOTHING_MADE, Made, made_windows
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import decode_table, stance_cells, training_cells
-from qam.models.training import runs
 from qam.models.training.data import TrainingData
 from qam.models.training.gold import Gold
 from qam.models.training.job import Job

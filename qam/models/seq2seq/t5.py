@@ -15,11 +15,11 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from qam.models.base.linear import product
 from qam.models.seq2seq.attention import Bias, mix, mix_step_by_step, window_bias
 from qam.models.seq2seq.dropout import dropout
 from qam.models.seq2seq.encoding import Target
 from qam.models.seq2seq.norm import rms_norm
-from qam.models.seq2seq.products import product
 from qam.models.seq2seq.sparse import relu_feed_forward, transposed
 
 # torch's `checkpoint` does not restore the random state of this device, so it would recompute with other dropout.

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from qam.corpus.content import Content, one_file, read_content
 from qam.corpus.fragments import Fragments, read_fragments
-from qam.corpus.languages import languages_among
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import UNSPLIT, split_files
+from qam.corpus.splits import Content, one_file, read_content
+from qam.corpus.window_files import UNSPLIT, split_files
 from qam.errors import QamError
 from qam.files.text import PathLike
-from qam.models.reading import Parts
+from qam.models.base.reading import Parts
 from qam.models.training.gold import Gold
 from qam.schema import Scheme, Window
+from qam.text.languages import languages_among
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.content import read_content
-from qam.corpus.documents import write_documents
-from qam.corpus.splits import write_split
+from qam.corpus.document_files import write_documents
+from qam.corpus.splits import read_content
+from qam.corpus.window_files import write_split
 from qam.errors import QamError
-from qam.models.predictor import Predictor
+from qam.models.base.predictor import Predictor
 from qam.models.training.gold import Gold
 from qam.schema import Scheme
 

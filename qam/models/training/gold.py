@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from qam.corpus.content import Content
 from qam.corpus.fragments import Fragments, LoneSentence, fragments_of
 from qam.corpus.overlap import revealing_documents, without_overlap
-from qam.corpus.splits import split_bytes
+from qam.corpus.splits import Content
+from qam.corpus.window_files import split_bytes
 from qam.corpus.windows import Place, cut, join
 from qam.metrics.scoring.scores import score_documents, score_windows
-from qam.models.predictor import Predictor
-from qam.models.reading import as_read
+from qam.models.base.predictor import Predictor
+from qam.models.base.reading import as_read
 from qam.schema import Argument, Document, Window
 
 

@@ -14,15 +14,15 @@ from accelerate.utils import gather_object
 from qam.errors import QamError
 from qam.files.atomic import exclusive, remove_drafts, replacing, write_json
 from qam.files.text import read_json
-from qam.models.backbones import is_multilingual
-from qam.models.predictor import Trained
+from qam.models.base import runs
+from qam.models.base.backbones import is_multilingual
+from qam.models.base.languages import LANGUAGES_FILE, Languages
+from qam.models.base.predictor import Trained
+from qam.models.base.recipes import Recipe
 from qam.models.sentence.task import Lesson, SentenceTask
 from qam.models.sentence.teaching import forget_verdicts, teachers_verdicts
-from qam.models.training import runs
-from qam.models.training.languages import LANGUAGES_FILE, Languages
 from qam.models.training.loop import Trainer
 from qam.models.training.memory import explaining_lack_of_memory, needs
-from qam.models.training.recipes import Recipe
 from qam.models.training.task import Task
 
 log = logging.getLogger(__name__)

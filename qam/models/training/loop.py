@@ -15,8 +15,8 @@ import torch
 from accelerate import PartialState
 
 from qam.errors import QamError
-from qam.models.hardware import compute_dtype
-from qam.models.training import runs
+from qam.models.base import runs
+from qam.models.base.hardware import compute_dtype
 from qam.models.training.task import Example, Task
 from qam.progress import progress
 

@@ -8,10 +8,10 @@ from typing import Any
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.metrics.scoring.scores import main_views
-from qam.models.loading import open_run
-from qam.models.predictor import Trained
-from qam.models.registry import System
-from qam.models.training.recipes import Recipe
+from qam.models.base.loading import open_run
+from qam.models.base.predictor import Trained
+from qam.models.base.recipes import Recipe
+from qam.models.base.registry import System
 
 log = logging.getLogger(__name__)
 

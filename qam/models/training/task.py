@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from qam.models.training.recipes import Recipe
+from qam.models.base.recipes import Recipe
 
 Example = TypeVar("Example")
 

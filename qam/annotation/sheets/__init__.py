@@ -1,0 +1,1 @@
+"""Spreadsheets as a way to reach people."""

@@ -1,0 +1,1 @@
+"""From the published IAM corpus to a corpus of QAM's shape."""

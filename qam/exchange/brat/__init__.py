@@ -1,0 +1,1 @@
+"""brat's standoff files, in both directions."""

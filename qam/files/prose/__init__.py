@@ -1,1 +1,0 @@
-"""The prose of web pages, Word files and PDFs."""

@@ -1,0 +1,1 @@
+"""How far annotators agree. Every statistic reads one table of `Ratings`."""

@@ -1,0 +1,94 @@
+"""Every system, and what it can do. Other files ask an entry, and never test a system's name. It needs no torch."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
+
+from qam.errors import QamError, suggest
+
+if TYPE_CHECKING:
+    from qam.models.base.predictor import Predictor, Trained
+    from qam.models.base.runs import Progress
+    from qam.models.training.data import TrainingData
+    from qam.models.training.job import Job
+
+
+class Implementation(Protocol):
+    """What a system's module defines."""
+
+    def train(self, job: "Job", corpus: "TrainingData") -> "Progress": ...
+
+    def load(self, run: "Trained") -> "Predictor": ...
+
+
+class Adapter(Protocol):
+    def adapt(self, job: "Job", corpus: "TrainingData", start: "Trained", folds: int | None) -> "Progress": ...
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    module: str
+    # The halves of QuadTAG that it trains: the T5 generator, and the tagging table.
+    generates: bool = False
+    tags: bool = False
+    # It learns from single sentences and pairs too.
+    takes_extra: bool = False
+    # It is made of several models, which another run can reuse.
+    has_stages: bool = False
+    # It scores itself on articles that it held out.
+    cross_validates: bool = False
+    # It finds nothing, and gives a type to each link that it is handed.
+    only_types: bool = False
+    # It can learn the verdicts of a trained run, in place of the labels.
+    takes_teacher: bool = False
+    # It scores a claim apart from its evidence.
+    finds_lone_claims: bool = False
+    # The module whose `adapt` fits a trained run of this system to other data, in place of training it further.
+    adapting_module: str | None = None
+
+    def adapts(self, *, from_a_run: bool, with_extra: bool) -> bool:
+        """Extra rows are too many for regressions alone, so with them the encoder goes on training."""
+        return bool(self.adapting_module) and from_a_run and not with_extra
+
+    @property
+    def uses_t5(self) -> bool:
+        return self.generates or self.tags
+
+    @property
+    def implementation(self) -> Implementation:
+        return cast(Implementation, import_module(self.module))
+
+    @property
+    def adapter(self) -> Adapter:
+        return cast(Adapter, import_module(self.adapting_module or self.module))
+
+
+QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True, takes_extra=True)
+
+SYSTEMS = {
+    system.name: system
+    for system in (
+        QUADTAG,
+        System("generative", "qam.models.seq2seq.system", generates=True, takes_extra=True),
+        System("tagging", "qam.models.seq2seq.system", tags=True, takes_extra=True),
+        System("pipeline", "qam.models.sentence.pipeline", has_stages=True),
+        System("classifier", "qam.models.sentence.classifier", takes_extra=True, only_types=True),
+        System(
+            "extractor",
+            "qam.models.extractor.system",
+            takes_extra=True,
+            has_stages=True,
+            cross_validates=True,
+            takes_teacher=True,
+            finds_lone_claims=True,
+            adapting_module="qam.models.extractor.adapting",
+        ),
+    )
+}
+
+
+def system_named(name: str) -> System:
+    if name not in SYSTEMS:
+        raise QamError(f"There is no system {name!r}. {suggest(name, SYSTEMS)}")
+    return SYSTEMS[name]

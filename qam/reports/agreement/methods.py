@@ -1,0 +1,163 @@
+"""The paragraph for a paper's methods section. It states only what the records show, and names nobody."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from qam.annotation.procedure import Asked, Procedure
+from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.metrics.agreement.layers import CLAIM, LINK, STANCE, TYPE, Rated
+from qam.metrics.agreement.ratings import MAIN, PILOT
+from qam.reports.agreement.text import changes_text, link_condition, measured_layers, resampling_text
+from qam.reports.base.wording import count, stated
+from qam.reports.terminal.tables import Report
+
+_LAYER_WORDS = {
+    CLAIM: ("whether a sentence is a claim", "sentence"),
+    STANCE: ("the stance, where both marked a claim", "sentence"),
+    LINK: ("whether a sentence is evidence for a claim", "candidate"),
+    TYPE: ("the type, where both made a link", "link"),
+}
+
+
+def _span(numbers: Collection[int]) -> str:
+    return str(min(numbers)) if min(numbers) == max(numbers) else f"{min(numbers)} to {max(numbers)}"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
+    who = "an adjudicator" if adjudicators < 2 else f"one of {adjudicators} successive adjudicators"
+    if asked.waiting:
+        yield f"Answers were still awaited on {count(asked.waiting, noun)}."
+    if asked.differed:
+        reconciled = asked.differed - asked.differed_ruled - asked.differed_open
+        outcomes = {
+            f"{who} ruled on {asked.differed_ruled:,}": asked.differed_ruled,
+            f"the annotators later agreed on {reconciled:,}": reconciled,
+            f"{asked.differed_open:,} remained open": asked.differed_open,
+        }
+        outcome = f"of these, {_listed([text for text, n in outcomes.items() if n])}"
+        yield (
+            f"The annotators differed on {asked.differed:,} of the {count(asked.items, noun)} "
+            f"({asked.differed / asked.items:.1%}); "
+            f"{f'{who} ruled on each' if asked.differed_ruled == asked.differed else outcome}."
+        )
+    routes = {
+        "chosen by an automatic audit for likely label errors": asked.referred_by_audit,
+        "referred by hand": asked.referred_by_hand,
+        "taken up without a referral": asked.unreferred,
+    }
+    if total := sum(routes.values()):
+        how = _listed([f"{n:,} {route}" for route, n in routes.items() if n])
+        yield (
+            f"{count(total, noun)} on which the annotators had not differed went to adjudication too ({how}); "
+            f"{who} ruled on {asked.others_ruled:,} of them and changed the label of {asked.overruled:,}."
+        )
+
+
+def _design(readers: Counter[int], noun: str) -> str:
+    """`readers` counts the items or documents by the number of annotators that each has."""
+    if len(readers) == 1:
+        return f"{'Each' if readers.total() > 1 else 'It'} had {count(*readers, 'annotator')}."
+    shares = _listed([f"{readers[size]:,} had {count(size, 'annotator')}" for size in sorted(readers)])
+    measured = f" Agreement is measured on the {count(readers.total() - readers[1], noun)} with two or more."
+    return f"Of these, {shares}.{measured * bool(readers[1])}"
+
+
+def _compared_documents(rated: Rated) -> Iterator[str]:
+    readers: dict[str, set[str]] = defaultdict(set)
+    for ratings in rated.layers.values():
+        for item, given in ratings.items.items():
+            readers[ratings.articles.get(item, "")].update(given)
+    annotators = count(len(set().union(*readers.values())), "annotator")
+    if "" in readers:
+        yield f"{annotators} were compared."
+        return
+    sizes = Counter(map(len, readers.values())) + Counter({1: rated.unshared_documents})
+    yield f"{annotators} annotated {count(sizes.total(), 'document')}."
+    yield _design(sizes, "document")
+
+
+def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterator[str]:
+    items, labels = rated.overall.items.values(), len(report["labels"])
+    pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
+    choice = f"with one of {labels} labels" if labels > 1 else "all with the same label"
+    yield f"{len(set().union(*items))} annotators labelled {count(len(items), 'item')}{',' * (labels < 2)} {choice}."
+    yield _design(Counter(map(len, items)), "item")
+    yield (
+        f"{'Before any adjudication, observed' if before_rulings else 'Observed'} agreement was "
+        f"{report['observed_agreement']['value']:.1%}."
+    )
+    yield (
+        f"Cohen's kappa{pooled} was {stated(report['cohen_kappa'])}, and Krippendorff's alpha was "
+        f"{stated(report['krippendorff_alpha'])}."
+    )
+    yield resampling_text(report)
+
+
+def _two_questions(procedure: Procedure, round_name: str, annotators: int) -> Iterator[str]:
+    claims, evidence = (procedure.asked[round_name][question] for question in (CLAIMS, EVIDENCE))
+    adjudicators = procedure.adjudicators[round_name]
+    yield (
+        f"{annotators} annotators worked on {count(claims.items, 'sentence')} from "
+        f"{count(len(claims.documents), 'document')}. First, each page of up to "
+        f"{count(claims.longest_page, 'sentence')} was given to {_span(claims.readers)} of them, who marked each "
+        "claim as for or against the topic."
+    )
+    yield from _adjudication(claims, "sentence", adjudicators)
+    if evidence.pages:
+        reach = procedure.reach or 0
+        nearby = f" and the sentences up to {reach} before and after it" if reach else ""
+        yield (
+            f"Second, each settled claim ({evidence.pages:,} in all) was given to {_span(evidence.readers)} "
+            f"annotators, who marked its evidence, and the type of that, among the claim itself{nearby}."
+        )
+        yield from _adjudication(evidence, "candidate", adjudicators)
+    else:
+        yield "No claim was settled, so there is no evidence to report on."
+    if suspended := procedure.suspended_claims[round_name]:
+        yield f"Any answers on the evidence of {count(suspended, 'claim')} later withdrawn or disputed are left out."
+
+
+def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
+    layers = report["layers"]
+    pooled = ", pooled over pairs of annotators," if len(report["pairs"]) > 1 else ""
+    figures = []
+    for name, (what, noun) in _LAYER_WORDS.items():
+        if layers[name]["items"]:
+            f1 = f", with F1 {stated(layers[name]['f1'])}" if "f1" in layers[name] else ""
+            size = count(layers[name]["items"], noun)
+            figures.append(f"{stated(layers[name]['cohen_kappa'])} for {what} ({size}){f1}")
+    yield f"{'Before any adjudication, ' if before_rulings else ''}Cohen's kappa{pooled} was {'; '.join(figures)}."
+    if layers[LINK]["items"]:
+        yield link_condition(layers[LINK])
+    yield resampling_text(report)
+
+
+def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, procedure: Procedure | None = None) -> str:
+    """Only a workspace has a `procedure`. A file may have been corrected after the annotators met."""
+    layers = report.get("layers", {})
+    measured = measured_layers(report)
+    if not measured:
+        return ""
+    annotators = len({name for its in measured for name in its["annotators"]})
+    if not layers:
+        sentences = list(_one_question(report, rated, procedure is not None))
+        if procedure:
+            (asked,) = procedure.asked[round_name].values()
+            sentences += _adjudication(asked, "item", procedure.adjudicators[round_name])
+    elif procedure:
+        sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, True)]
+    else:
+        sentences = [*_compared_documents(rated), *_layer_figures(report, False)]
+    if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
+        sentences.append(changes_text(changed))
+    if procedure and round_name == MAIN:
+        if any(asked.pages for asked in procedure.asked[PILOT].values()):
+            sentences.append("The pilot's items are not in these figures.")
+        if procedure.scheme_revisions:
+            revisions = count(procedure.scheme_revisions, "time")
+            sentences.append(f"The guidelines or the labels were revised {revisions} during the campaign.")
+    return ("In a pilot round, " if round_name == PILOT else "") + " ".join(sentences)

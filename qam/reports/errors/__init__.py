@@ -1,0 +1,1 @@
+"""The reports of `qam evaluate` and `qam compare`."""

@@ -1,0 +1,96 @@
+"""A campaign's status and an item's history as plain text."""
+
+from qam.progress import duration
+from qam.reports.terminal.tables import Report, table
+
+_LISTED = 5
+
+
+def _questions_lines(status: Report) -> list[str]:
+    counts = ("pages", "items", "agreed", "adjudicated", "disputed", "waiting")
+    kappas = ("kappa", "pilot_kappa") if status["pilot_items"] else ("kappa",)
+    rows = (
+        (name, *(its[key] for key in counts), *("" if its[key] is None else f"{its[key]:.3f}" for key in kappas))
+        for name, its in status["questions"].items()
+    )
+    lines = [table(("question", *counts, *(key.replace("_", " ") for key in kappas)), rows)]
+    if suspended := status["suspended_claims"]:
+        lines.append(
+            f"{suspended} claim(s) are withdrawn or in dispute again. Their evidence is kept, and does not count."
+        )
+    if two_types := status["two_types"]:
+        lines.append(f"{len(two_types)} sentence(s) serve several claims, with two types. The corpus keeps both:")
+        for entry in two_types[:_LISTED]:
+            types = ", ".join(f"{label} in {item}" for item, label in entry["types"].items())
+            lines.append(f"  {entry['document']}, sentence {entry['sentence']}: {types}")
+    return lines
+
+
+def _time_left(person: Report) -> str:
+    minutes = person["minutes_left"]
+    return duration(60 * minutes) if minutes else ""
+
+
+def _people_table(status: Report) -> str:
+    rows: list[dict[str, object]] = [
+        {
+            "person": name,
+            "role": person["role"] + ("" if person["active"] else " (left)"),
+            "assigned": person["assigned"],
+            "done": person["done"],
+            "share": f"{person['done'] / person['assigned']:.0%}" if person["assigned"] else "",
+            "pages done": f"{person['pages_done']} of {person['pages']}",
+            "time left": _time_left(person),
+            "to redo": len(person["redo"]),
+            "notes": len(person["notes"]),
+            "project": person["project_id"] or "",
+        }
+        for name, person in status["people"].items()
+    ]
+    # Work in sheets has no times and no projects.
+    columns = [name for name in rows[0] if any(row[name] != "" for row in rows)]
+    return table(columns, ([row[name] for name in columns] for row in rows))
+
+
+def status_text(status: Report) -> str:
+    states = ", ".join(f"{status[state]} {state}" for state in ("agreed", "adjudicated", "disputed", "waiting"))
+    lines = [f"{status['items']} items: {states}."]
+    if "questions" in status:
+        lines += ["", *_questions_lines(status)]
+    else:
+        for title, key in (("Cohen's kappa so far", "kappa"), ("Cohen's kappa in the pilot", "pilot_kappa")):
+            if status[key] is not None:
+                lines.append(f"{title}: {status[key]:.3f}")
+    if changed := status["changed_after_ruling"]:
+        lines.append(f"{changed} answer(s) changed after a ruling. Kappa uses them as they were before it.")
+    lines += ["", _people_table(status)]
+    if any(map(_time_left, status["people"].values())):
+        lines.append("The time left is for the pages that are open now, at the pace that Label Studio has recorded.")
+    for name, person in status["people"].items():
+        for key, title in (("redo", "has to redo"), ("held_back", "has a good answer, but this was held back")):
+            if entries := person[key]:
+                lines += ["", f"{name} {title}:"]
+                lines += [f"  {entry['item']} ({entry['place']}): {entry['problem']}" for entry in entries[:_LISTED]]
+                lines += [f"  and {len(entries) - _LISTED} more; --json lists all."] if len(entries) > _LISTED else []
+        if late := person["answered_after_reassignment"]:
+            lines += ["", f"{name} answered {late} item(s) that had been reassigned. Those answers do not count."]
+    return "\n".join(lines)
+
+
+def history_text(item: Report) -> str:
+    rows = (
+        (a["person"], a["label"] or a["draft"], a["source"], a["problem"], " ".join(a["note"].split()))
+        for a in item["history"]
+    )
+    verdict = ", ".join(filter(None, (item["state"], item["label"])))
+    return "\n".join(
+        [
+            f"{item['id']} (document {item['doc_id']}): {verdict}",
+            *(f"Claim: {claim}" for claim in item["claims"]),
+            f"{'Evidence' if 'evidence' in item else 'Sentence'}: {item['sentence']}",
+            *([] if item["counts"] else ["Its claim is not settled as one now, so these answers do not count."]),
+            f"Assigned to: {', '.join(item['annotators'])}",
+            "",
+            table(("person", "label", "from", "problem", "note"), rows) if item["history"] else "No answers yet.",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Agreement from a workspace, corpora or tables."""

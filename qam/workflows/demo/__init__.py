@@ -1,0 +1,1 @@
+"""The two paths of `qam demo`."""
