@@ -8,8 +8,9 @@ from statistics import mean
 
 from benchmarks.lines import Line
 from benchmarks.processes import run_module
-from qam.corpus.decisions import Decision, Layer, decisions_in
-from qam.corpus.splits import read_content
+from qam.corpus.decisions import Decision, decisions_in
+from qam.corpus.splits import load_split
+from qam.labels import Layer
 from qam.metrics.suspects import folds_of, ranked
 
 SEEDS = range(5)
@@ -28,7 +29,7 @@ def with_a_tenth_changed(decisions: Sequence[Decision], seed: int) -> tuple[list
 def _precision(dev: Path, layer: Layer) -> str:
     from qam.models.label_checking import doubts, read_inputs
 
-    decisions = decisions_in({"dev": read_content(dev)}, layer)
+    decisions = decisions_in({"dev": load_split(dev)}, layer)
     inputs, shares = read_inputs(decisions, layer), []
     for seed in SEEDS:
         noisy, changed = with_a_tenth_changed(decisions, seed)

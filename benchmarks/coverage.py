@@ -16,7 +16,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from qam.metrics.agreement.coefficients import OVERALL, pair_figures, pair_sums, statistics
-from qam.metrics.agreement.ratings import Ratings
 from qam.metrics.agreement.rounds import pooled_f1_figures
 from qam.metrics.agreement.tally import Tally
 from qam.metrics.intervals import ITEM, Figures, Floats, intervals, jackknife, tested_differences
@@ -93,7 +92,7 @@ def _agreement(design: Design) -> Iterator[_Study]:
     labels = range(len(design.shares))
     crews, answers = list(combinations(range(people), readers)), np.array(list(product(labels, repeat=readers)))
     items = [dict(zip(map(str, crew), map(str, its), strict=True)) for crew in crews for its in answers]
-    tally = Tally(Ratings(list(map(str, labels)), {str(n): item for n, item in enumerate(items)}))
+    tally = Tally([(item, 1) for item in items], list(map(str, labels)), anonymous=False)
 
     def chances(documents: _Documents) -> Floats:
         # No two annotators are equally good.
@@ -105,7 +104,7 @@ def _agreement(design: Design) -> Iterator[_Study]:
         return np.asarray(turns[:, :, None] * chances(documents)[:, None]).reshape(len(turns), -1)
 
     kinds = [*OVERALL, *["kappa of a label"] * len(labels), *["kappa of an annotator"] * people]
-    yield _Study(in_turns, tally.sums()[list(tally.pattern_of.values())], lambda sums: statistics(tally, sums), kinds)
+    yield _Study(in_turns, tally.sums()[tally.patterns], lambda sums: statistics(tally, sums), kinds)
     yield _Study(chances, pair_sums(*answers.T[:2], len(labels)), pair_figures, ["kappa of a pair"])
     marks = (answers > 0).sum(1)
     sums = np.column_stack([marks, marks * (readers - 1), marks * (marks - 1)])

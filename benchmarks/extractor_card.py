@@ -21,11 +21,11 @@ from benchmarks.whole_articles import whole_articles
 from qam.corpus.overlap import text_key
 from qam.corpus.splits import Content
 from qam.corpus.windows import cut, join
-from qam.metrics.scoring.scores import score_windows
+from qam.metrics.scoring.scores import score
 from qam.models.base.loading import load_predictor, open_run
 from qam.models.base.predictor import Predictor
 from qam.models.extract import Extractor
-from qam.models.sentence.batches import Reader, Reading, Texts
+from qam.models.sentence.batches import Outputs, Reader, Texts
 from qam.models.training.gold import Gold
 from qam.reports.base.wording import f1_with_interval
 from qam.schema import Document, Window
@@ -36,16 +36,16 @@ _Pair = tuple[str, str, str]
 def remember_readings() -> None:
     """The variants below share most of their sentences."""
     read = Reader.read
-    known: dict[Texts, Reading] = {}
+    known: dict[Texts, Outputs] = {}
 
-    def read_once(model: Reader, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Reading:
+    def read_once(model: Reader, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Outputs") -> Outputs:
         new = [pair for pair in texts if pair not in known]
         fresh = read(model, new, dtype, title)
         for n, pair in enumerate(new):
-            known[pair] = Reading({name: values[n] for name, values in fresh.logits.items()}, fresh.vectors[n])
+            known[pair] = Outputs({name: values[n] for name, values in fresh.logits.items()}, fresh.vectors[n])
         rows = [known[pair] for pair in texts]
         logits = {name: torch.stack([row.logits[name] for row in rows]) for name in fresh.logits}
-        return Reading(logits, torch.stack([row.vectors for row in rows]))
+        return Outputs(logits, torch.stack([row.vectors for row in rows]))
 
     Reader.read = read_once  # type: ignore[assignment]
 
@@ -102,19 +102,19 @@ def report(data: Path, model: Path | None) -> None:
         click.echo(f"{title}: " + "; ".join(f"by {u} {f1_with_interval(scores[u]['quadruplet'])}" for u in units))
 
     usual = predicted(test)
-    show("As published", score_windows(test, [w.labels for w in usual]))
+    show("As published", score(test, [w.labels for w in usual]))
     bare = [
         replace(w, sentences=tuple(s.replace(" [ref]", "").replace("[ref]", "") for s in w.sentences)) for w in test
     ]
-    show("Without [ref]", score_windows(test, [w.labels for w in predicted(bare)]))
+    show("Without [ref]", score(test, [w.labels for w in predicted(bare)]))
     alone = [replace(window, doc_id=str(number)) for number, window in enumerate(test)]
-    show("Each window alone", score_windows(test, [w.labels for w in predicted(alone)]))
+    show("Each window alone", score(test, [w.labels for w in predicted(alone)]))
     for shift in (0, 5, 10):
         recut = [replace(w, doc_id=w.doc_id.split()[0]) for w in predicted(_recut(passages, shift))]
         labels = [*(() for _ in test), *(w.labels for w in recut)]
         show(
             f"Recut, shifted by {shift}",
-            score_windows([*test, *(replace(w, labels=()) for w in recut)], labels),
+            score([*test, *(replace(w, labels=()) for w in recut)], labels),
             ["article"],
         )
 
@@ -123,9 +123,9 @@ def report(data: Path, model: Path | None) -> None:
         click.echo(f"{title} types: " + ", ".join(f"{name} {n / types.total():.1%}" for name, n in types.most_common()))
     _show_calibration("passages", documents, predictor)
     for threshold in (0.05, predictor.threshold, 0.2, 0.3):
-        kept = score_windows(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])[
-            "window"
-        ]["quadruplet"]
+        kept = score(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])["window"][
+            "quadruplet"
+        ]
         click.echo(f"Threshold {threshold}: P {kept['precision']:.1%}, R {kept['recall']:.1%}")
 
     click.echo(f"Pairs by article, from given sentences: {_pair_scores(_pairs(usual), gold)}")

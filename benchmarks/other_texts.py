@@ -15,7 +15,7 @@ import click
 
 import qam
 from benchmarks.other_topics import HELD_OUT_ACTIONS, Row, bare_claims, held_out_action, read_rows
-from qam.corpus.window_files import parse_stance
+from qam.corpus.entries import parse_stance
 from qam.files.text import read_json
 from qam.schema import Extraction, Sentence, Stance
 

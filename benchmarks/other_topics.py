@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from qam.corpus.window_files import parse_stance
+from qam.corpus.entries import parse_stance
 from qam.files.text import read_json
 from qam.schema import Argument, Document, Stance
 from qam.text.splitting import split_document

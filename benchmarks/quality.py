@@ -18,8 +18,8 @@ from benchmarks.plain import examples_of, plain_steps
 from qam.cli.process import keep_freed_memory
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
-from qam.corpus.window_files import read_corpus
-from qam.metrics.scoring.scores import score_windows
+from qam.corpus.splits import read_corpus
+from qam.metrics.scoring.scores import score
 from qam.models.base.recipes import load_recipe
 from qam.models.base.runs import Progress
 from qam.models.seq2seq.decoding import generate
@@ -40,7 +40,7 @@ def validate(model: QuadTag, windows: list[Window]) -> dict[str, object]:
         for e in examples
     )
     generations = generate(packed, model.codec, windows, limit=model.recipe.max_target_tokens)
-    scores = score_windows(windows, [generation.quadruplets for generation in generations])["window"]
+    scores = score(windows, [generation.quadruplets for generation in generations])["window"]
     return {
         "loss": loss / sum(len(example.target.tokens) for example in examples),
         **{view: scores[view] for view in ("claim", "claim_evidence", "quadruplet")},

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import qam
 from benchmarks.processes import run_module
-from qam.annotation.campaign import Answer, Campaign, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
+from qam.annotation.history import Answer
 from qam.annotation.questions import NO
 
 SENTENCES, CLAIMS_EACH = 60, 5

@@ -6,10 +6,11 @@ from .annotation.planning import grow_campaign as grow_campaign, init_campaign a
 from .annotation.status import campaign_status as campaign_status, item_history as item_history
 from .annotation.studio.server import serve as serve
 from .annotation.team import reassign as reassign
-from .corpus.document_files import read_documents as read_documents, write_documents as write_documents
+from .corpus.document_files import write_documents as write_documents
 from .corpus.iam.build import build_from_iam as build_from_iam
 from .corpus.iam.fetch import fetch_data as fetch_data
 from .corpus.resplit import split_corpus as split_corpus
+from .corpus.splits import read_documents as read_documents
 from .corpus.stats import corpus_stats as corpus_stats
 from .corpus.validate import validate_corpus as validate_corpus
 from .corpus.window_files import read_split as read_split, write_split as write_split

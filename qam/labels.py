@@ -1,9 +1,10 @@
-"""The labels of a scheme, and how a typed name finds one."""
+"""The layers of an argument, the labels of a scheme, and how a typed name finds one."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 
 from qam.errors import suggest
@@ -23,6 +24,20 @@ def names_in(names: str | Iterable[str] | None) -> list[str]:
 def _number(folded: str) -> float | None:
     plain = folded.replace("\N{MINUS SIGN}", "-").replace(",", ".")
     return float(plain) if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", plain) else None
+
+
+class Layer(StrEnum):
+    """The decisions that make up an argument, in the order in which they are made."""
+
+    CLAIM = "claim"
+    STANCE = "stance"
+    LINK = "link"
+    TYPE = "type"
+
+
+# The labels of the two layers that ask whether something is there at all.
+MARKED: dict[str, str] = {Layer.CLAIM.value: "Claim", Layer.LINK.value: "Evidence"}
+UNMARKED = "No"
 
 
 @dataclass(frozen=True)

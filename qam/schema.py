@@ -1,16 +1,15 @@
 """The vocabulary that every layer shares."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from qam.display.frames import data_frame
 from qam.display.notebook import marked_text
-from qam.display.view import View
 from qam.errors import QamError
-from qam.labels import Label as Label, Scheme as Scheme, fold as fold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,11 +65,6 @@ class Window:
     sentences: tuple[str, ...]
     labels: tuple[Quadruplet, ...] = ()
 
-    @property
-    def key(self) -> tuple[str, str]:
-        """Of its document."""
-        return self.doc_id, self.topic
-
 
 class Sentence(NamedTuple):
     """`text` is the document's characters from `start` to `end`. `plain` is the same without markup or line breaks.
@@ -89,6 +83,8 @@ class Sentence(NamedTuple):
 
 
 Link = tuple[int, int]
+# A document's id and topic.
+Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -123,6 +119,19 @@ class Argument:
     def quadruplets(self) -> tuple[Quadruplet, ...]:
         """One for each link."""
         return tuple(Quadruplet(*link, self.claims[link[0]], kind) for link, kind in self.links.items())
+
+    @cached_property
+    def claim_numbers(self) -> dict[int, int]:
+        """For showing the argument: each claim's place among the claims, from 1."""
+        return {claim: number for number, claim in enumerate(sorted(self.claims), 1)}
+
+    @cached_property
+    def served_by(self) -> dict[int, list[Quadruplet]]:
+        """The quadruplets of each evidence sentence."""
+        served: dict[int, list[Quadruplet]] = {}
+        for label in sorted(self.quadruplets):
+            served.setdefault(label.evidence, []).append(label)
+        return served
 
     def renumbered(self, new_index: Mapping[int, int]) -> "Argument":
         """The part that lies in these sentences, under their new indices."""
@@ -166,16 +175,36 @@ class Document:
     argument: Argument | None = None
 
     @property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> Key:
         """One text under two topics is two documents."""
         return self.id, self.topic
 
+    @cached_property
+    def plain(self) -> tuple[str, ...]:
+        """Each sentence as models and annotators read it."""
+        return tuple(sentence.plain for sentence in self.sentences)
+
+    @property
+    def labels(self) -> tuple[Quadruplet, ...]:
+        """One for each link."""
+        return self.argument.quadruplets if self.argument else ()
+
+    def only(self, indices: Sequence[int]) -> "Document":
+        """These sentences alone, with the part of the argument that lies in them."""
+        return replace(
+            self,
+            sentences=tuple(self.sentences[index] for index in indices),
+            paragraphs=tuple(self.paragraphs[index] for index in indices),
+            kinds=tuple(self.kinds[index] for index in indices),
+            argument=self.argument and self.argument.renumbered({old: new for new, old in enumerate(indices)}),
+        )
+
     def to_pandas(self, *, sentences: bool = False) -> "pd.DataFrame":
         """A row for each link and each claim without evidence; or, with `sentences`, for each sentence."""
-        return data_frame([view_of(self)], sentences=sentences)
+        return data_frame([(self.id, self)], sentences=sentences)
 
     def _repr_html_(self) -> str:
-        return marked_text(view_of(self))
+        return marked_text(self, [self.id])
 
 
 class ScoredQuadruplet(NamedTuple):
@@ -209,33 +238,37 @@ class ScoredClaim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Extraction:
-    """A document, its sentences, and the quadruplets found in it, in order of claim and evidence.
+class Extraction(Document):
+    """A document whose argument a model found. `Extractor.extract` returns one.
 
-    `claims` has those without evidence too. `topic_read_as` is what a claim with the stance Support agrees with.
-    `paragraphs` and `kinds` are those of a `Document`. `language` is a code such as "en", or empty if the text is too
-    short to tell. If the model does not read that language, `unread` says so, and there are no claims.
-
-    `Extractor.extract` returns one. In a notebook it shows its text, with the claims and evidence marked.
+    `topic_read_as` is what a claim with the stance Support agrees with. `language` is a code such as "en", or empty if
+    the text is too short to tell. If the model does not read that language, `unread` says so, and there is no argument.
 
     >>> import qam
-    >>> sentence = qam.Sentence("Bans work, as Oslo shows.", 0, 25, "Bans work, as Oslo shows.")
-    >>> found = qam.ScoredQuadruplet(0, 0, qam.Stance.SUPPORT, "Case", 0.8)
-    >>> extraction = qam.Extraction("Should we ban cars?", sentence.text, (sentence,), (found,))
-    >>> extraction.to_pandas()[["claim_text", "stance", "type", "score"]].values.tolist()
-    [['Bans work, as Oslo shows.', 'Support', 'Case', 0.8]]
+    >>> found = qam.Extractor.load("fast").extract("It rained.", topic="Should we ban cars?")
+    >>> found.plain, found.quadruplets
+    (('It rained.',), ())
     """
 
-    topic: str
-    text: str = field(repr=False)
-    sentences: tuple[Sentence, ...]
-    quadruplets: tuple[ScoredQuadruplet, ...]
-    claims: tuple[ScoredClaim, ...] = ()
     topic_read_as: str = ""
-    paragraphs: tuple[int, ...] = field(default=(), repr=False)
-    kinds: tuple[str | None, ...] = field(default=(), repr=False)
     language: str = ""
     unread: str = ""
+
+    @classmethod
+    def of(cls, document: Document, **about: str) -> "Extraction":
+        return cls(**{its.name: getattr(document, its.name) for its in fields(Document)} | about)
+
+    @cached_property
+    def claims(self) -> tuple[ScoredClaim, ...]:
+        """Those without evidence too."""
+        found = self.argument or Argument()
+        return tuple(ScoredClaim(claim, stance, found.claim_scores[claim]) for claim, stance in found.claims.items())
+
+    @cached_property
+    def quadruplets(self) -> tuple[ScoredQuadruplet, ...]:
+        """In order of claim and evidence."""
+        found = self.argument or Argument()
+        return tuple(ScoredQuadruplet(*q, found.link_scores[q.claim, q.evidence]) for q in found.quadruplets)
 
     def by_claim(self) -> dict[int, list[ScoredQuadruplet]]:
         """The quadruplets of each claim that has evidence, by the index of its sentence."""
@@ -255,43 +288,13 @@ class Extraction:
 
     def to_pandas(self, *, sentences: bool = False) -> "pd.DataFrame":
         """A row for each quadruplet and each claim without evidence; or, with `sentences`, for each sentence."""
-        return data_frame([view_of(self)], sentences=sentences).drop(columns="doc_id")
+        return super().to_pandas(sentences=sentences).drop(columns="doc_id")
 
     def _repr_html_(self) -> str:
-        return marked_text(view_of(self))
+        return marked_text(self, [], self.unread)
 
 
-def extraction_of(
-    document: Document, quadruplets: Iterable[ScoredQuadruplet], claims: Iterable[ScoredClaim], topic_read_as: str = ""
-) -> Extraction:
-    found = tuple(quadruplets), tuple(claims), topic_read_as
-    return Extraction(document.topic, document.text, document.sentences, *found, document.paragraphs, document.kinds)
-
-
-def argument_in(extraction: Extraction) -> Argument:
-    """An extraction that a program made by hand may list its claims in its quadruplets alone."""
-    found, claims = extraction.quadruplets, extraction.claims
-    stances = {q.claim: q.stance for q in found} | {claim.sentence: claim.stance for claim in claims}
-    return Argument(
-        dict(sorted(stances.items())),
-        {(q.claim, q.evidence): q.type for q in found},
-        {claim.sentence: claim.score for claim in claims},
-        {(q.claim, q.evidence): q.score for q in found},
-    )
-
-
-def view_of(shown: Document | Extraction) -> View:
-    if isinstance(shown, Document):
-        name, metadata, argument, unread = shown.id, shown.metadata, shown.argument, ""
-    else:
-        name, metadata, argument, unread = None, {}, None if shown.unread else argument_in(shown), shown.unread
-    parts: dict[str, Any] = vars(argument or Argument()) | {"unread": unread}
-    return View(name, shown.topic, shown.text, shown.sentences, metadata, annotated=argument is not None, **parts)
-
-
-def to_pandas(
-    items: Iterable[Document | Extraction] | Mapping[Any, Document | Extraction], *, sentences: bool = False
-) -> "pd.DataFrame":
+def to_pandas(items: Iterable[Document] | Mapping[Any, Document], *, sentences: bool = False) -> "pd.DataFrame":
     """One DataFrame of many documents or extractions, with the rows and columns of `Document.to_pandas`.
 
     An extraction's `doc_id` is its position in the list, or its key in the dict.
@@ -301,11 +304,11 @@ def to_pandas(
     >>> list(frame.columns[:6])
     ['doc_id', 'topic', 'claim', 'evidence', 'stance', 'type']
     """
-    if isinstance(items, Document | Extraction):
+    if isinstance(items, Document):
         return items.to_pandas(sentences=sentences)
-    views = []
+    named = []
     for key, item in items.items() if isinstance(items, Mapping) else enumerate(items):
-        if not isinstance(item, Document | Extraction):
+        if not isinstance(item, Document):
             raise QamError(f"to_pandas takes documents or extractions, not {type(item).__name__}. Try read_documents.")
-        views.append(view_of(item) if isinstance(item, Document) else view_of(item)._replace(id=key))
-    return data_frame(views, sentences=sentences)
+        named.append((key if isinstance(item, Extraction) else item.id, item))
+    return data_frame(named, sentences=sentences)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from qam.schema import Quadruplet, Stance, fold
+from qam.labels import fold
+from qam.schema import Quadruplet, Stance
 
 GROUP_SEPARATOR = "[SEP]"
 ITEM_SEPARATOR = "|"

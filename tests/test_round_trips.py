@@ -12,7 +12,8 @@ from qam.corpus.fragments import LoneSentence, Pair, read_fragments
 from qam.corpus.iam.files import read_blocks, read_claim_rows
 from qam.corpus.schemes import default_scheme, read_scheme, scheme_to_json
 from qam.files.tables import read_table
-from qam.schema import Quadruplet, Stance, Window, fold
+from qam.labels import fold
+from qam.schema import Quadruplet, Stance, Window
 from qam.templates import TEMPLATES
 from qam.text.sentences import split_sentences
 

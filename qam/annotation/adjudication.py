@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from qam.annotation.campaign import State, open_campaign
-from qam.annotation.history import COMMAND, Answer
-from qam.annotation.settled import is_ruled
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import COMMAND, Answer, State
 from qam.errors import QamError
 from qam.files.text import PathLike
 
@@ -38,7 +37,7 @@ def refer_suspects(workspace: PathLike, items: Iterable[str]) -> int:
     A referral cannot reopen an item that has been ruled on, so that is passed over.
     """
     with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
-        added = sorted({item for item in items if not is_ruled(campaign, item)} - campaign.referred)
+        added = sorted({item for item in items if not campaign.histories[item].rulings} - campaign.referred)
         campaign.workspace.append("referrals", ({"item": item, "by_audit": 1} for item in added))
         return len(added)
 

@@ -1,65 +1,49 @@
-"""The corpus that a workspace holds: QAM's windows, or documents."""
+"""The copy of the corpus that a workspace holds."""
 
 import json
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable
 from typing import NamedTuple
 
-from qam.annotation.items import Evidence, Item, evidence_in, item_id
+from qam.annotation.items import Evidence, evidence_in, item_id
 from qam.annotation.workspace import Workspace
-from qam.corpus.document_files import parse_document
-from qam.corpus.window_files import Corpus, are_documents, parse_window
-from qam.corpus.windows import cut
-from qam.schema import Document, Scheme
-
-
-def stored_documents(store: Workspace, scheme: Scheme) -> dict[str, list[Document]]:
-    """By split, and empty for a campaign on windows. Where two corpora hold a document, the later one's stands."""
-    found: dict[tuple[str, str], tuple[str, Document]] = {}
-    for (content,) in store.rows("corpora", "content"):
-        for split, entries in json.loads(content).items():
-            if not are_documents(entries):
-                return {}
-            for entry in entries:
-                document = parse_document(entry, scheme, str(store.folder))
-                found[document.key] = split, document
-    splits: dict[str, list[Document]] = {}
-    for split, document in found.values():
-        splits.setdefault(split, []).append(document)
-    return splits
+from qam.corpus.splits import Corpus, Split, parse_split, pooled
+from qam.labels import Scheme
+from qam.schema import Document
 
 
 class StoredCorpus(NamedTuple):
     splits: Corpus
-    # A sentence that was not assigned yet has no item.
-    item_ids: dict[Evidence, str]
+    # Format 1 knew a document by its id alone, so one of its items answers for a sentence under each of its topics.
+    early_items: dict[Evidence, str]
+
+    @property
+    def texts(self) -> list[Document]:
+        return [text for split in self.splits.values() for text in split.texts]
+
+    def rewritten(self, change: Callable[[Document], Document]) -> "StoredCorpus":
+        return self._replace(splits={name: split.rewritten(change) for name, split in self.splits.items()})
 
 
-def stored_corpus(store: Workspace, scheme: Scheme, items: Iterable[Item]) -> StoredCorpus:
-    """What a typing campaign asks about, as windows. Where two hold the same document, the later one's windows stand.
+def stored_form(corpus: Corpus) -> str:
+    return json.dumps({name: split.to_json() for name, split in corpus.items() if split})
 
-    A document is its id and its topic. Format 1 knew it by its id alone, and what it stored keeps that meaning: one
-    of its items answers for the sentence under each topic that the document had then.
-    """
-    own_ids = {item.subject(): item.id for item in items}
-    if splits := stored_documents(store, scheme):
-        return StoredCorpus({split: cut(its, whole=True)[0] for split, its in splits.items()}, own_ids)
-    early_items = {item for item, version in store.rows("items", "id", "format_version") if version == 1}
-    corpus: Corpus = {}
-    item_ids: dict[Evidence, str] = {}
-    for content, version in store.rows("corpora", "content", "format_version"):
+
+def stored_corpus(store: Workspace, scheme: Scheme) -> StoredCorpus:
+    """Where two of the corpora that were added hold a document, the later one's stands."""
+    splits: dict[str, Split] = {}
+    early_items: dict[Evidence, str] = {}
+    for content, version in store.each_row("corpora", "content", "format_version"):
         added = {
-            split: [parse_window(entry, scheme, str(store.folder)) for entry in entries]
-            for split, entries in json.loads(content).items()
+            name: parse_split(entries, store.folder, scheme) for name, entries in json.loads(content).items() if entries
         }
-        documents = {(window.doc_id, window.topic) for window in chain(*added.values())}
+        texts = pooled(added.values()).texts
+        replaced = {text.id if version == 1 else text.key for text in texts}
         if version == 1:
-            ids = {doc_id for doc_id, _ in documents}
-            documents |= {(w.doc_id, w.topic) for w in chain(*corpus.values()) if w.doc_id in ids}
-            for evidence in evidence_in(chain(*added.values())):
-                if (item := item_id(evidence.doc_id, evidence.sentence)) in early_items:
-                    item_ids[evidence] = item
-        corpus = {split: [w for w in kept if (w.doc_id, w.topic) not in documents] for split, kept in corpus.items()}
-        for split, windows in added.items():
-            corpus.setdefault(split, []).extend(windows)
-    return StoredCorpus(corpus, item_ids | own_ids)
+            early = {item for item, its_version in store.rows("items", "id", "format_version") if its_version == 1}
+            ids = {evidence: item_id(evidence.doc_id, evidence.sentence) for evidence in evidence_in(texts)}
+            early_items |= {evidence: item for evidence, item in ids.items() if item in early}
+        for name, split in splits.items():
+            splits[name] = split.where(lambda text: replaced.isdisjoint((text.id, text.key)))  # noqa: B023
+        for name, split in added.items():
+            splits[name] = pooled([splits[name], split]) if name in splits else split
+    return StoredCorpus(splits, early_items)

@@ -1,76 +1,53 @@
-"""Take a user's corpus into a campaign: which campaign it calls for, and the copy that the workspace keeps."""
+"""Take a user's corpus into a campaign."""
 
-import json
 import logging
-from collections.abc import Mapping
-from itertools import chain
-from typing import NamedTuple
+from dataclasses import replace
 
 from qam.annotation.campaign import Campaign
-from qam.corpus.document_files import document_to_json
-from qam.corpus.iam.build import with_types
-from qam.corpus.splits import read_contents
-from qam.corpus.window_files import SPLITS, UNSPLIT, Corpus, window_to_json
+from qam.corpus.splits import Corpus, pooled, read_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike
-from qam.schema import Document
+from qam.labels import Layer
+from qam.schema import Argument, Document
 
 log = logging.getLogger(__name__)
 
 
-class Intake(NamedTuple):
-    """By split. One of the two is empty."""
-
-    windows: Corpus
-    documents: Mapping[str, list[Document]]
-
-    @property
-    def needs_arguments(self) -> bool:
-        """Whether it has documents that nobody has annotated. Otherwise only the evidence's types are asked."""
-        return any(document.argument is None and document.sentences for document in chain(*self.documents.values()))
-
-    def content(self) -> str:
-        windows = {split: list(map(window_to_json, its)) for split, its in self.windows.items()}
-        return json.dumps(windows or {split: list(map(document_to_json, its)) for split, its in self.documents.items()})
+def needs_arguments(corpus: Corpus) -> bool:
+    """Whether it has documents that nobody has annotated. Otherwise only the evidence's types are asked."""
+    return any(text.argument is None and text.sentences for text in pooled(corpus.values()).texts)
 
 
-def read_intake(corpus: PathLike) -> Intake:
-    """A lone file with a name of its own becomes the train split, or documents that are not yet split."""
-    contents = read_contents(corpus)
-    windows = {
-        name if name in SPLITS else "train": [with_types(window, {}) for window in content.windows]
-        for name, content in contents.items()
-        if content.windows
-    }
-    documents = {name if name in SPLITS else UNSPLIT: c.documents for name, c in contents.items() if c.documents}
-    intake = Intake(windows, documents)
-    if not intake.needs_arguments and not any(text.labels for content in contents.values() for text in content.texts):
+def _untyped(text: Document) -> Document:
+    given = text.argument or Argument()
+    return replace(text, argument=replace(given, links=dict.fromkeys(given.links)))
+
+
+def read_intake(corpus: PathLike) -> Corpus:
+    """The copy that a workspace keeps."""
+    given = {split.usual_name(name): split for name, split in read_corpus(corpus).items()}
+    if not needs_arguments(given) and not any(text.labels for text in pooled(given.values()).texts):
         raise QamError(f"{corpus} has no evidence sentences, so there is nothing to annotate. Check the corpus.")
-    return intake
+    return {name: split if split.is_whole else split.rewritten(_untyped) for name, split in given.items()}
 
 
-def _sentences(document: Document) -> list[str]:
-    return [sentence.plain for sentence in document.sentences]
-
-
-def addition(campaign: Campaign, corpus: PathLike) -> Intake:
-    """What a further corpus adds to a campaign. A document that people have been given never changes."""
-    intake = read_intake(corpus)
-    if bool(intake.documents) != bool(campaign.documents):
-        kind = "documents" if campaign.documents else "windows"
-        raise QamError(f"The campaign is on {kind}, and {corpus} is not. Convert it with `qam export --format {kind}`.")
-    if intake.needs_arguments and campaign.reach is None:
+def addition(campaign: Campaign, corpus: PathLike) -> Corpus:
+    """What a further corpus adds to a campaign. A document whose sentences people have been given never changes."""
+    offered, stored = read_intake(corpus), pooled(campaign.corpus.splits.values())
+    if (unit := stored.unit) != pooled(offered.values()).unit:
+        raise QamError(f"The campaign is on {unit}, and {corpus} is not. Convert it with `qam export --format {unit}`.")
+    if needs_arguments(offered) and Layer.CLAIM not in campaign.layers:
         raise QamError(
             f"{corpus} has documents that are not annotated, and this campaign only types given evidence. "
             "Start another campaign for them, with another -w."
         )
-    given = {page.key for page in campaign.pages.values()} if campaign.reach is not None else set()
-    documents: dict[str, list[Document]] = {}
-    for split, offered in intake.documents.items():
-        for document in offered:
-            stored = campaign.documents.get(document.key)
-            if stored and document.key in given and (document.argument or _sentences(document) != _sentences(stored)):
-                log.warning("%s has changed since it was assigned, so the campaign keeps it as it was.", document.id)
-            elif document != stored:
-                documents.setdefault(split, []).append(document)
-    return Intake(intake.windows, documents)
+    given = {page.key for page in campaign.pages.values() if page.numbers}
+
+    def is_new(text: Document) -> bool:
+        known = campaign.documents.get(text.key)
+        if known and text.key in given and (text.argument or text.plain != known.plain):
+            log.warning("%s has changed since it was assigned, so the campaign keeps it as it was.", text.id)
+            return False
+        return text != known or not stored.is_whole
+
+    return {name: split.where(is_new) for name, split in offered.items()}

@@ -1,4 +1,4 @@
-"""What annotators are asked about: one item for each evidence sentence of an article."""
+"""What a question of types asks about: one item for each evidence sentence of an article."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qam.schema import Window
+from qam.schema import Document
 
 EVIDENCE_TYPE = "evidence-type"
 _CONTEXT_SENTENCES = 3
@@ -21,8 +21,8 @@ class Evidence(NamedTuple):
     sentence: str
 
 
-def evidence_in(windows: Iterable[Window]) -> set[Evidence]:
-    return {Evidence(w.doc_id, w.topic, w.sentences[label.evidence]) for w in windows for label in w.labels}
+def evidence_in(texts: Iterable[Document]) -> set[Evidence]:
+    return {Evidence(*text.key, text.plain[label.evidence]) for text in texts for label in text.labels}
 
 
 @dataclass(frozen=True)
@@ -50,23 +50,23 @@ def item_id(doc_id: str, evidence: str, *further: str) -> str:
     return "ev-" + hashlib.sha256(json.dumps([EVIDENCE_TYPE, doc_id, evidence, *further]).encode()).hexdigest()[:14]
 
 
-def items_of(windows: Iterable[Window], known: Mapping[Evidence, str]) -> list[Item]:
+def items_of(texts: Iterable[Document], known: Mapping[Evidence, str]) -> list[Item]:
     """Items in reading order, for the sentences that have no `known` id.
 
-    Each lists every claim that its sentence serves, in whichever window.
+    Each lists every claim that its sentence serves, in whichever of the texts.
     """
     claims: dict[Evidence, dict[str, None]] = defaultdict(dict)
-    places: dict[Evidence, list[tuple[Window, int]]] = defaultdict(list)
-    for window in windows:
-        for label in sorted(window.labels, key=lambda q: (q.evidence, q.claim)):
-            key = Evidence(window.doc_id, window.topic, window.sentences[label.evidence])
+    places: dict[Evidence, list[tuple[Document, int]]] = defaultdict(list)
+    for text in texts:
+        for label in sorted(text.labels, key=lambda q: (q.evidence, q.claim)):
+            key = Evidence(*text.key, text.plain[label.evidence])
             if key not in known:
-                claims[key][window.sentences[label.claim]] = None
-                places[key].append((window, label.evidence))
+                claims[key][text.plain[label.claim]] = None
+                places[key].append((text, label.evidence))
     items, taken = [], set(known.values())
     for key, found in places.items():
-        window, index = max(found, key=lambda place: sum(map(len, _context(*place))))
-        before, after = map(" ".join, _context(window, index))
+        text, index = max(found, key=lambda place: sum(map(len, _context(*place))))
+        before, after = map(" ".join, _context(text, index))
         # The topic joins the hash only where it must, so that a sentence keeps the id that it always had.
         name = item_id(key.doc_id, key.sentence)
         if name in taken:
@@ -76,5 +76,5 @@ def items_of(windows: Iterable[Window], known: Mapping[Evidence, str]) -> list[I
     return items
 
 
-def _context(window: Window, index: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    return window.sentences[:index][-_CONTEXT_SENTENCES:], window.sentences[index + 1 :][:_CONTEXT_SENTENCES]
+def _context(text: Document, index: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return text.plain[:index][-_CONTEXT_SENTENCES:], text.plain[index + 1 :][:_CONTEXT_SENTENCES]

@@ -6,16 +6,13 @@ import logging
 import random
 import secrets
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, MAIN, PILOT, Campaign, open_campaign
-from qam.annotation.corpora import stored_corpus
-from qam.annotation.intake import addition, read_intake
-from qam.annotation.items import items_of
-from qam.annotation.pages import Page, claim_pages
-from qam.annotation.pairing import by_document, rotating_pairs
+from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign, open_campaign
+from qam.annotation.corpora import stored_form
+from qam.annotation.intake import addition, needs_arguments, read_intake
+from qam.annotation.pages import Page
 from qam.annotation.questions import CLAIMS, EVIDENCE
 from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock
@@ -23,8 +20,9 @@ from qam.corpus.origins import credit_of
 from qam.corpus.schemes import read_scheme, scheme_for, scheme_to_json
 from qam.errors import QamError
 from qam.files.text import PathLike, read_text
+from qam.labels import Scheme
+from qam.metrics.agreement.ratings import MAIN, PILOT
 from qam.resources import resource
-from qam.schema import Scheme
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +37,8 @@ _ONLY_FOR_ARGUMENTS = (
 
 def _unasked(campaign: Campaign) -> list[Page]:
     """The pages of the first question that are not yet in the campaign, in reading order."""
-    if campaign.reach is None:
-        splits, item_ids = stored_corpus(campaign.workspace, campaign.scheme, campaign.items.values())
-        return list(map(Page.of_item, items_of(chain(*splits.values()), item_ids)))
-    unannotated = (document for document in campaign.documents.values() if document.argument is None)
-    return [page for document in unannotated for page in claim_pages(document) if page.id not in campaign.pages]
+    question = campaign.first_question
+    return question.unasked(campaign.corpus, campaign.counted_pages(question.name))
 
 
 def _size(pages: Sequence[Page]) -> int:
@@ -56,21 +51,11 @@ def _deal(campaign: Campaign, pages: list[Page], wanted: int | None, round_name:
     wanted = _size(pages) if wanted is None else min(wanted, _size(pages))
     if wanted and len(annotators) < 2:
         raise QamError("Fewer than two annotators are left. Bring one in with `qam annotate reassign`.")
-    if campaign.reach is None:
-        chosen = (
-            pages if wanted == len(pages) else [pages[n] for n in sorted(generator.sample(range(len(pages)), wanted))]
-        )
-        pairs = list(islice(rotating_pairs(annotators, generator), len(chosen)))
-    else:
-        shuffled = by_document(pages, generator)
-        before = accumulate((len(page.items) for page in shuffled), initial=0)
-        chosen = [page for page, taken in zip(shuffled, before, strict=False) if taken < wanted]
-        # Sorted, so that each pair gets a run of pages, and so reads most of its documents whole.
-        pairs = sorted(campaign.next_pairs(CLAIMS, len(chosen)))
-    pair_of = {page.id: pair for page, pair in zip(chosen, pairs, strict=True)}
+    question = campaign.first_question
+    pair_of = question.deal(pages, wanted, annotators, campaign.dealt(question), generator) if wanted else {}
     dealt = [(page, annotators if round_name == PILOT else pair_of[page.id]) for page in pages if page.id in pair_of]
     campaign.assign(dealt, round_name)
-    return _size(chosen)
+    return _size([page for page, _ in dealt])
 
 
 def _guidelines(claims: PathLike | None, evidence: PathLike | None) -> dict[str, str]:
@@ -118,18 +103,18 @@ def init_campaign(
         raise QamError("Each sentence needs two annotators. Name at least two, as in --annotators ana,ben.")
     folder, intake, label_scheme = Path(workspace), read_intake(corpus), scheme_for(corpus, scheme)
     guidelines = _guidelines(claim_guidelines, evidence_guidelines)
-    if intake.needs_arguments:
+    if needs_arguments(intake):
         reach = DEFAULT_REACH if reach is None else reach
         if not 0 <= reach <= MOST_REACH:
             raise QamError(f"The reach is {reach}. Give 0 to {MOST_REACH} sentences.")
         guidelines = (
             _guidelines(resource("guidelines", "claims.md"), resource("guidelines", "evidence.md")) | guidelines
         )
-        if done := sum(document.argument is not None for document in chain(*intake.documents.values())):
+        if done := sum(text.argument is not None for split in intake.values() for text in split.texts):
             log.warning("%d document(s) are annotated already. Nobody is asked about them, and they are kept.", done)
     elif guidelines or reach is not None:
         raise QamError(_ONLY_FOR_ARGUMENTS)
-    content = intake.content()
+    content = stored_form(intake)
     settings = {
         "corpus": hashlib.sha256(content.encode()).hexdigest(),
         "annotators": sorted(annotators),
@@ -191,7 +176,7 @@ def grow_campaign(
         store = before.workspace
         revised = read_scheme(scheme) if scheme else before.scheme
         guidelines = before.guidelines | _guidelines(claim_guidelines, evidence_guidelines)
-        if guidelines and before.reach is None:
+        if not guidelines.keys() <= before.questions.keys():
             raise QamError(_ONLY_FOR_ARGUMENTS)
         if lost := [name for name in before.scheme.names if name not in revised.names]:
             raise QamError(
@@ -200,12 +185,12 @@ def grow_campaign(
         if (revised, guidelines) != (before.scheme, before.guidelines):
             _store_scheme(store, revised, guidelines)
         if corpus is not None:
-            content = addition(before, corpus).content()
+            content = stored_form(addition(before, corpus))
             if content not in ("{}", store.rows("corpora", "content")[-1][0]):
                 store.append("corpora", [{"content": content, "format_version": FORMAT_VERSION}])
         campaign = Campaign(store)
         unassigned = _unasked(campaign)
-        asked = _size(campaign.counted_pages(next(iter(campaign.questions))))
+        asked = _size(campaign.counted_pages(campaign.first_question.name))
         generator = random.Random(f"{campaign.settings['seed']} {asked}")
         added = _deal(campaign, unassigned, None if up_to is None else max(0, up_to - asked), MAIN, generator)
         return {"added": added, "items": _size(campaign.counted_pages()), "unassigned": _size(unassigned) - added}

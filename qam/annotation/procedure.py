@@ -3,8 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from qam.annotation.campaign import ADJUDICATOR, MAIN, PILOT, Campaign, State
+from qam.annotation.campaign import Campaign
+from qam.annotation.history import State
 from qam.annotation.pages import Page
+from qam.metrics.agreement.ratings import MAIN, PILOT
 
 
 @dataclass
@@ -44,21 +46,18 @@ class Procedure:
 
 
 def _add_item(asked: Asked, campaign: Campaign, item: str) -> None:
-    state, final = campaign.verdict(item)
+    history = campaign.histories[item]
+    (state, final), labels = history.verdict, set(history.independent_labels.values())
+    is_ruled = state == State.ADJUDICATED
     asked.waiting += state == State.WAITING
-    history, is_ruled = campaign.histories[item], state == State.ADJUDICATED
-    # Most items have one answer from each annotator and nothing more.
-    if state == State.AGREED and len(history.entries) == len(history.raters) and item not in campaign.referred:
-        return
-    labels = set(campaign.independent_labels(item).values())
     if len(labels) > 1:
         asked.differed += 1
         asked.differed_ruled += is_ruled
         asked.differed_open += final is None
-    elif is_ruled or item in campaign.referred:
+    elif is_ruled or history.is_referred:
         asked.referred_by_audit += item in campaign.referred_by_audit
-        asked.referred_by_hand += item in campaign.referred and item not in campaign.referred_by_audit
-        asked.unreferred += item not in campaign.referred
+        asked.referred_by_hand += history.is_referred and item not in campaign.referred_by_audit
+        asked.unreferred += not history.is_referred
         asked.others_ruled += is_ruled
         asked.overruled += is_ruled and bool(labels) and final not in labels
 
@@ -77,7 +76,6 @@ def procedure_of(campaign: Campaign) -> Procedure:
     asked = {name: {question: Asked() for question in campaign.questions} for name in (PILOT, MAIN)}
     ruling: dict[str, set[str]] = {PILOT: set(), MAIN: set()}
     suspended: Counter[str] = Counter()
-    adjudicators = {name for name, role in campaign.roles.items() if role == ADJUDICATOR}
     for page in campaign.pages.values():
         round_name = campaign.rounds[page.id]
         if not campaign.counts(page):
@@ -85,6 +83,6 @@ def procedure_of(campaign: Campaign) -> Procedure:
             continue
         _add_page(asked[round_name][page.question], campaign, page)
         ruled = (item for item in page.items if campaign.verdict(item)[0] == State.ADJUDICATED)
-        ruling[round_name] |= {campaign.histories[item].rulings(adjudicators)[-1].answer.person for item in ruled}
+        ruling[round_name] |= {campaign.histories[item].rulings[-1].answer.person for item in ruled}
     revisions = len(campaign.workspace.rows("schemes", "version")) - 1
     return Procedure(asked, campaign.reach, {name: len(its) for name, its in ruling.items()}, suspended, revisions)

@@ -1,16 +1,19 @@
 """Where a campaign stands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
-from qam.annotation.campaign import ADJUDICATOR, MAIN, PILOT, Answer, Campaign, State, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
+from qam.annotation.history import History, State, Step
 from qam.annotation.pages import Page
-from qam.annotation.questions import EVIDENCE, NO
-from qam.annotation.ratings import bare_ratings, sentence_and_claims
+from qam.annotation.questions import NO, Question
+from qam.annotation.ratings import in_layers
 from qam.files.text import PathLike
+from qam.metrics.agreement.ratings import MAIN, PILOT
 
 
 @dataclass
@@ -29,45 +32,80 @@ class _Work:
     notes: list[dict[str, str]] = field(default_factory=list)
 
 
-def _add_page(work: _Work, campaign: Campaign, page: Page, person: str, said: dict[str, list[Answer]]) -> None:
-    """`said` is all that came back from the person about the page's items."""
-    histories = campaign.histories
-    # An answer whose correction waits is still done, and listed as held back.
-    still_open = {item for item in campaign.asked_on(page, person) if not histories[item].waiting_correction(person)}
-    answered = {item for item in said if item not in still_open and histories[item].is_answered_by(person)}
-    is_theirs = campaign.roles[person] == ADJUDICATOR or person in campaign.raters[page.id]
-    done = answered if is_theirs else set()
-    work.done += len(done)
-    work.open += len(still_open)
-    work.late += len(answered - done)
-    work.pages_open += bool(still_open)
-    work.pages_done += bool(done and not still_open)
-    if seconds := max((a.seconds for answers in said.values() for a in answers if a.label), default=0):
-        work.seconds.append(seconds)
-    # What is wrong with a whole page, such as a skip, is listed once.
-    listed: set[tuple[str, str]] = set()
-    for item, answers in said.items():
-        last = answers[-1]
-        if last.problem and (item in still_open or item in done) and (last.problem, last.place) not in listed:
-            listed.add((last.problem, last.place))
-            entries = work.redo if item in still_open else work.held_back
-            entries.append({"item": item, "problem": last.problem, "place": last.place})
-        if any(answer.note for answer in answers):
-            work.notes.append({"item": item, "note": campaign.histories[item].notes([person])[person]})
+class _Part(NamedTuple):
+    """What an item adds to a person's work."""
+
+    is_open: bool
+    is_done: bool
+    is_late: bool
+    # The last that came back from them, if something is wrong with it.
+    trouble: Step | None
 
 
-def _work(campaign: Campaign, pages: Sequence[Page]) -> dict[str, _Work]:
+def _part(history: History, person: str, adjudicator: str) -> _Part:
+    """An answer whose correction waits is still done, and listed as held back."""
+    is_theirs = person in history.raters or person in history.adjudicators
+    is_asked = history.asks(person) and (person == adjudicator or person in history.raters)
+    is_open = is_asked and person not in history.waiting_corrections
+    is_answered = not is_open and person in history.answered_by
+    last = next((step for step in reversed(history.steps) if step.answer.person == person), None)
+    has_trouble = last and last.answer.problem and (is_open or (is_answered and is_theirs))
+    return _Part(is_open, is_answered and is_theirs, is_answered and not is_theirs, last if has_trouble else None)
+
+
+def _work(campaign: Campaign, pages: Sequence[Page], seconds: Mapping[tuple[str, str], float]) -> dict[str, _Work]:
+    @cache
+    def parts_of(history: History) -> dict[str, _Part]:
+        people = (*history.raters, campaign.adjudicator, *(step.answer.person for step in history.steps))
+        return {person: _part(history, person, campaign.adjudicator) for person in people}
+
     work = {person: _Work() for person in campaign.roles}
     for page in pages:
-        said: dict[str, dict[str, list[Answer]]] = {
-            name: {} for name in (*campaign.raters[page.id], campaign.adjudicator)
-        }
-        for item in page.items:
-            for entry in campaign.histories[item].entries:
-                said.setdefault(entry.answer.person, {}).setdefault(item, []).append(entry.answer)
-        for person, theirs in said.items():
-            _add_page(work[person], campaign, page, person, theirs)
+        histories = list(map(campaign.histories.__getitem__, page.items))
+        with_done, with_open, to_list = set(), set(), set()
+        for history, items in Counter(histories).items():
+            for person, part in parts_of(history).items():
+                its = work[person]
+                if part.is_done:
+                    its.done += items
+                    with_done.add(person)
+                elif part.is_open:
+                    its.open += items
+                    with_open.add(person)
+                its.late += items * part.is_late
+                if part.trouble or person in history.notes:
+                    to_list.add(person)
+        for person in with_done | with_open:
+            work[person].pages_open += person in with_open
+            work[person].pages_done += person not in with_open
+            work[person].seconds += filter(None, [seconds.get((page.id, person))])
+        for person in to_list:
+            _list_remarks(work[person], campaign, page, person)
     return work
+
+
+def _list_remarks(work: _Work, campaign: Campaign, page: Page, person: str) -> None:
+    # What is wrong with a whole page, such as a skip, is listed once.
+    listed: set[tuple[str, str]] = set()
+    for item in page.items:
+        history = campaign.histories[item]
+        part = _part(history, person, campaign.adjudicator)
+        last = part.trouble and campaign.entries[item][part.trouble.position].answer
+        if last and (last.problem, last.place) not in listed:
+            listed.add((last.problem, last.place))
+            remark = {"item": item, "problem": last.problem, "place": last.place}
+            (work.redo if part.is_open else work.held_back).append(remark)
+        if person in history.notes:
+            work.notes.append({"item": item, "note": history.notes[person]})
+
+
+def _seconds(campaign: Campaign) -> dict[tuple[str, str], float]:
+    """By page and person, where Label Studio timed it."""
+    seconds: dict[tuple[str, str], float] = {}
+    for item, person, spent in campaign.workspace.timed_answers():
+        key = campaign.page_of[item].id, person
+        seconds[key] = max(spent, seconds.get(key, 0))
+    return seconds
 
 
 def _minutes_left(campaign: Campaign, work: Sequence[dict[str, _Work]], person: str) -> float | None:
@@ -114,21 +152,39 @@ def _person_status(campaign: Campaign, work: Sequence[dict[str, _Work]], person:
     }
 
 
-def _question_status(
-    campaign: Campaign, question: str, pages: Sequence[Page], work: dict[str, _Work]
-) -> dict[str, Any]:
+def _kappas(campaign: Campaign, question: Question, histories: Counter[History]) -> dict[str, float | None]:
+    """Of the answers as they were given, under "", and of each layer that they tell of."""
     from qam.metrics.agreement.coefficients import pooled_kappa
 
-    states = Counter(campaign.verdict(item)[0] for page in pages for item in page.items)
-    main, pilot = (bare_ratings(campaign, name, question) for name in (MAIN, PILOT))
+    answers: dict[str, list[tuple[dict[str, str], int]]] = defaultdict(list)
+    for history, items in histories.items():
+        answers[""].append((history.independent_labels, items))
+        for layer, labels, _ in in_layers(question, history):
+            answers[layer].append((labels, items))
+    layers = [layer.value for layer in (question.whether, question.which) if layer]
+    return {layer: pooled_kappa(answers[layer]) for layer in ("", *layers)}
+
+
+def _question_status(
+    campaign: Campaign, question: Question, pages: Sequence[Page], work: dict[str, _Work]
+) -> dict[str, Any]:
+    rounds = {name: Counter[History]() for name in (MAIN, PILOT)}
+    for page in pages:
+        rounds[campaign.rounds[page.id]].update(map(campaign.histories.__getitem__, page.items))
+    states, changed = Counter[State](), 0
+    for history, items in (rounds[MAIN] + rounds[PILOT]).items():
+        states[history.verdict[0]] += items
+        changed += items * len(history.labels.items() - history.independent_labels.items())
+    main, pilot = (_kappas(campaign, question, rounds[name]) for name in (MAIN, PILOT))
     return {
         "items": states.total(),
         **{state.value: states[state] for state in State},
         "pages": len(pages),
-        "pilot_items": sum(len(page.items) for page in pages if campaign.rounds[page.id] == PILOT),
-        "kappa": pooled_kappa(main),
-        "pilot_kappa": pooled_kappa(pilot),
-        "changed_after_ruling": main.changed_after_ruling + pilot.changed_after_ruling,
+        "pilot_items": rounds[PILOT].total(),
+        "kappa": main.pop(""),
+        "pilot_kappa": pilot.pop(""),
+        "layers": {layer: {"kappa": main[layer], "pilot_kappa": pilot[layer]} for layer in main},
+        "changed_after_ruling": changed,
         "people": {person: _progress([its]) for person, its in work.items()},
     }
 
@@ -136,9 +192,9 @@ def _question_status(
 def _two_types(campaign: Campaign) -> list[dict[str, Any]]:
     """Sentences that are evidence for several claims, and were settled with different types. The corpus keeps each."""
     settled: dict[tuple[str, str, int], dict[str, str]] = defaultdict(dict)
-    for page in campaign.counted_pages(EVIDENCE):
+    for page in (page for page in campaign.counted_pages() if page.claim is not None):
         for number, item in zip(page.numbers, page.items, strict=True):
-            if (label := campaign.verdict(item)[1]) and label != NO:
+            if (label := campaign.histories[item].verdict[1]) and label != NO:
                 settled[*page.key, number][item] = label
     return [
         {"document": doc_id, "topic": topic, "sentence": number, "types": types}
@@ -151,6 +207,7 @@ def campaign_status(workspace: PathLike) -> dict[str, Any]:
     """What `qam annotate status --json` prints. The four states add up to `items`.
 
     A campaign of two questions has the same figures for each under `questions`, and its `kappa` is that of the first.
+    `layers` has the kappas that `agreement` gives for each layer.
 
     >>> _ = qam.init_campaign("data/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva", pilot=5)
     >>> qam.campaign_status("campaign")["waiting"]
@@ -158,12 +215,16 @@ def campaign_status(workspace: PathLike) -> dict[str, Any]:
     """
     with open_campaign(workspace) as campaign:
         pages = {question: campaign.counted_pages(question) for question in campaign.questions}
-        work = {question: _work(campaign, its) for question, its in pages.items()}
-        questions = {name: _question_status(campaign, name, pages[name], work[name]) for name in pages}
+        seconds = _seconds(campaign)
+        work = {question: _work(campaign, its, seconds) for question, its in pages.items()}
+        questions = {
+            name: _question_status(campaign, its, pages[name], work[name]) for name, its in campaign.questions.items()
+        }
         summed = ("items", *(state.value for state in State), "pages", "pilot_items", "changed_after_ruling")
         status = next(iter(questions.values())) | {key: sum(its[key] for its in questions.values()) for key in summed}
+        status["layers"] = {layer: kappas for its in questions.values() for layer, kappas in its["layers"].items()}
         status["people"] = {person: _person_status(campaign, list(work.values()), person) for person in campaign.roles}
-        if campaign.reach is not None:
+        if len(questions) > 1:
             suspended = len(campaign.pages) - status["pages"]
             status |= {"questions": questions, "suspended_claims": suspended, "two_types": _two_types(campaign)}
         return status
@@ -183,8 +244,7 @@ def item_history(workspace: PathLike, item: str) -> dict[str, Any]:
     with open_campaign(workspace) as campaign:
         item = campaign.item(item)
         page, (state, label) = campaign.page_of[item], campaign.verdict(item)
-        sentence, claims = sentence_and_claims(campaign, page, item)
-        place = vars(page.item) if page.item else {"page": page.id, "number": page.number_of(item)}
+        sentence, claims = page.texts(item, campaign.documents)
         return {
             "id": item,
             "question": page.question,
@@ -192,9 +252,9 @@ def item_history(workspace: PathLike, item: str) -> dict[str, Any]:
             "topic": page.topic,
             "claims": claims,
             "sentence": sentence,
-            **place,
+            **page.place(item),
             "round": campaign.rounds[page.id],
-            "annotators": campaign.raters[page.id],
+            "annotators": list(campaign.raters[page.id]),
             "counts": campaign.counts(page),
             "state": state.value,
             "label": label,

@@ -10,7 +10,7 @@ from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign, open_campa
 from qam.annotation.pages import Page
 from qam.errors import QamError
 from qam.files.text import PathLike
-from qam.schema import fold
+from qam.labels import fold
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from qam.annotation.campaign import ANNOTATOR, Answer, Campaign
+from qam.annotation.campaign import ANNOTATOR, Campaign
+from qam.annotation.history import Answer
 from qam.errors import QamError
 
 log = logging.getLogger(__name__)

@@ -28,8 +28,8 @@ class View(NamedTuple):
     lines: list[Line]
 
 
-def most_lines(reach: int) -> int:
-    return max(PAGE_SIZE + 2 * _CONTEXT_SENTENCES, 2 * reach + 1)
+def most_lines(campaign: Campaign) -> int:
+    return max(PAGE_SIZE + 2 * _CONTEXT_SENTENCES, 2 * (campaign.reach or 0) + 1)
 
 
 def view_of(campaign: Campaign, page: Page) -> View:

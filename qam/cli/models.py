@@ -78,11 +78,9 @@ def predict(as_json: bool, **options: Any) -> None:
     Example: qam predict data/qam/test.json --model runs/first -o predictions.json
     """
     predicted = qam.predict(**options)
-    unit = "windows" if isinstance(predicted[0], qam.Window) else "documents"
-    found = sum(
-        len(one.labels if isinstance(one, qam.Window) else (one.argument or qam.Argument()).links) for one in predicted
-    )
-    unread = sum(isinstance(one, qam.Document) and one.argument is None for one in predicted)
+    unit = "documents" if isinstance(predicted[0], qam.Document) else "windows"
+    found = sum(len(entry.labels) for entry in predicted)
+    unread = sum(isinstance(entry, qam.Document) and entry.argument is None for entry in predicted)
     text = f"Wrote {options['output']}: {found} quadruplets in {len(predicted) - unread} {unit}."
     counts = {unit: len(predicted), "quadruplets": found, **({"unread": unread} if unread else {})}
     show(counts, as_json, text + f" Not read: {unread}." * bool(unread))

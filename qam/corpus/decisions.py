@@ -1,22 +1,14 @@
 """A corpus's labels one at a time, each with what a person needs in order to check it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from enum import StrEnum
-from itertools import chain
 
-from qam.corpus.splits import Content
-from qam.corpus.windows import join
-from qam.schema import Document, Quadruplet, Stance, Window
+from qam.corpus.splits import Corpus, Split
+from qam.labels import MARKED, UNMARKED, Layer
+from qam.schema import Argument, Document
 
-CLAIM, NO_CLAIM = "Claim", "No"
+AUDITED = (Layer.TYPE, Layer.STANCE, Layer.CLAIM)
 _CONTEXT_SENTENCES = 2
-
-
-class Layer(StrEnum):
-    TYPE = "type"
-    STANCE = "stance"
-    CLAIM = "claim"
 
 
 @dataclass(frozen=True)
@@ -66,47 +58,31 @@ def merged(decisions: Iterable[Decision]) -> list[Decision]:
     ]
 
 
-def _labels(
-    layer: Layer, length: int, claims: Collection[tuple[int, Stance | None]], links: Iterable[Quadruplet]
-) -> list[tuple[int, str, tuple[int, ...]]]:
+def _labels(layer: Layer, text: Document, argument: Argument) -> list[tuple[int, str, tuple[int, ...]]]:
     """Each label that somebody gave, in reading order: its sentence, the label, and for a type its claim."""
     if layer == Layer.TYPE:
-        return sorted((link.evidence, link.type, (link.claim,)) for link in links if link.type)
+        return sorted((link.evidence, link.type, (link.claim,)) for link in argument.quadruplets if link.type)
     if layer == Layer.STANCE:
-        return sorted((claim, str(stance), ()) for claim, stance in claims if stance)
-    marked = dict(claims)
-    return [(number, CLAIM if number in marked else NO_CLAIM, ()) for number in range(length)]
+        return sorted((claim, str(stance), ()) for claim, stance in argument.claims.items() if stance)
+    return [
+        (number, MARKED[layer] if number in argument.claims else UNMARKED, ()) for number in range(len(text.sentences))
+    ]
 
 
-def _in_documents(split: str, documents: Sequence[Document], layer: Layer) -> Iterator[Decision]:
-    for position, document in enumerate(documents):
-        if (argument := document.argument) is None:
-            continue
-        length = len(document.sentences)
-        for number, label, claims in _labels(layer, length, argument.claims.items(), argument.quadruplets):
-            served = tuple(document.sentences[claim].plain for claim in claims)
-            yield Decision((f"{split}/{position}/{number}",), document, number, label, served)
+def _in_split(name: str, split: Split, layer: Layer) -> Iterator[Decision]:
+    # An excerpt leaves a claim unmarked if its evidence lies outside, so only a sentence that none marks is no claim.
+    marked = {(text.key, text.plain[link.claim]) for text in split.texts for link in text.labels}
+    for position, (text, (passage, start)) in enumerate(zip(split.texts, split.places, strict=True)):
+        for number, label, claims in _labels(layer, text, text.argument) if text.argument else ():
+            if (
+                split.is_whole
+                or (layer, label) != (Layer.CLAIM, UNMARKED)
+                or (text.key, text.plain[number]) not in marked
+            ):
+                served = tuple(text.plain[claim] for claim in claims)
+                yield Decision((f"{name}/{position}/{number}",), split.passages[passage], start + number, label, served)
 
 
-def _in_windows(split: str, windows: Sequence[Window], layer: Layer) -> Iterator[Decision]:
-    passages, places = join(windows, apart=True)
-    # A window leaves a claim unmarked if its evidence lies outside, so only a sentence that none marks is no claim.
-    marked = {(window.key, window.sentences[link.claim]) for window in windows for link in window.labels}
-    for position, (window, (passage, start)) in enumerate(zip(windows, places, strict=True)):
-        stances = {(link.claim, link.stance) for link in window.labels}
-        for number, label, claims in _labels(layer, len(window.sentences), stances, window.labels):
-            if layer == Layer.CLAIM and label == NO_CLAIM and (window.key, window.sentences[number]) in marked:
-                continue
-            served = tuple(window.sentences[claim] for claim in claims)
-            yield Decision((f"{split}/{position}/{number}",), passages[passage], start + number, label, served)
-
-
-def decisions_in(splits: Mapping[str, Content], layer: Layer) -> list[Decision]:
-    """A place such as dev/12/4 is sentence 4 of window or document 12 in the split dev, both counted from 0."""
-    return merged(
-        decision
-        for split, content in splits.items()
-        for decision in chain(
-            _in_windows(split, content.windows, layer), _in_documents(split, content.documents, layer)
-        )
-    )
+def decisions_in(corpus: Corpus, layer: Layer) -> list[Decision]:
+    """A place such as dev/12/4 is sentence 4 of entry 12 in the split dev, both counted from 0."""
+    return merged(decision for name, split in corpus.items() for decision in _in_split(name, split, layer))

@@ -7,25 +7,18 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from qam.corpus.schemes import scheme_for
-from qam.corpus.window_files import (
-    are_documents,
+from qam.corpus.entries import (
     as_whole_number,
     fold_keys,
-    numbered,
     parse_given_stance,
     parse_index,
     parse_type,
-    parse_window,
-    read_entries,
-    split_files,
 )
-from qam.corpus.windows import join
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.atomic import refuse_existing, replacing
 from qam.files.text import PathLike
-from qam.labels import fold, names_in
-from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance
+from qam.labels import Scheme, fold, names_in
+from qam.schema import Argument, Document, Link, Sentence, Stance
 
 log = logging.getLogger(__name__)
 
@@ -125,44 +118,19 @@ def parse_document(written: Any, scheme: Scheme, where: str, *, labelled: bool =
     )
 
 
-def parse_documents(entries: Sequence[Any], scheme: Scheme, path: Path, *, labelled: bool = True) -> list[Document]:
-    documents: dict[tuple[str, str], Document] = {}
-    for where, entry in numbered(entries, path, "document"):
-        document = parse_document(entry, scheme, where, labelled=labelled)
-        if documents.setdefault(document.key, document) is not document:
-            raise QamError(f"{where}: the id {document.id!r} occurs twice under one topic. Rename or remove one.")
-    if edited := [document.id for document in documents.values() if _cuts_a_word(document)]:
+def warn_of_edited_texts(documents: Iterable[Document], path: Path) -> None:
+    if edited := [document.id for document in documents if _cuts_a_word(document)]:
         log.warning(
             "%s: a sentence ends inside a word in %d document(s), such as %r. If the text was edited, its offsets no "
             "longer fit: undo that, correct the source, and run `qam import --replace`.",
-            path,
-            len(edited),
-            edited[0],
+            *(path, len(edited), edited[0]),
         )
-    return list(documents.values())
 
 
 def _cuts_a_word(document: Document) -> bool:
     """Only Latin letters tell: other scripts may have no spaces."""
     around_ends = (document.text[sentence.end - 1 : sentence.end + 1] for sentence in document.sentences)
     return any(len(pair) == 2 and pair.isalpha() and pair.isascii() for pair in around_ends)
-
-
-def read_documents(corpus_or_file: PathLike) -> list[Document]:
-    """The documents of a file, or of all the splits of a corpus. QAM's windows are joined into articles.
-
-    >>> documents = qam.read_documents("sample/qam/test.json")
-    >>> len(documents), documents[0].argument is not None
-    (4, True)
-    """
-    scheme, documents = scheme_for(corpus_or_file), []
-    for path in split_files(corpus_or_file).values():
-        entries = read_entries(path)
-        if are_documents(entries):
-            documents += parse_documents(entries, scheme, path)
-        else:
-            documents += join([parse_window(e, scheme, where) for where, e in numbered(entries, path, "window")])[0]
-    return documents
 
 
 def _sentence_to_json(sentence: Sentence, paragraph: int, kind: str | None) -> dict[str, Any]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qam.corpus.entries import fold_keys, parse_stance
 from qam.corpus.iam.files import read_claim_rows
 from qam.corpus.overlap import text_key
-from qam.corpus.window_files import fold_keys, parse_stance
 from qam.errors import QamError
 from qam.files.text import PathLike, read_json
-from qam.schema import Scheme, Stance, Window, fold
+from qam.labels import Scheme, fold
+from qam.schema import Argument, Document, Stance
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +52,10 @@ class Fragments:
     def __add__(self, other: "Fragments") -> "Fragments":
         return Fragments(self.sentences + other.sentences, self.pairs + other.pairs)
 
-    def without(self, windows: Sequence[Window]) -> "Fragments":
-        """Those that share neither an article nor any text with `windows`."""
-        articles = {window.doc_id for window in windows}
-        texts = {text_key(sentence) for window in windows for sentence in window.sentences}
+    def without(self, documents: Sequence[Document]) -> "Fragments":
+        """Those that share neither an article nor any text with `documents`."""
+        articles = {document.id for document in documents}
+        texts = {text_key(sentence) for document in documents for sentence in document.plain}
 
         def unseen(article: str, *sentences: str) -> bool:
             return article not in articles and texts.isdisjoint(map(text_key, sentences))
@@ -65,16 +66,17 @@ class Fragments:
         )
 
 
-def fragments_of(windows: Iterable[Window]) -> Fragments:
-    """The distinct sentences and labelled pairs of windows."""
+def fragments_of(documents: Iterable[Document]) -> Fragments:
+    """Their distinct sentences and labelled pairs."""
     sentences: dict[tuple[str, str], LoneSentence] = {}
     pairs: dict[Pair, None] = {}
-    for window in windows:
-        topic, texts, article = window.topic, window.sentences, window.doc_id
+    for document in documents:
+        topic, texts, article = document.topic, document.plain, document.id
         for text in texts:
             sentences.setdefault((topic, text), LoneSentence(topic, text, False, None, article))
-        for q in window.labels:
-            sentences[topic, texts[q.claim]] = LoneSentence(topic, texts[q.claim], True, q.stance, article)
+        for claim, stance in (document.argument or Argument()).claims.items():
+            sentences[topic, texts[claim]] = LoneSentence(topic, texts[claim], True, stance, article)
+        for q in document.labels:
             pairs[Pair(topic, texts[q.claim], texts[q.evidence], True, q.stance, q.type, article)] = None
     return Fragments(list(sentences.values()), list(pairs))
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.window_files import MANIFEST_FILE, RELEASE_FILE, split_files
+from qam.corpus.folders import MANIFEST_FILE, RELEASE_FILE, split_files
 from qam.errors import QamError
 from qam.files.text import PathLike, read_bytes, read_json
 

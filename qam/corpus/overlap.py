@@ -1,10 +1,10 @@
-"""Find articles that two sets of windows share, by id or by text."""
+"""Find the documents that two sets share, by id or by text."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from qam.schema import Window
+from qam.schema import Document
 from qam.text.languages import UNSPACED_LETTER
 
 _NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
@@ -26,42 +26,40 @@ def _is_long(text: str) -> bool:
     return len(text.split()) + len(UNSPACED_LETTER.findall(text)) / 2 >= _MIN_WORDS
 
 
-def _long_sentences(window: Window) -> dict[str, str]:
+def _long_sentences(text: Document) -> dict[str, str]:
     """By their keys."""
-    keyed = {text_key(s): s for s in window.sentences if _is_long(s)}
+    keyed = {text_key(s): s for s in text.plain if _is_long(s)}
     keyed.pop("", None)
     return keyed
 
 
-def recurring_sentences(windows: Iterable[Window]) -> dict[str, set[tuple[str, str]]]:
+def recurring_sentences(texts: Iterable[Document]) -> dict[str, set[tuple[str, str]]]:
     """The sentences that stand in several documents, each as it is first spelled, with the keys of those documents."""
     first: dict[str, tuple[str, tuple[str, str]]] = {}
     holders: dict[str, set[tuple[str, str]]] = defaultdict(set)
-    for window in windows:
-        for key, sentence in _long_sentences(window).items():
-            spelling, first_holder = first.setdefault(key, (sentence, window.key))
-            if first_holder != window.key:
-                holders[spelling] |= {first_holder, window.key}
+    for text in texts:
+        for key, sentence in _long_sentences(text).items():
+            spelling, first_holder = first.setdefault(key, (sentence, text.key))
+            if first_holder != text.key:
+                holders[spelling] |= {first_holder, text.key}
     return holders
 
 
-def shared_sentences(windows: Iterable[Window], others: Iterable[Window]) -> dict[str, int]:
-    """Per article of `windows`, how many of its sentences occur in `others`, ignoring case, spaces and punctuation."""
-    known = {key for window in others for key in _long_sentences(window)}
+def shared_sentences(texts: Iterable[Document], others: Iterable[Document]) -> dict[str, int]:
+    """Per article of `texts`, how many of its sentences occur in `others`, ignoring case, spaces and punctuation."""
+    known = {key for text in others for key in _long_sentences(text)}
     shared: dict[str, set[str]] = defaultdict(set)
-    for window in windows:
-        shared[window.doc_id] |= {key for key in _long_sentences(window) if key in known}
+    for text in texts:
+        shared[text.id] |= {key for key in _long_sentences(text) if key in known}
     return {doc_id: len(keys) for doc_id, keys in shared.items() if keys}
 
 
-def without_overlap(windows: list[Window], held_out: list[Window]) -> tuple[list[Window], list[str]]:
-    """The windows of articles that share neither id nor text with `held_out`, and the ids of the rest."""
-    overlapping = shared_sentences(windows, held_out).keys() | {window.doc_id for window in held_out}
-    left_out = sorted({window.doc_id for window in windows} & overlapping)
-    return [window for window in windows if window.doc_id not in overlapping], left_out
+def overlapping(texts: Sequence[Document], held_out: Sequence[Document]) -> set[str]:
+    """The ids of the `texts` that share their id or a sentence with `held_out`."""
+    return shared_sentences(texts, held_out).keys() | ({text.id for text in texts} & {text.id for text in held_out})
 
 
-def revealing_documents(texts: Sequence[Window], held_out: Sequence[Window]) -> set[str]:
+def revealing_documents(texts: Sequence[Document], held_out: Sequence[Document]) -> set[str]:
     """The ids of the whole `texts` that would give part of `held_out` away, to a model that learns from them.
 
     People's own documents share more by chance than QAM's articles do: judgments have their formulas, essays their
@@ -69,22 +67,22 @@ def revealing_documents(texts: Sequence[Window], held_out: Sequence[Window]) -> 
     """
     known = {key for text in held_out for key in _long_sentences(text)}
     copies = set(map(_copy_key, held_out))
-    everything = {(text.doc_id, text.sentences): text for text in (*texts, *held_out)}.values()
+    everything = {(text.id, text.plain): text for text in (*texts, *held_out)}.values()
     holders = Counter(key for text in everything for key in _long_sentences(text).keys() & known)
     least_for_a_formula = max(_FORMULA_DOCUMENTS, _FORMULA_SHARE * len(everything))
 
-    def reveals(text: Window) -> bool:
+    def reveals(text: Document) -> bool:
         own = _long_sentences(text).keys()
         telling = {key for key in own & known if holders[key] < least_for_a_formula}
-        labelled = {text_key(text.sentences[number]) for label in text.labels for number in label[:2]}
+        labelled = {text_key(text.plain[number]) for label in text.labels for number in label[:2]}
         # A form letter is all formulas, and still a copy.
         is_copy = _copy_key(text) in copies or len(own & known) > len(own) / 2
         return is_copy or len(telling & labelled) >= _TELLING_LABELLED or len(telling) > _TELLING_SHARE * len(own)
 
-    return {text.doc_id for text in texts if reveals(text)}
+    return {text.id for text in texts if reveals(text)}
 
 
-def _copy_key(text: Window) -> tuple[str, str]:
+def _copy_key(text: Document) -> tuple[str, str]:
     """Many people write "I agree", so a short text is a copy only under the same id."""
-    whole = " ".join(text.sentences)
-    return "" if _is_long(whole) else text.doc_id, text_key(whole)
+    whole = " ".join(text.plain)
+    return "" if _is_long(whole) else text.id, text_key(whole)

@@ -5,7 +5,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from qam.corpus.window_files import SPLITS
+from qam.corpus.folders import SPLITS
 
 
 def apportion(total: int, ratio: Sequence[float]) -> dict[str, int]:

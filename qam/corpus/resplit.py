@@ -3,34 +3,25 @@
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, cast
 
-from qam.corpus.document_files import document_line
+from qam.corpus.folders import CORPUS_FILES, SPLITS, split_files
 from qam.corpus.origins import credit_of
-from qam.corpus.overlap import recurring_sentences, without_overlap
+from qam.corpus.overlap import overlapping, recurring_sentences
 from qam.corpus.partition import Groups, apportion, deal, deal_together
-from qam.corpus.results import SplitManifest, SplitSize
+from qam.corpus.results import SplitManifest
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import Content, read_contents
-from qam.corpus.window_files import (
-    CORPUS_FILES,
-    SPLITS,
-    Corpus,
-    document_file,
-    split_bytes,
-    split_files,
-    write_corpus_files,
-)
+from qam.corpus.splits import Corpus, Split, pooled, read_corpus, write_corpus
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
-from qam.schema import Document, Window, fold
+from qam.labels import fold
+from qam.schema import Document, Key
 
 log = logging.getLogger(__name__)
 
 SplitUnit = Literal["document", "topic"]
-_Key = tuple[str, str]
 
 
 def _check_ratio(ratio: Sequence[float]) -> None:
@@ -43,38 +34,45 @@ def _check_enough(count: int, by: SplitUnit, ratio: Sequence[float]) -> None:
         raise QamError(f"{count} {by}(s) cannot fill {wanted} splits. Add data, or put a 0 in the ratio.")
 
 
-def reduced_split(windows: list[Window], test: list[Window]) -> tuple[Corpus, list[str]]:
+def without_overlap(split: Split, test: Split) -> tuple[Split, list[str]]:
+    """Also returns the ids of the articles that were left out."""
+    left_out = overlapping(split.texts, test.texts)
+    return split.where(lambda text: text.id not in left_out), sorted(left_out)
+
+
+def _dealt(pool: Split, name_of: Callable[[Document], str]) -> Corpus:
+    parts = {name: pool.where(lambda text, name=name: name_of(text) == name) for name in SPLITS}  # type: ignore[misc]
+    return {name: split for name, split in parts.items() if split}
+
+
+def reduced_split(dev: Split, test: Split) -> tuple[Corpus, list[str]]:
     """Train and dev for those who have only QAM dev: 64 and 13 of the articles that do not overlap test.
 
     Also returns the ids of the articles that were left out. The shipped records rest on this very split, so it deals
     articles by their id alone.
     """
-    clean, left_out = without_overlap(windows, test)
-    articles, ratio = dict.fromkeys((window.doc_id for window in clean), 1), (64, 13, 0)
+    clean, left_out = without_overlap(dev, test)
+    articles, ratio = dict.fromkeys((text.id for text in clean.texts), 1), (64, 13, 0)
     _check_enough(len(articles), "document", ratio)
-    shares = apportion(len(articles), ratio)
-    split_of = deal(articles, shares, seed=0)
-    return {split: [window for window in clean if split_of[window.doc_id] == split] for split in shares}, left_out
+    split_of = deal(articles, apportion(len(articles), ratio), seed=0)
+    return _dealt(clean, lambda text: split_of[text.id]), left_out
 
 
-def _pool(corpus: PathLike) -> Content:
+def _pool(corpus: PathLike) -> Split:
     """A document that two splits hold alike is kept once."""
-    contents = read_contents(corpus).values()
-    documents: dict[_Key, Document] = {}
-    for document in (document for content in contents for document in content.documents):
-        if documents.setdefault(document.key, document) != document:
-            raise QamError(f"Two files of {corpus} hold {document.id!r} under one topic, and differ on it. Keep one.")
-    windows = [window for content in contents for window in content.windows]
-    if windows and documents:
-        raise QamError(f"{corpus} holds both windows and documents. Convert one kind with `qam export`.")
-    return Content(windows, list(documents.values()))
+    pool = pooled(read_corpus(corpus).values())
+    first: dict[Key, Document] = {}
+    for text in pool.texts if pool.is_whole else ():
+        if first.setdefault(text.key, text) != text:
+            raise QamError(f"Two files of {corpus} hold {text.id!r} under one topic, and differ on it. Keep one.")
+    return pool.where(lambda text: first.get(text.key, text) is text)
 
 
 def _topic_name(topic: str) -> str:
     return fold(topic).rstrip("? ")
 
 
-def _units(keys: Iterable[_Key], by: SplitUnit) -> dict[_Key, str]:
+def _units(keys: Iterable[Key], by: SplitUnit) -> dict[Key, str]:
     """What each document is dealt with, whatever its text: all of its id, or all of its topic."""
     if by == "document":
         return {key: key[0] for key in keys}
@@ -87,16 +85,15 @@ def _units(keys: Iterable[_Key], by: SplitUnit) -> dict[_Key, str]:
     return {key: topics.of(topic) for key, topic in topic_of.items()}
 
 
-def _sizes(keys: Iterable[_Key], unit_of: Mapping[_Key, str], by: SplitUnit) -> Counter[str]:
+def _sizes(keys: Iterable[Key], unit_of: Mapping[Key, str], by: SplitUnit) -> Counter[str]:
     """In what the ratio counts: documents, or topics."""
     counted = {(unit_of[key], key if by == "document" else _topic_name(key[1])) for key in keys}
     return Counter(unit for unit, _ in counted)
 
 
-def _assign(pool: Content, ratio: Sequence[float], by: SplitUnit, seed: int) -> tuple[dict[_Key, str], int]:
+def _assign(pool: Split, ratio: Sequence[float], by: SplitUnit, seed: int) -> tuple[dict[Key, str], int]:
     """The split of each document, and the number of shared sentences that stand in several splits."""
-    keys = [window.key for window in pool.windows] or [document.key for document in pool.documents]
-    annotated = keys if pool.windows else [document.key for document in pool.documents if document.argument]
+    keys, annotated = [text.key for text in pool.texts], [text.key for text in pool.texts if text.argument]
     unit_of = _units(keys, by)
     sizes = _sizes(keys, unit_of, by)
     _check_enough(len(sizes), by, ratio)
@@ -122,9 +119,9 @@ def _assign(pool: Content, ratio: Sequence[float], by: SplitUnit, seed: int) -> 
     return {key: split_of[unit] for key, unit in unit_of.items()}, len(broken)
 
 
-def _spare_the_input(corpus: PathLike, output: PathLike, pool: Content) -> None:
+def _spare_the_input(corpus: PathLike, output: PathLike, pool: Split) -> None:
     """A whole corpus of windows may be dealt anew where it lies, since each file gives way to one of its kind."""
-    if pool.windows and Path(corpus).resolve() == Path(output).resolve():
+    if not pool.is_whole and Path(corpus).resolve() == Path(output).resolve():
         return
     replaced = {(Path(output) / name).resolve() for name in CORPUS_FILES}
     for path in split_files(corpus).values():
@@ -154,15 +151,10 @@ def split_corpus(
     pool = _pool(corpus)
     _spare_the_input(corpus, output, pool)
     split_of, broken = _assign(pool, ratio, by, seed)
-    files: dict[str, bytes] = {}
-    sizes: dict[str, SplitSize] = {}
-    for split in SPLITS:
-        if windows := [window for window in pool.windows if split_of[window.key] == split]:
-            files[f"{split}.json"] = split_bytes(windows)
-            sizes[split] = {"documents": len({window.key for window in windows}), "windows": len(windows)}
-        if documents := [document for document in pool.documents if split_of[document.key] == split]:
-            files[document_file(split)] = b"".join(map(document_line, documents))
-            sizes[split] = {"documents": len(documents)}
+    dealt = _dealt(pool, lambda text: split_of[text.key])
+    sizes = {
+        name: {"documents": len({text.key for text in its.texts}), its.unit: len(its)} for name, its in dealt.items()
+    }
     origin = {
         "made_by": "split",
         "ratio": list(ratio),
@@ -172,4 +164,4 @@ def split_corpus(
         "sentences_not_kept_together": broken,
         **credit_of(corpus),
     }
-    return cast(SplitManifest, write_corpus_files(output, files, scheme_for(corpus), origin, force=force))
+    return cast(SplitManifest, write_corpus(output, dealt, scheme_for(corpus), origin, force=force))

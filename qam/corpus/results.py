@@ -4,7 +4,7 @@ from typing import NotRequired, TypedDict
 
 
 class SplitStats(TypedDict):
-    """`types` and `untyped` count evidence. The keys that are not required are for documents."""
+    """`types` and `untyped` count evidence."""
 
     topics: int
     documents: int
@@ -14,11 +14,11 @@ class SplitStats(TypedDict):
     quadruplets: int
     types: dict[str, int]
     untyped: int
-    sentences: NotRequired[int]
-    unannotated: NotRequired[int]
-    stances: NotRequired[dict[str, int]]
-    claims_without_stance: NotRequired[int]
-    claims_without_evidence: NotRequired[int]
+    sentences: int
+    unannotated: int
+    stances: dict[str, int]
+    claims_without_stance: int
+    claims_without_evidence: int
 
 
 class Validation(TypedDict):

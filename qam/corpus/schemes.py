@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict
 from qam.errors import QamError, check_format_version
 from qam.files.settings import parse_settings
 from qam.files.text import PathLike, read_json, read_text, read_toml
+from qam.labels import Label, Scheme, fold
 from qam.resources import resource
-from qam.schema import Label, Scheme, fold
 
 FORMAT_VERSION = 1
 SCHEME_FILE = "scheme.json"

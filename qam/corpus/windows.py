@@ -1,10 +1,12 @@
-"""Windows are a view of a document. `cut` makes them, and `join` makes documents of them; nothing else converts."""
+"""Excerpts are a view of a document. `cut` makes them, and `join` makes documents of them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
-from qam.schema import Argument, Document, Quadruplet, Sentence, Window, shifted
+from qam.schema import Argument, Document, Key, Sentence, Window, shifted
 
 # As in QAM: a claim, and fifteen sentences on either side.
 WINDOW_SIZE = 31
@@ -14,36 +16,41 @@ _LEAST_OVERLAP = 2
 
 
 class Place(NamedTuple):
-    """Where a window begins: the number of its document, and of the sentence in it."""
+    """Where an excerpt begins: the number of its document, and of the sentence in it."""
 
     document: int
     start: int
 
 
-def cut(documents: Sequence[Document], *, whole: bool = False) -> tuple[list[Window], list[Place]]:
-    """Overlapping windows that cover the documents, and the place of each. With `whole`, one for each document.
+def as_document(window: Window) -> Document:
+    return _of_passages((window.doc_id, window.topic), [window.sentences], Argument.of(window.labels))
 
-    A window has the links that lie inside it. It cannot hold a claim without evidence.
-    """
-    windows, places = [], []
-    for number, document in enumerate(documents):
-        texts = tuple(sentence.plain for sentence in document.sentences)
-        if not texts:
-            continue
-        size = len(texts) if whole else WINDOW_SIZE
-        by_claim: dict[int, list[Quadruplet]] = defaultdict(list)
-        for label in sorted((document.argument or Argument()).quadruplets):
-            by_claim[label.claim].append(label)
-        for start in range(0, max(1, len(texts) - size + STRIDE), STRIDE):
-            inside = range(start, start + size)
-            labels = (shifted(q, -start) for claim in inside for q in by_claim[claim] if q.evidence in inside)
-            windows.append(Window(document.id, document.topic, texts[start : inside.stop], tuple(labels)))
-            places.append(Place(number, start))
-    return windows, places
+
+def as_window(excerpt: Document) -> Window:
+    """It cannot hold a claim without evidence."""
+    return Window(excerpt.id, excerpt.topic, excerpt.plain, excerpt.labels)
+
+
+def excerpt_at(document: Document, start: int) -> Document:
+    excerpt = document.only(range(start, min(start + WINDOW_SIZE, len(document.sentences))))
+    if not (argument := excerpt.argument):
+        return excerpt
+    return replace(excerpt, argument=replace(argument, links=dict(sorted(argument.links.items()))))
+
+
+def cut(documents: Sequence[Document]) -> tuple[list[Document], list[Place]]:
+    """Overlapping excerpts that cover the documents, and the place of each."""
+    places = [
+        Place(number, start)
+        for number, document in enumerate(documents)
+        if document.sentences
+        for start in range(0, max(1, len(document.sentences) - WINDOW_SIZE + STRIDE), STRIDE)
+    ]
+    return [excerpt_at(documents[number], start) for number, start in places], places
 
 
 class _Passage:
-    """Windows that overlap, as running text. `starts` says where each of them begins, by its number."""
+    """Excerpts that overlap, as running text. `starts` says where each of them begins, by its number."""
 
     def __init__(self, number: int, sentences: Sequence[str]) -> None:
         self.sentences = list(sentences)
@@ -66,42 +73,42 @@ class _Passage:
         return False
 
 
-def join(windows: Sequence[Window], *, apart: bool = False) -> tuple[list[Document], list[Place]]:
-    """A document for each article, and the place of each window.
+def join(excerpts: Sequence[Document], *, apart: bool = False) -> tuple[list[Document], list[Place]]:
+    """A document for each article, and the place of each excerpt.
 
-    Windows that overlap become one passage. An article's passages are its paragraphs, or, with `apart`, documents of
+    Excerpts that overlap become one passage. An article's passages are its paragraphs, or, with `apart`, documents of
     their own.
     """
-    articles: dict[tuple[str, str], list[_Passage]] = defaultdict(list)
-    for number, window in enumerate(windows):
-        joined, article = _Passage(number, window.sentences), articles[window.key]
+    articles: dict[Key, list[_Passage]] = defaultdict(list)
+    for number, excerpt in enumerate(excerpts):
+        joined, article = _Passage(number, excerpt.plain), articles[excerpt.key]
         article[:] = [*(passage for passage in article if not joined.absorb(passage)), joined]
     documents: list[Document] = []
     places: dict[int, Place] = {}
     for key, article in articles.items():
         article.sort(key=lambda passage: min(passage.starts))
         for passages in [[passage] for passage in article] if apart else [article]:
-            document, starts = _document_of(key, passages, windows)
+            offsets = accumulate((len(passage.sentences) for passage in passages), initial=0)
+            starts = {
+                n: offset + at for its, offset in zip(passages, offsets, strict=False) for n, at in its.starts.items()
+            }
             places |= {number: Place(len(documents), start) for number, start in starts.items()}
-            documents.append(document)
-    return documents, [places[number] for number in range(len(windows))]
+            argument = Argument.of(
+                shifted(q, start) for number, start in starts.items() for q in excerpts[number].labels
+            )
+            documents.append(_of_passages(key, [passage.sentences for passage in passages], argument))
+    return documents, [places[number] for number in range(len(excerpts))]
 
 
-def _document_of(
-    key: tuple[str, str], passages: Sequence[_Passage], windows: Sequence[Window]
-) -> tuple[Document, dict[int, int]]:
-    """Also returns where each of the passages' windows begins in the document."""
+def _of_passages(key: Key, passages: Sequence[Sequence[str]], argument: Argument) -> Document:
     sentences: list[Sentence] = []
     paragraphs: list[int] = []
-    starts: dict[int, int] = {}
     offset = 0
     for paragraph, passage in enumerate(passages):
-        starts |= {number: len(sentences) + start for number, start in passage.starts.items()}
-        for sentence in passage.sentences:
+        for sentence in passage:
             sentences.append(Sentence(sentence, offset, offset + len(sentence), sentence))
             paragraphs.append(paragraph)
             offset += len(sentence) + 1
         offset += 1  # Paragraphs are two characters apart, and sentences one.
-    text = "\n\n".join(" ".join(passage.sentences) for passage in passages)
-    argument = Argument.of(shifted(q, start) for number, start in starts.items() for q in windows[number].labels)
-    return Document(*key, text, tuple(sentences), tuple(paragraphs), (None,) * len(sentences), {}, argument), starts
+    text = "\n\n".join(map(" ".join, passages))
+    return Document(*key, text, tuple(sentences), tuple(paragraphs), (None,) * len(sentences), {}, argument)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from qam.display.view import View
-
 if TYPE_CHECKING:
     import pandas as pd
+
+    from qam.schema import Document
 
 # Each column with its type in pandas, so that a frame without rows, or without scores, is like any other.
 _DOCUMENT_COLUMNS = {"doc_id": "object", "topic": "object"}
@@ -31,32 +31,34 @@ _SENTENCE_COLUMNS = {
 }
 
 
-def claim_rows(view: View) -> Iterator[tuple[Any, ...]]:
+def claim_rows(document: "Document") -> Iterator[tuple[Any, ...]]:
     """A row for each link, and one for each claim without evidence."""
-    plain = [sentence[3] for sentence in view.sentences]
-    for claim, evidence in sorted([*view.links, *_without_evidence(view)], key=lambda pair: (pair[0], pair[1] or 0)):
-        stance, claim_score = _stance(view, claim), view.claim_scores.get(claim)
+    if (argument := document.argument) is None:
+        return
+    alone = [(claim, None) for claim in argument.claims.keys() - {claim for claim, _ in argument.links}]
+    for claim, evidence in sorted([*argument.links, *alone], key=lambda pair: (pair[0], pair[1] or 0)):
+        stance, text, claim_score = (
+            _name(argument.claims[claim]),
+            document.plain[claim],
+            argument.claim_scores.get(claim),
+        )
         if evidence is None:
-            yield claim, None, stance, None, plain[claim], None, claim_score, None
+            yield claim, None, stance, None, text, None, claim_score, None
         else:
-            kind, score = view.links[claim, evidence], view.link_scores.get((claim, evidence))
-            yield claim, evidence, stance, kind, plain[claim], plain[evidence], claim_score, score
+            kind, score = argument.links[claim, evidence], argument.link_scores.get((claim, evidence))
+            yield claim, evidence, stance, kind, text, document.plain[evidence], claim_score, score
 
 
-def _without_evidence(view: View) -> list[tuple[int, int | None]]:
-    return [(claim, None) for claim in view.claims.keys() - {claim for claim, _ in view.links}]
-
-
-def _stance(view: View, sentence: int) -> str | None:
-    stance = view.claims.get(sentence)
+def _name(stance: str | None) -> str | None:
     return stance and str(stance)
 
 
-def _sentence_rows(view: View) -> Iterator[tuple[Any, ...]]:
-    evidence = {evidence for _, evidence in view.links}
-    for index, (_, start, end, plain) in enumerate(view.sentences):
-        roles = (index in view.claims, index in evidence) if view.annotated else (None, None)
-        yield index, plain, start, end, *roles, _stance(view, index)
+def _sentence_rows(document: "Document") -> Iterator[tuple[Any, ...]]:
+    claims = document.argument.claims if document.argument else {}
+    evidence = {label.evidence for label in document.labels}
+    for index, (_, start, end, plain) in enumerate(document.sentences):
+        roles = (index in claims, index in evidence) if document.argument else (None, None)
+        yield index, plain, start, end, *roles, _name(claims.get(index))
 
 
 def metadata_columns(metadata: Iterable[Mapping[str, Any]], ours: Iterable[str]) -> dict[str, str]:
@@ -73,14 +75,14 @@ def metadata_columns(metadata: Iterable[Mapping[str, Any]], ours: Iterable[str])
     return columns
 
 
-def data_frame(views: Sequence[View], *, sentences: bool) -> "pd.DataFrame":
+def data_frame(named: Sequence[tuple[object, "Document"]], *, sentences: bool) -> "pd.DataFrame":
     import pandas as pd
 
     types = _DOCUMENT_COLUMNS | (_SENTENCE_COLUMNS if sentences else CLAIM_COLUMNS)
-    extra = metadata_columns((view.metadata for view in views), types)
+    extra = metadata_columns((document.metadata for _, document in named), types)
     rows = [
-        (view.id, view.topic, *row, *map(view.metadata.get, extra))
-        for view in views
-        for row in (_sentence_rows if sentences else claim_rows)(view)
+        (name, document.topic, *row, *map(document.metadata.get, extra))
+        for name, document in named
+        for row in (_sentence_rows if sentences else claim_rows)(document)
     ]
     return pd.DataFrame(rows, columns=[*types, *extra.values()]).astype(types)

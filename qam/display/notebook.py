@@ -4,11 +4,12 @@ Styles are inline, so that none reaches another cell. Colours are translucent an
 so that it reads on light and on dark.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from typing import TYPE_CHECKING
 
-from qam.display.view import View
+if TYPE_CHECKING:
+    from qam.schema import Document
 
 _MOST_SENTENCES = 200
 _MOST_CHARACTERS = 1500  # Of one sentence, or of what stands between two.
@@ -30,10 +31,9 @@ def _tag(words: str, stance: str | None, score: float | None, *, bold: bool = Fa
     return f'<span style="{style}">{_safe(words, 80)}{"" if score is None else f" ({score:.2f})"}</span>'
 
 
-def _shown(view: View) -> list[int]:
+def _shown(length: int, marked: Iterable[int]) -> list[int]:
     """Of a long text, claims and evidence come first, and its beginning fills what room is left."""
-    marked = sorted({*view.claims, *(evidence for _, evidence in view.links)})
-    by_priority = dict.fromkeys([*marked, *range(min(len(view.sentences), _MOST_SENTENCES))])
+    by_priority = dict.fromkeys([*sorted(marked), *range(min(length, _MOST_SENTENCES))])
     return sorted(list(by_priority)[:_MOST_SENTENCES])
 
 
@@ -41,49 +41,50 @@ def _left_out(count: int) -> str:
     return f'<div style="{_QUIET}">[{count:,} sentence{"s" * (count > 1)} not shown]</div>'
 
 
-def _pieces(view: View) -> Iterator[str]:
-    numbers = {claim: number for number, claim in enumerate(sorted(view.claims), 1)}
-    serves = defaultdict(list)
-    for claim, evidence in sorted(view.links):
-        serves[evidence].append(claim)
-    following, position = 0, 0
-    for index in _shown(view):
-        text, start, end, _ = view.sentences[index]
-        yield _left_out(index - following) if index > following else _safe(view.text[position:start])
+def _marked(document: "Document", index: int) -> str:
+    text, argument = _safe(document.sentences[index].text), document.argument
+    if argument is None:
+        return text
+    styles, tags, served = [], [], argument.served_by.get(index, [])
+    if index in argument.claims:
+        stance, score = argument.claims[index], argument.claim_scores.get(index)
+        styles.append(f"background:rgba({_COLOURS[stance]},.28)")
+        tags.append(_tag(f"claim {argument.claim_numbers[index]}{_SIDES[stance]}", stance, score, bold=True))
+    if served:
+        styles.append(f"text-decoration:underline 2px rgb({_COLOURS[served[0].stance]});text-underline-offset:4px")
+    for claim, _, stance, kind in served[:_MOST_TAGS]:
+        words = f"{kind or 'evidence'} → {argument.claim_numbers[claim]}"
+        tags.append(_tag(words, stance, argument.link_scores.get((claim, index))))
+    if len(served) > _MOST_TAGS:
+        tags.append(_tag(f"{len(served) - _MOST_TAGS} more", None, None))
+    return f'<span style="{";".join(styles)}">{text}</span>{"".join(tags)}' if styles else text
+
+
+def _pieces(document: "Document") -> Iterator[str]:
+    argument, following, position = document.argument, 0, 0
+    for index in _shown(len(document.sentences), {*argument.claims, *argument.served_by} if argument else ()):
+        _, start, end, _ = document.sentences[index]
+        yield _left_out(index - following) if index > following else _safe(document.text[position:start])
         following, position = index + 1, end
-        styles, tags = [], []
-        if index in view.claims:
-            stance = view.claims[index]
-            styles.append(f"background:rgba({_COLOURS[stance]},.28)")
-            tags.append(
-                _tag(f"claim {numbers[index]}{_SIDES[stance]}", stance, view.claim_scores.get(index), bold=True)
-            )
-        if served := serves.get(index, []):
-            colour = _COLOURS[view.claims[served[0]]]
-            styles.append(f"text-decoration:underline 2px rgb({colour});text-underline-offset:4px")
-        for claim in served[:_MOST_TAGS]:
-            words = f"{view.links[claim, index] or 'evidence'} → {numbers[claim]}"
-            tags.append(_tag(words, view.claims[claim], view.link_scores.get((claim, index))))
-        if len(served) > _MOST_TAGS:
-            tags.append(_tag(f"{len(served) - _MOST_TAGS} more", None, None))
-        yield f'<span style="{";".join(styles)}">{_safe(text)}</span>{"".join(tags)}' if styles else _safe(text)
-    rest = len(view.sentences) - following
-    yield _left_out(rest) if rest else _safe(view.text[position:].rstrip())
+        yield _marked(document, index)
+    rest = len(document.sentences) - following
+    yield _left_out(rest) if rest else _safe(document.text[position:].rstrip())
 
 
-def marked_text(view: View) -> str:
-    facts = [] if view.id is None else [_safe(str(view.id), 200)]
-    facts.append(f"sentences: {len(view.sentences):,}")
-    if not view.annotated:
-        facts.append(_safe(view.unread) or "not annotated")
-    elif view.claims:
-        facts += [f"claims (shaded): {len(view.claims):,}", f"links to evidence (underlined): {len(view.links):,}"]
+def marked_text(document: "Document", names: Sequence[str], unread: str = "") -> str:
+    """`unread` says why a model gave it no argument."""
+    facts = [*(_safe(name, 200) for name in names), f"sentences: {len(document.sentences):,}"]
+    if (argument := document.argument) is None:
+        facts.append(_safe(unread) or "not annotated")
+    elif argument.claims:
+        facts.append(f"claims (shaded): {len(argument.claims):,}")
+        facts.append(f"links to evidence (underlined): {len(argument.links):,}")
     else:
         facts.append("no claims")
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em;text-align:left;overflow-wrap:anywhere">'
-        f'<div style="font-weight:600">{_safe(view.topic, 500)}</div>'
+        f'<div style="font-weight:600">{_safe(document.topic, 500)}</div>'
         f'<div style="{_QUIET}">{" · ".join(facts)}</div>'
         '<div dir="auto" style="white-space:pre-wrap;line-height:1.8;max-height:36em;overflow-y:auto;margin-top:.5em">'
-        f"{''.join(_pieces(view))}</div></div>"
+        f"{''.join(_pieces(document))}</div></div>"
     )

@@ -3,11 +3,10 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
-from qam.corpus.splits import Content
-from qam.corpus.windows import WINDOW_SIZE, cut, join
-from qam.schema import Argument, Document, Window, shifted
+from qam.corpus.splits import Split, WindowSplit
+from qam.corpus.windows import WINDOW_SIZE, as_window, cut, excerpt_at
+from qam.schema import Argument, Document, Key
 
 log = logging.getLogger(__name__)
 
@@ -18,58 +17,41 @@ def _warn(split: str, what: str, ids: Sequence[str], consequence: str) -> None:
         log.warning("%s: %s: %d, the first in %s. %s", split, what, len(ids), ids[0], consequence)
 
 
-def as_documents(split: str, content: Content) -> list[Document]:
-    if content.documents:
-        return content.documents
-    documents, places = join(content.windows)
-    stances, types = defaultdict(set), defaultdict(set)
-    for window, (number, start) in zip(content.windows, places, strict=True):
-        for claim, evidence, stance, kind in (shifted(label, start) for label in window.labels):
-            stances[number, claim].add(stance)
-            types[number, (claim, evidence)].add(kind)
-    for what, given in (("claims with two stances", stances.items()), ("links with two types", types.items())):
-        ids = [documents[number].id for (number, _), values in given if len(values - {None}) > 1]
-        _warn(split, f"{what} in the windows", ids, "A document holds one, so one is kept.")
-    return documents
+def as_documents(name: str, split: Split) -> Split:
+    given: dict[tuple[str, Key, object], set[str | None]] = defaultdict(set)
+    for text in split.texts if not split.is_whole else ():
+        for claim, evidence, stance, kind in text.labels:
+            given["claims with two stances", text.key, text.plain[claim]].add(stance)
+            given["links with two types", text.key, (text.plain[claim], text.plain[evidence])].add(kind)
+    for what in ("claims with two stances", "links with two types"):
+        ids = [key[0] for (its, key, _), values in given.items() if its == what and len(values - {None}) > 1]
+        _warn(name, f"{what} in the windows", ids, "A document holds one, so one is kept.")
+    return Split(split.documents)
 
 
-def _excerpt(document: Document, argument: Argument, start: int) -> Document:
-    """As much of the document from `start` on as fills one window."""
-    part = slice(start, start + WINDOW_SIZE)
-    return replace(
-        document,
-        sentences=document.sentences[part],
-        paragraphs=document.paragraphs[part],
-        kinds=document.kinds[part],
-        argument=argument.renumbered({start + index: index for index in range(WINDOW_SIZE)}),
-    )
-
-
-def _windows_of(document: Document) -> list[Window]:
-    """The usual windows, and one more for a link that would fit in a window but crosses the edge of each."""
-    windows, places = cut([document])
-    by_start = {place.start: window for place, window in zip(places, windows, strict=True)}
-    argument = document.argument or Argument()
-    for first, last in sorted(map(sorted, argument.links)):
+def _excerpts(document: Document) -> list[Document]:
+    """The usual ones, and one more for a link that would fit in an excerpt but crosses the edge of each."""
+    starts = {place.start for place in cut([document])[1]}
+    for first, last in sorted(map(sorted, (document.argument or Argument()).links)):
         holders = range(last - WINDOW_SIZE + 1, first + 1)
-        if holders and not any(start in by_start for start in holders):
-            by_start[first] = cut([_excerpt(document, argument, first)])[0][0]
-    return [by_start[start] for start in sorted(by_start)]
+        if holders and starts.isdisjoint(holders):
+            starts.add(first)
+    return [excerpt_at(document, start) for start in sorted(starts)]
 
 
-def as_windows(split: str, content: Content) -> list[Window]:
-    if content.windows:
-        return content.windows
+def as_windows(name: str, split: Split) -> Split:
+    if not split.is_whole:
+        return split
     unlinked: list[str] = []
     too_long: list[str] = []
-    for document in content.documents:
+    for document in split.documents:
         if argument := document.argument:
             unlinked += [document.id] * len(argument.claims.keys() - {claim for claim, _ in argument.links})
             too_long += [document.id for claim, evidence in argument.links if abs(claim - evidence) >= WINDOW_SIZE]
     # A window cannot say that it is not annotated. Among those that are, it would be gold without claims.
-    annotated = [document for document in content.documents if document.argument]
-    unannotated = [document.id for document in content.documents if annotated and document.argument is None]
-    _warn(split, "claims without evidence", unlinked, "Windows cannot hold them.")
-    _warn(split, f"links longer than a window of {WINDOW_SIZE} sentences", too_long, "They are left out.")
-    _warn(split, "documents that are not annotated", unannotated, "They are left out.")
-    return [window for document in annotated or content.documents for window in _windows_of(document)]
+    annotated = [document for document in split.documents if document.argument]
+    unannotated = [document.id for document in split.documents if annotated and document.argument is None]
+    _warn(name, "claims without evidence", unlinked, "Windows cannot hold them.")
+    _warn(name, f"links longer than a window of {WINDOW_SIZE} sentences", too_long, "They are left out.")
+    _warn(name, "documents that are not annotated", unannotated, "They are left out.")
+    return WindowSplit([as_window(its) for document in annotated or split.documents for its in _excerpts(document)])

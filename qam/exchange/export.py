@@ -3,40 +3,28 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
-from qam.corpus.document_files import document_line
-from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
-from qam.corpus.splits import read_contents
-from qam.corpus.window_files import (
-    DOCUMENTS_FILE,
-    MANIFEST_FILE,
-    SPLITS,
-    UNSPLIT,
-    document_file,
-    split_bytes,
-    split_files,
-)
+from qam.corpus.folders import CORPUS_FILES, DOCUMENTS_FILE, MANIFEST_FILE, split_files
+from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import Corpus, corpus_files, pooled, read_corpus
 from qam.errors import QamError, suggest
 from qam.exchange.brat.companion import SUFFIX as COMPANION_SUFFIX
 from qam.exchange.brat.writing import brat_files
 from qam.exchange.conversion import as_documents, as_windows
-from qam.exchange.flat import write_flat_documents, write_flat_windows
+from qam.exchange.flat import write_flat
 from qam.exchange.xaif import xaif_files
-from qam.files.atomic import json_bytes, refuse_existing, write_bytes, write_folder
+from qam.files.atomic import refuse_existing, write_bytes, write_folder
 from qam.files.text import PathLike
-from qam.schema import Document, Scheme, Window
+from qam.labels import Scheme
 
 log = logging.getLogger(__name__)
-
-_Text = TypeVar("_Text", Window, Document)
 
 Format = Literal["jsonl", "csv", "xlsx", "brat", "xaif", "documents", "windows"]
 _OWN_XAIF = re.compile(rb'"qam":\s*\{\s*"format_version"')
 _FLAT = ("jsonl", "csv", "xlsx")
-_CORPUS_FILES = (*(f"{split}.json" for split in SPLITS), *map(document_file, (*SPLITS, UNSPLIT)), MANIFEST_FILE)
 
 
 def export(
@@ -64,33 +52,22 @@ def export(
         refuse_existing(output, force)
     if is_file and not is_flat and len(inputs) > 1:
         raise QamError(f"{corpus_or_file} has several splits, which one file would mix. Name a folder, or one split.")
-    contents, scheme = read_contents(corpus_or_file), scheme_for(corpus_or_file)
-
-    if kind == "windows" or (is_flat and all(content.windows for content in contents.values())):
-        windows = {split: as_windows(split, content) for split, content in contents.items()}
-        if is_flat:
-            write_flat_windows(output, windows, kind)
-        else:
-            files = {f"{split}.json": split_bytes(part) for split, part in _by_split(windows, "train").items()}
-            _write_corpus(output, files, scheme, is_file, force)
-        every_window = [window for part in windows.values() for window in part]
-        return {"windows": len(every_window), "quadruplets": sum(len(window.labels) for window in every_window)}
-
-    documents = {split: as_documents(split, content) for split, content in contents.items()}
+    corpus, scheme = read_corpus(corpus_or_file), scheme_for(corpus_or_file)
+    if not is_flat:
+        convert = as_windows if kind == "windows" else as_documents
+        corpus = {name: convert(name, split) for name, split in corpus.items()}
     if is_flat:
-        write_flat_documents(output, documents, kind)
-    elif kind == "documents":
-        parts = _by_split(documents, UNSPLIT).items()
-        files = {document_file(split): b"".join(map(document_line, part)) for split, part in parts}
-        _write_corpus(output, files, scheme, is_file, force)
+        write_flat(output, corpus, kind)
+    elif kind in ("documents", "windows"):
+        _write_corpus(output, corpus, scheme, is_file, force)
     else:
+        documents = {name: split.documents for name, split in corpus.items()}
         _write_collection(output, brat_files(documents, scheme) if kind == "brat" else xaif_files(documents), force)
-    arguments = [document.argument for part in documents.values() for document in part]
-    return {
-        "documents": len(arguments),
-        "claims": sum(len(argument.claims) for argument in arguments if argument),
-        "quadruplets": sum(len(argument.links) for argument in arguments if argument),
-    }
+    whole = pooled(corpus.values())
+    claims = (
+        {"claims": sum(len(text.argument.claims) for text in whole.texts if text.argument)} if whole.is_whole else {}
+    )
+    return {whole.unit: len(whole), **claims, "quadruplets": sum(len(text.labels) for text in whole.texts)}
 
 
 def _format_of(output: Path, asked: str | None) -> str:
@@ -108,25 +85,20 @@ def _format_of(output: Path, asked: str | None) -> str:
     return kind
 
 
-def _by_split(texts: Mapping[str, Sequence[_Text]], otherwise: str) -> dict[str, list[_Text]]:
-    """A corpus finds its files by name, so a file of any other name goes under `otherwise`."""
-    named: dict[str, list[_Text]] = defaultdict(list)
-    for split, part in texts.items():
-        if part:
-            named[split if split in SPLITS else otherwise] += part
-    if not named:
+def _write_corpus(output: Path, corpus: Corpus, scheme: Scheme, is_file: bool, force: bool) -> None:
+    if not any(corpus.values()):
         raise QamError("No document has a sentence, so there is nothing to write. Import the texts with `qam import`.")
-    return named
-
-
-def _write_corpus(output: Path, files: dict[str, bytes], scheme: Scheme, is_file: bool, force: bool) -> None:
     if is_file:
-        write_bytes(output, *files.values())
+        write_bytes(output, pooled(corpus.values()).to_bytes())
         if scheme_for(output).names != scheme.names:
             log.warning("%s lacks the scheme of the input. To keep it, name a folder as the output.", output)
-    else:
-        files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
-        write_folder(output, files, force=force, owned=(*files, *_CORPUS_FILES))
+        return
+    # Documents that belong to no split are train, as windows.
+    by_name = defaultdict(list)
+    for name, split in corpus.items():
+        by_name[split.usual_name(name)].append(split)
+    files = corpus_files({name: pooled(splits) for name, splits in by_name.items()}, scheme)
+    write_folder(output, files, force=force, owned=(*files, *CORPUS_FILES, MANIFEST_FILE))
 
 
 def _write_collection(output: Path, files: Mapping[str, bytes], force: bool) -> None:

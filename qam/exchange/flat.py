@@ -1,15 +1,16 @@
 """A corpus or predictions as one file, in the shapes that `datasets`, pandas and Excel read."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from qam.corpus.splits import Corpus, pooled
 from qam.display.frames import CLAIM_COLUMNS, claim_rows, metadata_columns
-from qam.files.atomic import json_bytes, replacing, write_bytes
+from qam.files.atomic import json_bytes, write_bytes
 from qam.files.csv_output import write_csv
 from qam.files.workbook_output import workbook_bytes
-from qam.schema import Document, Window, view_of
+from qam.schema import Argument, Document
 
 _WINDOW_COLUMNS = ("split", "doc_id", "article", "window", "topic", "claim", "evidence", "stance", "type")
 _DOCUMENT_COLUMNS = ("split", "doc_id", "article", "topic", *CLAIM_COLUMNS)
@@ -20,44 +21,6 @@ _BYTES_THAT_SET_TYPES = 8 << 20
 def _names(split: str, doc_id: str) -> dict[str, str]:
     # pandas reads the ids 4_11 and 41_1 alike, as 411. It leaves one alone that starts with a letter.
     return {"split": split, "doc_id": doc_id, "article": f"doc-{doc_id}"}
-
-
-def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(lines)
-
-
-def _write_table(path: Path, kind: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    if kind == "xlsx":
-        write_bytes(path, workbook_bytes({"quadruplets": [header, *rows]}))
-    else:
-        write_csv(path, header, rows)
-
-
-def flat_windows(splits: Mapping[str, Sequence[Window]]) -> Iterator[dict[str, Any]]:
-    for split, windows in splits.items():
-        for number, window in enumerate(windows):
-            yield _names(split, window.doc_id) | {
-                "window": number,
-                "topic": window.topic,
-                "sentences": window.sentences,
-                "quadruplets": [label._asdict() for label in window.labels],
-            }
-
-
-def write_flat_windows(path: Path, splits: Mapping[str, Sequence[Window]], kind: str) -> None:
-    if kind == "jsonl":
-        _write_lines(path, (json_bytes(window, indent=None) for window in flat_windows(splits)))
-        return
-    rows = (
-        [
-            *map((window | label).get, _WINDOW_COLUMNS),
-            *(window["sentences"][label[part]] for part in ("claim", "evidence")),
-        ]
-        for window in flat_windows(splits)
-        for label in window["quadruplets"]
-    )
-    _write_table(path, kind, (*_WINDOW_COLUMNS, "claim_text", "evidence_text"), rows)
 
 
 def as_cell(value: object) -> str:
@@ -76,23 +39,33 @@ def _uniform_metadata(documents: Sequence[Document]) -> list[dict[str, Any]]:
     return rows
 
 
-def _document_entry(split: str, document: Document, metadata: dict[str, Any]) -> dict[str, Any]:
-    view = view_of(document)
-    return _names(split, document.id) | {
+def _document_entry(document: Document, metadata: dict[str, Any]) -> dict[str, Any]:
+    argument = document.argument or Argument()
+    return {
         "topic": document.topic,
         "text": document.text,
-        "sentences": [sentence.plain for sentence in document.sentences],
-        "annotated": view.annotated,
+        "sentences": list(document.plain),
+        "annotated": document.argument is not None,
         "claims": [
-            {"sentence": claim, "stance": stance, "score": view.claim_scores.get(claim)}
-            for claim, stance in sorted(view.claims.items())
+            {"sentence": claim, "stance": stance, "score": argument.claim_scores.get(claim)}
+            for claim, stance in sorted(argument.claims.items())
         ],
-        "quadruplets": [
-            {"claim": c, "evidence": e, "stance": view.claims[c], "type": kind, "score": view.link_scores.get((c, e))}
-            for (c, e), kind in sorted(view.links.items())
-        ],
+        "quadruplets": [q._asdict() | {"score": argument.link_scores.get(q[:2])} for q in sorted(document.labels)],
         **({"metadata": metadata} if metadata else {}),
     }
+
+
+def flat_entries(corpus: Corpus) -> Iterator[dict[str, Any]]:
+    """One for each text, with the same keys in all. A release's tables have these too."""
+    metadata = iter(_uniform_metadata(pooled(corpus.values()).texts))
+    for name, split in corpus.items():
+        for number, text in enumerate(split.texts):
+            if split.is_whole:
+                yield _names(name, text.id) | _document_entry(text, next(metadata))
+            else:
+                quadruplets = [label._asdict() for label in split.entries[number].labels]
+                place = {"window": number, "topic": text.topic}
+                yield _names(name, text.id) | place | {"sentences": list(text.plain), "quadruplets": quadruplets}
 
 
 def _types(value: object, place: str = "") -> set[tuple[str, type]]:
@@ -117,26 +90,31 @@ def _lines_for_datasets(entries: Iterable[dict[str, Any]]) -> list[bytes]:
     return moved + lines
 
 
-def flat_documents(splits: Mapping[str, Sequence[Document]]) -> Iterator[dict[str, Any]]:
-    placed = [(split, document) for split, part in splits.items() for document in part]
-    metadata = _uniform_metadata([document for _, document in placed])
-    return (_document_entry(*entry, values) for entry, values in zip(placed, metadata, strict=True))
+def _window_table(corpus: Corpus) -> Iterator[Sequence[object]]:
+    yield *_WINDOW_COLUMNS, "claim_text", "evidence_text"
+    for entry in flat_entries(corpus):
+        for label in entry["quadruplets"]:
+            texts = (entry["sentences"][label[part]] for part in ("claim", "evidence"))
+            yield *map((entry | label).get, _WINDOW_COLUMNS), *texts
 
 
-def write_flat_documents(path: Path, splits: Mapping[str, Sequence[Document]], kind: str) -> None:
-    if kind == "jsonl":
-        _write_lines(path, _lines_for_datasets(flat_documents(splits)))
-        return
-    placed = [(split, document) for split, part in splits.items() for document in part]
+def _document_table(corpus: Corpus) -> Iterator[Sequence[object]]:
+    placed = [(name, document) for name, split in corpus.items() for document in split.documents]
     extra = metadata_columns((document.metadata for _, document in placed), _DOCUMENT_COLUMNS)
-    rows = (
-        [
-            *_names(split, document.id).values(),
-            document.topic,
-            *row,
-            *(as_cell(document.metadata.get(k)) for k in extra),
-        ]
-        for split, document in placed
-        for row in claim_rows(view_of(document))
-    )
-    _write_table(path, kind, (*_DOCUMENT_COLUMNS, *extra.values()), rows)
+    yield *_DOCUMENT_COLUMNS, *extra.values()
+    for name, document in placed:
+        metadata = [as_cell(document.metadata.get(key)) for key in extra]
+        yield from (
+            [*_names(name, document.id).values(), document.topic, *row, *metadata] for row in claim_rows(document)
+        )
+
+
+def write_flat(path: Path, corpus: Corpus, kind: str) -> None:
+    if kind == "jsonl":
+        write_bytes(path, b"".join(_lines_for_datasets(flat_entries(corpus))))
+        return
+    header, *rows = (_document_table if pooled(corpus.values()).is_whole else _window_table)(corpus)
+    if kind == "xlsx":
+        write_bytes(path, workbook_bytes({"quadruplets": [header, *rows]}))
+    else:
+        write_csv(path, list(map(str, header)), rows)

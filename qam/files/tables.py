@@ -11,7 +11,7 @@ from statistics import mode
 from qam.errors import QamError
 from qam.files.surveys import survey_header
 from qam.files.tabs import Row, Tab, read_tabs, trim
-from qam.schema import fold
+from qam.labels import fold
 
 _ROWS_SEARCHED = 50
 _NO_TAB = Tab("", [])

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qam.corpus.document_files import document_line, parse_document
+from qam.corpus.entries import fold_keys
+from qam.corpus.folders import DOCUMENTS_FILE, SPLITS, UNSPLIT, document_file
 from qam.corpus.schemes import scheme_for
-from qam.corpus.window_files import DOCUMENTS_FILE, SPLITS, UNSPLIT, document_file, fold_keys
 from qam.errors import QamError
 from qam.files.atomic import replacing
 from qam.files.text import check_size, read_bytes

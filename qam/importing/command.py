@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypedDict
 
+from qam.corpus.folders import DOCUMENTS_FILE
 from qam.corpus.schemes import SCHEME_FILE, read_scheme, scheme_for, scheme_to_json
-from qam.corpus.window_files import DOCUMENTS_FILE
 from qam.errors import QamError
 from qam.exchange.brat.labels import BratLabels
 from qam.exchange.brat.reading import annotation_file, read_brat, readable_standoffs
@@ -20,8 +20,9 @@ from qam.importing.metadata import Descriptions
 from qam.importing.sources import METADATA_FILE, Source, check_sources, home_folder, is_table, sources_in
 from qam.importing.tables import Columns, Entry
 from qam.importing.topics import Topics
+from qam.labels import Scheme
 from qam.progress import progress
-from qam.schema import Document, Scheme
+from qam.schema import Document
 
 log = logging.getLogger(__name__)
 

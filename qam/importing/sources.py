@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.document_files import read_documents
+from qam.corpus.entries import fold_keys
+from qam.corpus.folders import SPLITS, UNSPLIT, document_file
 from qam.corpus.schemes import SCHEME_FILE
-from qam.corpus.window_files import SPLITS, UNSPLIT, document_file, fold_keys
+from qam.corpus.splits import read_documents
 from qam.errors import QamError
 from qam.importing.tables import (
     JSON_SUFFIXES,

@@ -7,7 +7,8 @@ from difflib import get_close_matches
 
 from qam.errors import QamError, suggest
 from qam.importing.sources import Source
-from qam.schema import Document, fold
+from qam.labels import fold
+from qam.schema import Document
 
 
 class Topics:

@@ -17,7 +17,7 @@ from qam.models.base import runs
 from qam.models.base.loading import load_predictor, open_run
 from qam.models.base.predictor import Predictor, Trained, check_thresholds
 from qam.models.sentence.classifier import finds_nothing
-from qam.schema import Argument, Document, Extraction, ScoredClaim, ScoredQuadruplet, extraction_of
+from qam.schema import Document, Extraction
 from qam.text.languages import language_names
 from qam.text.splitting import split_document
 from qam.version import __version__
@@ -109,7 +109,8 @@ class Extractor:
                 self._warn_once(unread)
             else:
                 self._check_topic(document.topic)
-            yield replace(self._extraction(document), language=language, unread=unread)
+            read_as = self._predictor.topic_as_read(document.topic)
+            yield Extraction.of(document, topic_read_as=read_as, language=language, unread=unread)
 
     def _warn_once(self, message: str, *values: str) -> None:
         if message not in self._warned:
@@ -128,12 +129,6 @@ class Extractor:
             self._warn_once(
                 '%r has no yes or no, so Support and Against mean little. Ask "Should we ...?" instead.', topic
             )
-
-    def _extraction(self, document: Document) -> Extraction:
-        argument = document.argument or Argument()
-        quadruplets = (ScoredQuadruplet(*q, argument.link_scores[q.claim, q.evidence]) for q in argument.quadruplets)
-        claims = (ScoredClaim(n, stance, argument.claim_scores[n]) for n, stance in argument.claims.items())
-        return extraction_of(document, quadruplets, claims, self._predictor.topic_as_read(document.topic))
 
 
 def _column(frame: Any, name: str, option: str) -> list[Any]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from qam.corpus.decisions import Decision, Layer
+from qam.corpus.decisions import Decision
+from qam.labels import Layer
 from qam.metrics.suspects import Doubt, Fold
 from qam.models.base.loading import open_run
 from qam.models.extractor.reader import reader_input

@@ -2,15 +2,15 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from qam.corpus.document_files import write_documents
-from qam.corpus.splits import one_file, read_content
-from qam.corpus.window_files import write_split
+from qam.corpus.folders import one_file
+from qam.corpus.splits import Split, WindowSplit, load_split
 from qam.errors import QamError
-from qam.files.atomic import refuse_existing, write_json
+from qam.files.atomic import refuse_existing, write_bytes, write_json
 from qam.files.text import PathLike
 from qam.models.base.loading import load_predictor, open_run
 from qam.models.base.predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, check_thresholds
@@ -62,43 +62,38 @@ def predict(
     run = open_run(model, backbone=backbone, precision=precision, device=device)
     run, system = replace(run, constrain=constrain, batch_size=batch_size), run.system
     check_thresholds(system, threshold, claim_threshold)
-    content = read_content(source, labelled=system.only_types, scheme=run.scheme)
+    given = load_split(source, labelled=system.only_types, scheme=run.scheme)
     if strings and not system.generates:
         raise QamError(f"The {system.name} system generates no text. Leave out --strings.")
-    if strings and (content.documents or not all(run.parts)):
+    if strings and (given.is_whole or not all(run.parts)):
         raise QamError("--strings needs a file of windows, and a model that knows stances and types. Leave it out.")
-    if threshold is not None and (system.only_types or (system.generates and content.windows)):
+    if threshold is not None and (system.only_types or (system.generates and not given.is_whole)):
         raise QamError(f"The {system.name} system gives no scores for a window. Leave out --threshold.")
-    if claim_threshold is not None and content.windows:
+    if claim_threshold is not None and not given.is_whole:
         raise QamError("A file of windows cannot hold a claim without evidence. Leave out --claim-threshold.")
 
-    _check_windows(run, content.windows, source)
-    predictor = load_predictor(run)
-    if content.documents:
-        documents = _annotated(predictor, content.documents, threshold, claim_threshold)
-        write_documents(output, documents, force=force)
-        return documents
-    if strings:
-        generations = cast(WindowPredictor, predictor).generate(content.windows)
+    if not isinstance(given, WindowSplit):
+        predicted = Split(_annotated(load_predictor(run), given.documents, threshold, claim_threshold))
+    elif strings:
+        generations = cast(WindowPredictor, _for_all(run, given, source)).generate(given.entries)
         write_json(output, [generation.text for generation in generations])
-        return [replace(w, labels=g.quadruplets) for w, g in zip(content.windows, generations, strict=True)]
-    windows = predictor.label(content.windows, threshold)
-    write_split(output, windows, force=force)
-    return windows
+        return list(given.with_labels(generation.quadruplets for generation in generations).entries)
+    else:
+        predicted = _for_all(run, given, source).predict(given, threshold)
+    write_bytes(output, predicted.to_bytes())
+    return list(predicted.entries)
 
 
-def _check_windows(run: Trained, windows: list[Window], source: Path) -> None:
-    """An empty list of labels would say that nothing was found."""
-    articles: dict[str, dict[str, None]] = defaultdict(dict)
-    for window in windows:
-        articles[window.doc_id] |= dict.fromkeys(window.sentences)
-    for article, sentences in articles.items():
-        if unread := run.languages.why_unread(run.languages.language_of(" ".join(sentences))):
-            raise QamError(f"{source}, article {article}: {unread} Leave such articles out. {_TRAIN_ONE}")
+def _for_all(run: Trained, split: Split, source: Path) -> Predictor:
+    """A window cannot say that it was not read: an empty list of labels would mean that nothing was found."""
+    for article in split.documents:
+        if unread := run.languages.why_unread(run.languages.language_of(article.text)):
+            raise QamError(f"{source}, article {article.id}: {unread} Leave such articles out. {_TRAIN_ONE}")
+    return load_predictor(run)
 
 
 def _annotated(
-    predictor: Predictor, documents: list[Document], threshold: float | None, claim_threshold: float | None
+    predictor: Predictor, documents: Sequence[Document], threshold: float | None, claim_threshold: float | None
 ) -> list[Document]:
     done, unread = [], defaultdict(list)
     with progress("Documents", len(documents)) as advance:

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ import torch
 from accelerate import PartialState
 
 from qam.corpus.schemes import scheme_to_json
+from qam.corpus.splits import load_split
 from qam.errors import QamError
-from qam.files.atomic import write_json
+from qam.files.atomic import write_bytes, write_json
 from qam.files.text import PathLike, as_paths, read_json
 from qam.models.base import runs
 from qam.models.base.hardware import choose_device, compute_dtype, processor_name
@@ -28,8 +30,6 @@ from qam.models.training.folds import (
     FOLDS_FOLDER,
     deal_folds,
     pooled_score,
-    store_predictions,
-    stored_predictions,
     training_part,
 )
 from qam.models.training.job import Job
@@ -77,7 +77,7 @@ def train(
     """
     chosen = system_named(system)
     if extra and not chosen.takes_extra:
-        raise QamError(f"The {system} system trains on windows alone. Leave out --extra.")
+        raise QamError(f"The {system} system trains on whole texts alone. Leave out --extra.")
     run, processor = Path(output), choose_device(device)
     device = processor.type
     if not _processes(processor).is_main_process:
@@ -183,13 +183,16 @@ def train_on(
     trained = Trained(run, system, plan, corpus.scheme, corpus.parts, chosen_device)
     with ExitStack() as held:
         job = Job(trained, seed, settings, processes, held, corpus.languages, reuse, start, teacher)
-        state = system.adapter.adapt(job, corpus, start, folds) if start and adapts else _fit(job, corpus, folds)
+        if start and adapts:
+            state = import_module(str(system.adapting_module)).adapt(job, corpus, start, folds)
+        else:
+            state = _fit(job, corpus, folds)
         if reuse and not job.found_a_stage:
             cause = "none was trained alike" if system.has_stages else f"the {system.name} system has none"
             log.warning("--reuse copied no stage from %s: %s.", ", ".join(map(str, reuse)), cause)
         if processes.is_main_process:
             if corpus.dev and state.dev is None and not system.only_types:
-                state.dev = corpus.dev.score(corpus.dev.predicted(system.implementation.load(trained)))
+                state.dev = corpus.dev.score(load_predictor(trained))
             if "before" in state.details:
                 warn_if_worse(state.details["before"], state.details["cross_validation"])
             record = _record(job, state, corpus)
@@ -199,17 +202,16 @@ def train_on(
 
 
 def _fit(job: Job, corpus: TrainingData, folds: int | None) -> runs.Progress:
-    system = job.trained.system
-    if not folds:
-        return system.implementation.train(job, corpus)
-    if system.only_types:
-        raise QamError(f"The {system.name} system is scored on a dev split. Leave out --folds, and give --dev.")
-    # A document of one-word sentences is in no fold.
-    corpus = replace(corpus, train=corpus.train.only(corpus.train.articles))
-    details = {"cross_validation": _cross_validate(job, corpus, folds)}
-    if job.start:
-        details["before"] = corpus.train.score(corpus.train.predicted(load_predictor(job.start)))
-    state = system.implementation.train(job, corpus)
+    system, details = job.trained.system, {}
+    if folds:
+        if system.only_types:
+            raise QamError(f"The {system.name} system is scored on a dev split. Leave out --folds, and give --dev.")
+        # A document of one-word sentences is in no fold.
+        corpus = replace(corpus, train=corpus.train.only(corpus.train.articles))
+        details["cross_validation"] = _cross_validate(job, corpus, folds)
+        if job.start:
+            details["before"] = corpus.train.score(load_predictor(job.start))
+    state: runs.Progress = import_module(system.module).train(job, corpus)
     state.details |= details
     return state
 
@@ -219,7 +221,7 @@ def _cross_validate(job: Job, corpus: TrainingData, folds: int) -> Mapping[str, 
     by_fold = []
     for number, held in enumerate(deal_folds(corpus.train.articles, folds, job.seed), 1):
         folder, tested = job.run / f".fold-{number}", corpus.train.only(held)
-        stored = job.run / FOLDS_FOLDER / f"{number}.{'json' if tested.content.windows else 'documents.jsonl'}"
+        stored = job.run / FOLDS_FOLDER / f"{number}.{'documents.jsonl' if tested.split.is_whole else 'json'}"
         if not stored.exists():
             log.info("Fold %d of %d", number, folds)
             rest = replace(corpus, train=training_part(corpus.train, held), extra=corpus.extra.without(tested.texts))
@@ -237,10 +239,10 @@ def _cross_validate(job: Job, corpus: TrainingData, folds: int) -> Mapping[str, 
             )
             job.open()
             job.begin()
-            store_predictions(stored, tested, load_predictor(open_run(folder, device=device)))
+            write_bytes(stored, load_predictor(open_run(folder, device=device)).predict(tested.split).to_bytes())
         shutil.rmtree(folder, ignore_errors=True)
-        by_fold.append((held, stored_predictions(stored, corpus.scheme)))
-    return pooled_score(corpus.train, by_fold)
+        by_fold.append((tested.split, load_split(stored, scheme=corpus.scheme)))
+    return pooled_score(by_fold)
 
 
 def _without_folders(backbone: str) -> str:

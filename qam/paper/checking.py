@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import Corpus, WindowSplit, pooled, read_corpus
 from qam.corpus.stats import corpus_stats
-from qam.corpus.window_files import Corpus, read_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike, as_paths
+from qam.labels import Scheme
 from qam.metrics.scoring.classification import type_scores
 from qam.metrics.scoring.files import read_predictions
-from qam.metrics.scoring.scores import score_windows
+from qam.metrics.scoring.scores import score
 from qam.paper import records
 from qam.paper.writing import write_report
 from qam.resources import resource
-from qam.schema import Scheme
 from qam.templates import TEMPLATES
 
 
@@ -47,16 +46,17 @@ def _check(record: records.Record, corpus: Corpus, scheme: Scheme) -> int:
         if split not in corpus:
             raise QamError(f"The data has no {split}.json, so {path} cannot be checked. Get it with `qam data fetch`.")
         articles = record.articles(split) if split == "dev" else None
-        pooled = corpus.get("train", []) if split == "dev" and record.values.get("cross_validated") else []
-        gold = [window for window in (*pooled, *corpus[split]) if articles is None or window.doc_id in articles]
-        labels = [parsed.quadruplets for parsed in read_predictions(path, gold, scheme, TEMPLATES["default"])]
+        names = ("train", "dev") if split == "dev" and record.values.get("cross_validated") else (split,)
+        windows = pooled(corpus[name] for name in names if name in corpus).entries
+        gold = WindowSplit([window for window in windows if articles is None or window.doc_id in articles])
+        parsed = read_predictions(path, gold.entries, scheme, TEMPLATES["default"])
+        labels = gold.with_labels(its.quadruplets for its in parsed)
         if records.only_types(record.system):
-            typed = [replace(window, labels=found) for window, found in zip(gold, labels, strict=True)]
-            scores = type_scores(gold, typed, scheme.names)
+            scores = type_scores(gold, labels, scheme.names)
             difference = _first_difference(stored, records.checkable(stored, scores), split)
         else:
             seed = str(stored.get("signature", "")).rpartition("seed:")[2]
-            scores = score_windows(gold, labels, seed=int(seed) if seed.isdecimal() else 0)
+            scores = score(gold, labels, seed=int(seed) if seed.isdecimal() else 0)
             del scores["malformed"]  # Only generated text can tell.
             difference = _first_difference(stored, records.checkable(stored, scores), split)
             if record.articles(split):
@@ -90,7 +90,11 @@ def write_tables(
         for profile in profiles:
             checked += sum(_check(record, corpus, scheme) for record in profile.records)
             stored = (profile.stored(records.CORPUS_FILE) or {}).get("splits", {})
-            if difference := _first_difference(stored, {s: stats[s] for s in stats if s in stored}, "splits"):
+            if difference := _first_difference(
+                stored,
+                {s: {k: v for k, v in stats[s].items() if k in stored[s]} for s in stats if s in stored},
+                "splits",
+            ):
                 raise QamError(f"{profile.folder / records.CORPUS_FILE}: {difference}. Is this the same corpus?")
     files = write_report(Path(output), profiles, force)
     return {"files": files, "records": sum(len(list(profile.records)) for profile in profiles), "checked": checked}

@@ -5,9 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from qam.corpus.overlap import without_overlap
-from qam.corpus.resplit import reduced_split
-from qam.corpus.window_files import Corpus, read_split
+from qam.corpus.resplit import reduced_split, without_overlap
+from qam.corpus.splits import Corpus, load_split, pooled
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, shipped_or_own
 from qam.files.text import PathLike, read_toml
@@ -117,10 +116,9 @@ class Grid:
 
     def corpus(self, data: Path) -> tuple[Corpus, list[str]]:
         """Train, dev, both together (`all`) and test; and the articles left out because they overlap test."""
-        splits = {split: read_split(path) for split, path in self.files(data).items()}
+        splits = {name: load_split(path) for name, path in self.files(data).items()}
         test = splits.pop("test")
-        everything, left_out = without_overlap([window for windows in splits.values() for window in windows], test)
-        if self.settings.split == "reduced":
-            splits, _ = reduced_split(splits["dev"], test)
-        clean = {split: without_overlap(windows, test)[0] for split, windows in splits.items()}
+        everything, left_out = without_overlap(pooled(splits.values()), test)
+        dealt = reduced_split(splits["dev"], test)[0] if self.settings.split == "reduced" else splits
+        clean = {name: without_overlap(split, test)[0] for name, split in dealt.items()}
         return {**clean, "all": everything, "test": test}, left_out

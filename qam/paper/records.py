@@ -2,20 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from qam.corpus.splits import Split
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import json_bytes, write_bytes
 from qam.files.text import read_json
 from qam.metrics.intervals import Floats
 from qam.metrics.scoring.cases import VIEWS, Matching
 from qam.models.base.registry import SYSTEMS
-from qam.schema import Quadruplet, Window
 
 FORMAT_VERSION = 1
 RECORD_FILE = "record.json"
@@ -38,8 +38,8 @@ def predictions_file(system: str, split: str) -> str:
     return f"{split}-types.json" if only_types(system) else f"{split}-predictions.json"
 
 
-def stored_counts(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]]) -> dict[str, Any]:
-    matching = Matching.of_windows(gold, predicted)
+def stored_counts(gold: Split, predicted: Split) -> dict[str, Any]:
+    matching = Matching.of(gold, predicted)
     counts = {unit: {view: matching.counts(unit, view) for view in VIEWS} for unit in matching.units}
     rows = {
         unit: {view: None if its is None else its[0].astype(int).tolist() for view, its in views.items()}

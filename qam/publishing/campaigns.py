@@ -2,25 +2,28 @@
 
 import json
 import logging
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import MAIN, PILOT, Campaign, State, open_campaign
-from qam.annotation.finishing import finalize
+from qam.annotation.campaign import Campaign, open_campaign
+from qam.annotation.finishing import outcome
+from qam.annotation.history import State
+from qam.annotation.pages import ItemPage
 from qam.annotation.procedure import procedure_of
 from qam.annotation.questions import CLAIMS, EVIDENCE
 from qam.annotation.ratings import campaign_layers, rating_rows
 from qam.annotation.workspace import open_workspace
-from qam.corpus.splits import Content, read_contents
-from qam.metrics.agreement.layers import SETTLED_CLAIMS, TYPE, Rated
+from qam.corpus.splits import Split, pooled
+from qam.labels import Layer
+from qam.metrics.agreement.layers import SETTLED_CLAIMS, rated_rounds
 from qam.metrics.agreement.rounds import measure_round
 from qam.publishing.offsets import sha256
 from qam.reports.agreement.page import Round, methods_paragraph
+from qam.schema import Key
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,6 @@ TYPES = "evidence-types"
 SENTENCE_COLUMN = "sentence_sha256"
 
 Rating = dict[str, str]
-Key = tuple[str, str]
 
 
 class Source(StrEnum):
@@ -81,7 +83,7 @@ def _ratings(campaign: Campaign) -> list[Rating]:
     rows = list(rating_rows(campaign))
     for row in rows:
         page = campaign.page_of[row["item"]]
-        if page.item:
+        if isinstance(page, ItemPage):
             row[SENTENCE_COLUMN] = sha256(page.item.evidence)
         if needs_topic:
             row["topic"] = page.topic
@@ -97,21 +99,16 @@ def _guidelines(campaign: Campaign) -> dict[str, list[str]]:
     return versions
 
 
-def _labelled(contents: Iterable[Content], *, with_lone_claims: bool) -> dict[Key, _Labelled]:
+def _labelled(split: Split, *, with_lone_claims: bool) -> dict[Key, _Labelled]:
     found: dict[Key, _Labelled] = defaultdict(_Labelled)
-    for content in contents:
-        for text in content.texts:
-            its = found[text.key]
-            its.sentences.update(text.sentences)
-            its.labels |= {(text.sentences[c], text.sentences[e], *rest) for c, e, *rest in text.labels}
-            its.is_annotated |= bool(text.labels)
-            its.is_typed |= any(label.type for label in text.labels)
-        for document in content.documents:
-            its = found[document.key]
-            its.sentences.update(sentence.plain for sentence in document.sentences)
-            if argument := document.argument:
-                its.is_annotated, its.has_scores = True, bool(argument.claim_scores or argument.link_scores)
-                its.labels.update(("annotated", *argument.claims.items()) if with_lone_claims else ())
+    for text in split.texts:
+        its = found[text.key]
+        its.sentences.update(text.plain)
+        its.labels |= {(text.plain[claim], text.plain[evidence], *rest) for claim, evidence, *rest in text.labels}
+        its.is_typed |= any(label.type for label in text.labels)
+        if (argument := text.argument) and (split.is_whole or argument.links):
+            its.is_annotated, its.has_scores = True, bool(argument.claim_scores or argument.link_scores)
+            its.labels.update(("annotated", *argument.claims.items()) if with_lone_claims else ())
     return dict(found)
 
 
@@ -125,7 +122,7 @@ def _shows_the_campaigns_labels(ours: _Labelled, theirs: _Labelled, *, only_type
 
 def _narrow(campaign: Campaign, ours: Mapping[Key, _Labelled], theirs: Mapping[Key, _Labelled]) -> None:
     """Drop the pages on what the release lacks. This is in memory alone, and every count and figure follows from it."""
-    only_types = campaign.reach is None
+    only_types = Layer.CLAIM not in campaign.layers
     shown = {
         key
         for key in ours.keys() & theirs.keys()
@@ -134,7 +131,7 @@ def _narrow(campaign: Campaign, ours: Mapping[Key, _Labelled], theirs: Mapping[K
     campaign.pages = {
         name: page
         for name, page in campaign.pages.items()
-        if page.key in shown and (page.item is None or page.item.evidence in ours[page.key].sentences)
+        if page.key in shown and (not isinstance(page, ItemPage) or page.item.evidence in ours[page.key].sentences)
     }
 
 
@@ -162,14 +159,12 @@ def _caveats(sources: Mapping[Key, Source], manifest: Mapping[str, Any], now: Ma
     return caveats
 
 
-def _figures(campaign: Campaign) -> tuple[dict[str, Any], str]:
+def figures_of(campaign: Campaign) -> tuple[dict[str, Any], str]:
     """The agreement in each round, and the paragraphs on the method."""
-    procedure, rounds = procedure_of(campaign), {}
-    for name, layers in campaign_layers(campaign).items():
-        rated = Rated(layers[TYPE]) if campaign.reach is None else Rated.in_layers(layers, SETTLED_CLAIMS)
-        rounds[name] = Round(measure_round(rated), rated, name, procedure)
-    paragraphs = (methods_paragraph(rounds[name]) for name in (PILOT, MAIN))
-    return {**rounds[MAIN].report, PILOT: rounds[PILOT].report}, "\n\n".join(filter(None, paragraphs))
+    procedure, rated = procedure_of(campaign), rated_rounds(campaign_layers(campaign), SETTLED_CLAIMS)
+    main, *pilots = rounds = [Round(measure_round(its), its, name, procedure) for name, its in rated.items()]
+    paragraphs = filter(None, map(methods_paragraph, reversed(rounds)))
+    return {**main.report, **{pilot.name: pilot.report for pilot in pilots}}, "\n\n".join(paragraphs)
 
 
 def team_of(workspace: Path) -> list[str]:
@@ -178,14 +173,14 @@ def team_of(workspace: Path) -> list[str]:
         return [name for (name,) in store.rows("people", "name")]
 
 
-def read_campaign(workspace: Path, contents: Sequence[Content], manifest: Mapping[str, Any]) -> CampaignRecord | None:
+def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -> CampaignRecord | None:
     """None if the campaign has nothing to do with the corpus, whose `manifest` may be empty."""
-    with tempfile.TemporaryDirectory() as scratch:
-        now = finalize(workspace, Path(scratch) / "now", partial=True)
-        result = list(read_contents(Path(scratch) / "now").values())
-    are_documents = all(content.documents for content in (*contents, *result))
-    ours, theirs = (_labelled(its, with_lone_claims=are_documents) for its in (contents, result))
     with open_campaign(workspace) as campaign:
+        finished, now = outcome(campaign)
+        result = pooled(finished.values())
+        ours, theirs = (
+            _labelled(its, with_lone_claims=corpus.is_whole and result.is_whole) for its in (corpus, result)
+        )
         all_pages = len(campaign.pages)
         _narrow(campaign, ours, theirs)
         if not campaign.pages:
@@ -215,7 +210,7 @@ def read_campaign(workspace: Path, contents: Sequence[Content], manifest: Mappin
             )
             for question in campaign.questions
         }
-        agreement, methods = _figures(campaign)
+        agreement, methods = figures_of(campaign)
         return CampaignRecord(
             ratings=_ratings(campaign),
             guidelines=_guidelines(campaign),

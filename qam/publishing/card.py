@@ -4,19 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from qam.annotation.campaign import State
-from qam.corpus.overlap import shared_sentences
+from qam.annotation.history import State
 from qam.corpus.results import SplitStats
-from qam.corpus.splits import Content
-from qam.publishing.campaigns import CampaignRecord, Key, Source
+from qam.corpus.splits import Corpus, pooled
+from qam.corpus.validate import overlaps
+from qam.labels import Scheme
+from qam.publishing.campaigns import CampaignRecord, Source
 from qam.reports.base.wording import STATISTICS, interval, value
-from qam.schema import Scheme, Stance
+from qam.schema import Key
 from qam.version import __version__
 
 GAP = "TO BE FILLED IN"
@@ -30,7 +30,7 @@ _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
 class Facts:
     """All of it is public. `origin` is the corpus's manifest, of which only numbers and qam's own words are shown."""
 
-    splits: Mapping[str, Content]
+    splits: Corpus
     stats: Mapping[str, SplitStats]
     scheme: Scheme
     files: Collection[str]
@@ -61,13 +61,6 @@ def _share(count: int, total: int) -> str:
     return f"{count:,} ({count / total:.1%})" if total else "0"
 
 
-def _stances(content: Content, stats: SplitStats) -> dict[str | None, int]:
-    if "stances" in stats:
-        return {**{Stance(name): n for name, n in stats["stances"].items()}, None: stats["claims_without_stance"]}
-    claims = {(window.sentences[label.claim], label.stance) for window in content.windows for label in window.labels}
-    return dict.fromkeys(Stance, 0) | Counter[str | None](stance for _, stance in claims)
-
-
 def _shares(counts: Sequence[Mapping[str | None, int]]) -> dict[str | None, list[str]]:
     """For each label, a cell for each split. Empty if nothing has a label."""
     names = dict.fromkeys(name for its in counts for name in its)
@@ -77,18 +70,17 @@ def _shares(counts: Sequence[Mapping[str | None, int]]) -> dict[str | None, list
     return {name: [_share(its.get(name, 0), sum(its.values())) for its in counts] for name in shown}
 
 
-def _overlaps(splits: Mapping[str, Content]) -> Iterator[str]:
-    for (name, content), (other_name, other) in combinations(splits.items(), 2):
-        in_both = {text.doc_id for text in content.texts} & {text.doc_id for text in other.texts}
+def _overlaps(splits: Corpus) -> Iterator[str]:
+    for name, other_name, in_both, shared in overlaps(splits):
         if in_both:
             yield f"{len(in_both):,} document(s) are in both {name} and {other_name}."
-        if shared := shared_sentences([text for text in content.texts if text.doc_id not in in_both], other.texts):
-            yield f"{len(shared):,} document(s) of {name} share {sum(shared.values()):,} sentence(s) with {other_name}."
+        if shared:
+            yield f"{len(shared):,} document(s) of {name} share {shared.total():,} sentence(s) with {other_name}."
 
 
 def _sources(facts: Facts) -> dict[Source, list[int]]:
     """For each source of labels that occurs, its documents in each split."""
-    keys = ({text.key for text in content.windows or content.documents} for content in facts.splits.values())
+    keys = ({text.key for text in split.texts} for split in facts.splits.values())
     counts = [Counter(map(facts.sources.get, its)) for its in keys]
     return {source: [its[source] for its in counts] for source in Source if any(its[source] for its in counts)}
 
@@ -108,7 +100,7 @@ def _figure(figure: Mapping[str, Any] | None) -> str:
 
 
 def _front_matter(facts: Facts) -> _Markdown:
-    rows = sum(len(content.windows or content.documents) for content in facts.splits.values())
+    rows = sum(map(len, facts.splits.values()))
     header = {
         "task_categories": ["text-classification"],
         "tags": ["argument-mining"],
@@ -127,19 +119,19 @@ def data_card(facts: Facts) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    contents, stats = facts.splits.values(), facts.stats.values()
-    arguments = [document.argument for content in contents for document in content.documents if document.argument]
-    texts = [(document.topic, document.text) for content in contents for document in content.documents]
+    whole, stats = pooled(facts.splits.values()), facts.stats.values()
+    arguments = [text.argument for text in whole.texts if text.argument]
+    texts = [(document.topic, document.text) for document in whole.documents]
     return environment.get_template("card.md.jinja").render(
         vars(facts),
         front_matter=_front_matter(facts),
         version=__version__,
         guidelines=[name for name in facts.files if name.startswith("guidelines/")],
-        of_windows=any(content.windows for content in contents),
-        topics=list(dict.fromkeys(text.topic for content in contents for text in content.texts)),
-        documents=len({text.key for content in contents for text in content.windows or content.documents}),
+        of_windows=not whole.is_whole,
+        topics=list(dict.fromkeys(text.topic for text in whole.texts)),
+        documents=len({text.key for text in whole.texts}),
         total=lambda key: sum(dict(its).get(key, 0) for its in stats),  # type: ignore[misc]
-        stances=_shares(list(map(_stances, contents, stats))),
+        stances=_shares([{**its["stances"], None: its["claims_without_stance"]} for its in stats]),  # type: ignore[dict-item]
         types=_shares([{**its["types"], None: its["untyped"]} for its in stats]),  # type: ignore[dict-item]
         typed_twice=any(sum(its["types"].values()) + its["untyped"] > its["evidence"] for its in stats),
         has_scores=any(argument.claim_scores or argument.link_scores for argument in arguments),

@@ -6,9 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from qam.corpus.document_files import read_documents
 from qam.corpus.iam.files import read_blocks, read_claim_rows
-from qam.corpus.splits import read_content
+from qam.corpus.splits import load_split, read_documents
 from qam.errors import QamError
 from qam.files.text import read_text
 from qam.importing.sources import Source, is_table, sources_in
@@ -80,9 +79,7 @@ def sentences_in(source: Source) -> Iterator[Copy]:
     if not isinstance(file, Path):
         yield Copy(source.place, [source.id], [s.plain for s in source.document(source.read()).sentences])
     elif file.suffix.lower() in JSON_SUFFIXES:
-        yield from (
-            Copy(str(file), [window.doc_id], window.sentences) for window in read_content(file, labelled=False).texts
-        )
+        yield from (Copy(str(file), [text.id], text.plain) for text in load_split(file, labelled=False).texts)
     else:
         yield from _iam_sentences(file)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from qam.annotation.workspace import DATABASE_FILE
+from qam.corpus.folders import CORPUS_FILES, RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT
 from qam.corpus.origins import manifest_of
 from qam.corpus.schemes import SCHEME_FILE
-from qam.corpus.window_files import CORPUS_FILES, RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import write_folder
 from qam.files.text import read_bytes, read_json, read_text

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from qam.corpus.splits import Content
 from qam.exchange.file_names import distinct
+from qam.labels import fold
 from qam.publishing.offsets import sha256
 from qam.publishing.privacy import HOME
-from qam.schema import fold
+from qam.schema import Document
 
 # Too few letters for a name: 4_11, r17, doc-3.
 _CODE = re.compile(r"[\d\W_]*(?:[a-z]|article|comment|doc|document|essay|id|item|row|text)?[\d\W_]*", re.IGNORECASE)
@@ -29,14 +29,11 @@ def file_name(name: str) -> str:
     return re.split(r"[/\\]", name)[-1]
 
 
-def _fingerprints(contents: Iterable[Content]) -> Mapping[str, list[tuple[str, ...]]]:
+def _fingerprints(texts: Iterable[Document]) -> Mapping[str, list[tuple[str, ...]]]:
     """An order for the ids in which they play no part: in a class list's, the first essay is Abel's."""
     found = defaultdict(list)
-    for content in contents:
-        for window in content.windows:
-            found[window.doc_id].append((sha256(" ".join(window.sentences)), window.topic, str(window.labels)))
-        for document in content.documents:
-            found[document.id].append((sha256(document.text), document.topic, str(document.argument)))
+    for text in texts:
+        found[text.id].append((sha256(text.text), text.topic, str(text.argument)))
     return {name: sorted(its) for name, its in found.items()}
 
 
@@ -47,9 +44,9 @@ def _without_local_folders(names: Sequence[str], hidden: Sequence[str]) -> dict[
     return dict(zip(hidden, short, strict=True))
 
 
-def public_ids(contents: Iterable[Content], *, keep_all: bool, keep: Sequence[str]) -> PublicIds:
+def public_ids(texts: Iterable[Document], *, keep_all: bool, keep: Sequence[str]) -> PublicIds:
     """With `keep_all`, only a local path changes: it becomes its file's name. What starts with one of `keep` stays."""
-    fingerprints, kept = _fingerprints(contents), tuple(map(fold, keep))
+    fingerprints, kept = _fingerprints(texts), tuple(map(fold, keep))
     same = {name: name for name in fingerprints}
     open_ids = [name for name in same if not fold(name).startswith(kept)]
     if keep_all:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qam.corpus.document_files import document_to_json
+from qam.corpus.splits import Split
 from qam.corpus.window_files import window_to_json
 from qam.errors import QamError
 from qam.schema import Document, Window
@@ -63,7 +64,7 @@ def _pieces(plain: str, written: str) -> list[list[int] | str]:
     return pieces
 
 
-def document_without_text(document: Document) -> Entry:
+def _document_without_text(document: Document) -> Entry:
     entry = document_to_json(document)
     text = entry.pop("text")
     for number, sentence in enumerate(entry["sentences"]):
@@ -93,7 +94,7 @@ def document_with_text(entry: Entry, bare_text: str) -> Entry:
     return kept | {"text": text, "sentences": sentences}
 
 
-def window_without_text(window: Window) -> Entry:
+def _window_without_text(window: Window) -> Entry:
     entry = window_to_json(window)
     entry["sha256"] = list(map(sha256, entry.pop("sents")))
     return entry
@@ -102,3 +103,7 @@ def window_without_text(window: Window) -> Entry:
 def window_with_text(entry: Entry, sentences: Mapping[str, str]) -> Entry:
     """`sentences` are by their hash, and have all that the window needs."""
     return entry | {"sents": [sentences[digest] for digest in entry["sha256"]]}
+
+
+def without_text(split: Split) -> list[Entry]:
+    return [(_document_without_text if split.is_whole else _window_without_text)(entry) for entry in split.entries]

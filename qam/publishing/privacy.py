@@ -10,9 +10,9 @@ from typing import Any
 
 from qam.corpus.schemes import default_scheme
 from qam.files.text import read_text
+from qam.labels import fold
 from qam.publishing.names import Team
 from qam.resources import resource
-from qam.schema import fold
 
 ADDRESS = r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]+\.)+[^\W\d_]{2,}"
 HOME = r"file://|\.\.[/\\]|~[\w.-]*[/\\]|[A-Za-z]:[/\\]|\\\\[\w.-]+\\"

@@ -8,28 +8,27 @@ from pathlib import Path
 from typing import TypedDict
 
 from qam.annotation.workspace import DATABASE_FILE
-from qam.corpus.document_files import document_line, metadata_columns
+from qam.corpus.document_files import metadata_columns
+from qam.corpus.folders import RATINGS_FILE, RELEASE_FILE
 from qam.corpus.origins import credit_of, manifest_of
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
-from qam.corpus.splits import Content, read_contents
-from qam.corpus.stats import corpus_stats
+from qam.corpus.splits import Corpus, Split, pooled, read_corpus
+from qam.corpus.stats import split_stats
 from qam.corpus.validate import leaks, validate_corpus
-from qam.corpus.window_files import RATINGS_FILE, RELEASE_FILE, SPLITS, UNSPLIT, document_file, split_bytes
 from qam.errors import QamError
 from qam.files.atomic import json_bytes
 from qam.files.text import PathLike, read_bytes
-from qam.labels import names_in
-from qam.publishing import folder
+from qam.labels import Scheme, names_in
+from qam.publishing import folder, offsets
 from qam.publishing.campaigns import TYPES, CampaignRecord, read_campaign, team_of
 from qam.publishing.card import GAP, Facts, data_card
 from qam.publishing.card_edits import fingerprints
 from qam.publishing.ids import PublicIds, public_ids
 from qam.publishing.names import Team
-from qam.publishing.offsets import document_without_text, window_without_text
 from qam.publishing.privacy import ADDRESS, Redactor
 from qam.publishing.ratings import ratings_bytes
 from qam.publishing.tables import tables
-from qam.schema import Scheme, Stance
+from qam.schema import Document, Stance
 from qam.version import __version__
 
 log = logging.getLogger(__name__)
@@ -58,37 +57,31 @@ def _some(names: Sequence[str], separator: str = ", ") -> str:
     return separator.join([*names[:_MOST_LISTED], *[f"and {more:,} more"] * (more > 0)])
 
 
-def _read_valid(corpus: PathLike) -> dict[str, Content]:
+def _read_valid(corpus: PathLike) -> Corpus:
     """A lone file of any other name than a split's is the whole corpus."""
     validation = validate_corpus(corpus)
     if errors := validation["errors"]:
         raise QamError(
             f"{corpus} fails `qam validate`, so it was not released. Mend this first:\n" + _some(errors, "\n")
         )
-    contents = read_contents(corpus)
+    contents = read_corpus(corpus)
     shared = list(leaks(contents))
     for warning in shared:
         log.warning("%s", warning)
     if others := [warning for warning in validation["warnings"] if warning not in shared]:
         log.warning("%s%s", others[0], f" `qam validate` lists {len(others) - 1:,} more." * (len(others) > 1))
-    splits = {}
-    for split, content in contents.items():
-        is_known = split in SPLITS or (split == UNSPLIT and content.documents)
-        splits[split if is_known else "train" if content.windows else UNSPLIT] = content
-    if len({bool(content.windows) for content in splits.values()}) > 1:
-        raise QamError(f"{corpus} holds both windows and documents. Convert one kind with `qam export`.")
-    return splits
+    return {split.usual_name(name): split for name, split in contents.items()}
 
 
-def _public(content: Content, ids: PublicIds, columns: Sequence[str], redactor: Redactor) -> Content:
+def _public(split: Split, ids: PublicIds, columns: Sequence[str], redactor: Redactor) -> Split:
     """What has a number stands in the order of the numbers, since the corpus has that of the files' names."""
-    documents = []
-    for document in sorted(content.documents, key=lambda document: ids.numbers.get(document.id, 0)):
-        chosen = (name for name in columns if name in document.metadata)
-        metadata = {name: redactor.value(document.metadata[name], f"the column {name!r}") for name in chosen}
-        documents.append(replace(document, id=ids.of[document.id], metadata=metadata))
-    windows = sorted(content.windows, key=lambda window: ids.numbers.get(window.doc_id, 0))
-    return Content([replace(window, doc_id=ids.of[window.doc_id]) for window in windows], documents)
+
+    def public(text: Document) -> Document:
+        chosen = (name for name in columns if name in text.metadata)
+        metadata = {name: redactor.value(text.metadata[name], f"the column {name!r}") for name in chosen}
+        return replace(text, id=ids.of[text.id], metadata=metadata)
+
+    return split.in_order(lambda text: ids.numbers.get(text.id, 0)).rewritten(public)
 
 
 def _public_scheme(scheme: Scheme, redactor: Redactor) -> Scheme:
@@ -104,21 +97,17 @@ def _guideline_files(versions: Mapping[str, Sequence[str]], redactor: Redactor) 
             yield f"guidelines/{subject}{version}.md", f"{redactor.prose(text, 'the guidelines')}\n".encode()
 
 
-def _split_file(split: str, content: Content, with_text: bool) -> tuple[str, bytes]:
-    if not with_text:
-        entries = [*map(window_without_text, content.windows), *map(document_without_text, content.documents)]
-        return folder.offsets_file(split), b"".join(json_bytes(entry, indent=None) for entry in entries)
-    if content.windows:
-        return f"{split}.json", split_bytes(content.windows)
-    return document_file(split), b"".join(map(document_line, content.documents))
+def _split_file(name: str, split: Split, with_text: bool) -> tuple[str, bytes]:
+    if with_text:
+        return split.file_name(name), split.to_bytes()
+    return folder.offsets_file(name), b"".join(json_bytes(entry, indent=None) for entry in offsets.without_text(split))
 
 
-def _report_private(redactor: Redactor, splits: Mapping[str, Content], with_text: bool) -> None:
+def _report_private(redactor: Redactor, splits: Corpus, with_text: bool) -> None:
     for where, found in redactor.replaced.items():
         log.warning("Replaced in %s: %s. To publish one as it is, name it with --keep.", where, _some(list(found)))
-    texts = [(w.doc_id, " ".join(w.sentences)) for content in splits.values() for w in content.windows]
-    texts += [(document.id, document.text) for content in splits.values() for document in content.documents]
-    if with_text and (holders := {name: None for name, text in texts if "@" in text and re.search(ADDRESS, text)}):
+    texts = pooled(splits.values()).texts if with_text else ()
+    if holders := {its.id: None for its in texts if "@" in its.text and re.search(ADDRESS, its.text)}:
         log.warning(
             "The text of %s has an e-mail address, and text is never changed. Check it, or use --without-text.",
             _some(list(holders)),
@@ -132,20 +121,20 @@ def _team(workspace: PathLike | None, scheme: Scheme) -> Team:
 
 
 def _withheld(
-    splits: Mapping[str, Content], ids: PublicIds, campaign: CampaignRecord | None, with_text: bool
+    splits: Corpus, ids: PublicIds, campaign: CampaignRecord | None, with_text: bool
 ) -> tuple[set[str], set[str]]:
     """The ids and the sentences that the release does not publish, and its guidelines must not either."""
     others = campaign.withheld if campaign else {}
-    own = {sentence for content in splits.values() for text in content.texts for sentence in text.sentences}
+    own = {sentence for text in pooled(splits.values()).texts for sentence in text.plain}
     foreign = {sentence for its in others.values() for sentence in its}
     names = {*ids.numbers, *(name for name, _ in others if name not in ids.of)}
     return names, foreign - own if with_text else foreign | own
 
 
-def _campaign(workspace: PathLike | None, corpus: PathLike, splits: Mapping[str, Content]) -> CampaignRecord | None:
+def _campaign(workspace: PathLike | None, corpus: PathLike, splits: Corpus) -> CampaignRecord | None:
     origin = manifest_of(corpus)
     if workspace is not None:
-        return read_campaign(Path(workspace), list(splits.values()), origin)
+        return read_campaign(Path(workspace), pooled(splits.values()), origin)
     if origin.get("made_by") == "annotate finalize":
         log.warning("%s came from a campaign. For its ratings and agreement, name the workspace with -w.", corpus)
     return None
@@ -179,19 +168,19 @@ def release(
     output, with_text = Path(output), not without_text
     folder.check_output(output, Path(corpus))
     private = _read_valid(corpus)
-    documents = [document for content in private.values() for document in content.documents]
+    documents = pooled(private.values()).texts
     present = dict.fromkeys(name for document in documents for name in document.metadata)
     columns = metadata_columns(documents, metadata, corpus)
     campaign = _campaign(workspace, corpus, private)
 
     own_scheme, kept = scheme_for(corpus), names_in(keep)
-    ids = public_ids(private.values(), keep_all=keep_ids, keep=kept)
+    ids = public_ids(documents, keep_all=keep_ids, keep=kept)
     redactor = Redactor(_team(workspace, own_scheme), kept, *_withheld(private, ids, campaign, with_text))
-    splits = {split: _public(content, ids, columns, redactor) for split, content in private.items()}
+    splits = {name: _public(split, ids, columns, redactor) for name, split in private.items()}
     sources = {(ids.of[name], topic): its for (name, topic), its in campaign.sources.items()} if campaign else {}
     scheme, for_datasets = _public_scheme(own_scheme, redactor), tables(splits, sources, with_text=with_text)
     guidelines = campaign.guidelines if campaign else {TYPES: [own_scheme.guidelines] * bool(scheme.guidelines)}
-    files = dict(_split_file(split, content, with_text) for split, content in splits.items())
+    files = dict(_split_file(name, split, with_text) for name, split in splits.items())
     files |= for_datasets.files | dict(_guideline_files(guidelines, redactor))
     files[SCHEME_FILE] = json_bytes(scheme_to_json(scheme))
     if campaign and campaign.ratings:
@@ -200,7 +189,7 @@ def release(
     credit = credit_of(corpus) or (campaign.credit if campaign else {})
     facts = Facts(
         splits=splits,
-        stats=dict(zip(splits, corpus_stats(corpus).values(), strict=True)),
+        stats={name: split_stats(split, own_scheme) for name, split in private.items()},
         scheme=scheme,
         files=list(files),
         with_text=with_text,
@@ -213,8 +202,7 @@ def release(
         config=for_datasets.config,
     )
     card = data_card(facts)
-    unit = "windows" if any(content.windows for content in splits.values()) else "documents"
-    sizes = {split: len(content.windows or content.documents) for split, content in splits.items()}
+    unit, sizes = pooled(splits.values()).unit, {name: len(split) for name, split in splits.items()}
     manifest = {"format_version": folder.FORMAT_VERSION, "qam_version": __version__, "made_by": "release"}
     contents = {"unit": unit, "text": with_text, "splits": sizes, **credit}
     numbered = {"numbered_up_to": max(ids.numbers.values())} if ids.numbers else {}

@@ -7,20 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, TypedDict
 
-from qam.corpus.document_files import document_line, parse_document
+from qam.corpus.entries import numbered
+from qam.corpus.folders import CORPUS_FILES, RELEASE_FILE, SPLITS, UNSPLIT
 from qam.corpus.origins import credit_in
 from qam.corpus.schemes import SCHEME_FILE, read_scheme
-from qam.corpus.window_files import (
-    CORPUS_FILES,
-    RELEASE_FILE,
-    SPLITS,
-    UNSPLIT,
-    document_file,
-    numbered,
-    parse_window,
-    split_bytes,
-    write_corpus_files,
-)
+from qam.corpus.splits import parse_split, write_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike, as_paths
 from qam.importing.tables import json_entries
@@ -166,23 +157,19 @@ def restore(
         read_copies(paths, output, sentences_in if of_windows else texts_in, unread), hashes, ids - numbers, of_windows
     )
 
-    files: dict[str, bytes] = {}
-    lacking: list[str] = []
-    for split, its in splits.items():
-        windows, lines = [], []
-        for where, entry in numbered(its, folder / offsets_file(split), "line"):
+    corpus, lacking = {}, []
+    for name, its in splits.items():
+        whole = []
+        for where, entry in numbered(its, folder / offsets_file(name), "line"):
             with _sound(where):
                 if not all(digest in finds.texts for digest in needs(entry)):
                     lacking.append(str(entry[id_key]))
                 elif of_windows:
-                    windows.append(parse_window(window_with_text(entry, finds.texts), scheme, where))
+                    whole.append(window_with_text(entry, finds.texts))
                 else:
-                    whole = document_with_text(entry, finds.texts[entry["bare_sha256"]])
-                    lines.append(document_line(parse_document(whole, scheme, where)))
-        if windows:
-            files[f"{split}.json"] = split_bytes(windows)
-        if lines:
-            files[document_file(split)] = b"".join(lines)
+                    whole.append(document_with_text(entry, finds.texts[entry["bare_sha256"]]))
+        if whole:
+            corpus[name] = parse_split(whole, folder / offsets_file(name), scheme)
 
     places = {name: finds.place_of(name) for name in lacking}
     summary: RestoreSummary = {
@@ -195,10 +182,10 @@ def restore(
         "unread": unread,
     }
     shortfall = _shortfall(summary, manifest.get("qam_version"))
-    if not files:
+    if not corpus:
         raise QamError("\n".join([f"The sources have no text of {folder}. Its README.md says which.", *shortfall]))
     origin = {"made_by": "restore", "restored": summary["restored"], "total": len(entries), "left_out": list(places)}
-    write_corpus_files(output, files, scheme, origin | credit_in(manifest), force=force)
+    write_corpus(output, corpus, scheme, origin | credit_in(manifest), force=force)
     for line in shortfall if lacking else ():
         log.warning("%s", line)
     return summary

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from qam.corpus.splits import Content
-from qam.corpus.window_files import UNSPLIT
-from qam.exchange.flat import flat_documents, flat_windows
+from qam.corpus.folders import UNSPLIT
+from qam.corpus.splits import Corpus, pooled
+from qam.exchange.flat import flat_entries
 from qam.publishing.folder import checksum, checksums_bytes, table_file
 from qam.publishing.offsets import sha256
 
@@ -43,20 +43,13 @@ def _column_type(values: Sequence[object]) -> Any:
     return _FRACTION if float in kinds and largest <= 2**53 else _TEXT
 
 
-def _window_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list[Row], Row]:
-    rows = list(flat_windows({split: content.windows for split, content in splits.items()}))
-    if not with_text:
-        for row in rows:
-            row["sha256"] = list(map(sha256, row["sentences"]))
+def _window_types(with_text: bool) -> Row:
     text = "sentences" if with_text else "sha256"
-    return rows, {"window": _WHOLE, "topic": _TEXT, text: pa.list_(_TEXT), "quadruplets": _list_of(**_LINK)}
+    return {"window": _WHOLE, "topic": _TEXT, text: pa.list_(_TEXT), "quadruplets": _list_of(**_LINK)}
 
 
-def _document_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list[Row], Row]:
-    rows = list(flat_documents({split: content.documents for split, content in splits.items()}))
-    for row, document in zip(rows, (d for content in splits.values() for d in content.documents), strict=True):
-        row["sha256"] = sha256(document.text)
-        row["offsets"] = [{"start": sentence.start, "end": sentence.end} for sentence in document.sentences]
+def _document_types(rows: Sequence[Row], with_text: bool) -> Row:
+    """Metadata whose column is text becomes text in the `rows`."""
     types: Row = {
         "topic": _TEXT,
         **({"text": _TEXT, "sentences": pa.list_(_TEXT)} if with_text else {"sha256": _TEXT}),
@@ -71,7 +64,7 @@ def _document_rows(splits: Mapping[str, Content], with_text: bool) -> tuple[list
             texts = (name for name, value in row["metadata"].items() if columns[name] == _TEXT and value is not None)
             row["metadata"] |= {name: str(row["metadata"][name]) for name in texts}
         types["metadata"] = pa.struct(columns)
-    return rows, types
+    return types
 
 
 def _parquet(rows: Sequence[Row], types: Row) -> bytes:
@@ -81,16 +74,18 @@ def _parquet(rows: Sequence[Row], types: Row) -> bytes:
     return bytes(file.getvalue())
 
 
-def tables(splits: Mapping[str, Content], sources: Mapping[tuple[str, str], str], *, with_text: bool) -> Tables:
+def tables(splits: Corpus, sources: Mapping[tuple[str, str], str], *, with_text: bool) -> Tables:
     """The rows are those of `qam export --format jsonl`. A corpus that is not split is "train", as is usual there.
 
     `sources` says where each document's labels came from, if that is known.
     """
-    of_windows = any(content.windows for content in splits.values())
-    rows, own_types = (_window_rows if of_windows else _document_rows)(splits, with_text)
+    rows, whole = list(flat_entries(splits)), pooled(splits.values())
+    own_types = _document_types(rows, with_text) if whole.is_whole else _window_types(with_text)
     types = {"doc_id": _TEXT, "article": _TEXT, **own_types, **({"labels_from": _TEXT} if sources else {})}
-    for row in rows:
-        row["labels_from"] = sources.get((row["doc_id"], row["topic"]))
+    for row, text in zip(rows, whole.texts, strict=True):
+        row["sha256"] = sha256(text.text) if whole.is_whole else list(map(sha256, text.plain))
+        row["offsets"] = [{"start": sentence.start, "end": sentence.end} for sentence in text.sentences]
+        row["labels_from"] = sources.get(text.key)
     files, data_files = {}, []
     for split in splits:
         name = "train" if list(splits) == [UNSPLIT] else split

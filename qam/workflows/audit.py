@@ -7,14 +7,14 @@ from pathlib import Path
 
 from qam.annotation.adjudication import refer_suspects
 from qam.annotation.campaign import open_campaign
-from qam.annotation.settled import asks_for, settled_decisions
+from qam.annotation.settled import settled_decisions
 from qam.annotation.workspace import DATABASE_FILE
-from qam.corpus.decisions import Decision, Layer, decisions_in
+from qam.corpus.decisions import AUDITED, Decision, decisions_in
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import read_content
-from qam.corpus.window_files import split_files
+from qam.corpus.splits import read_corpus
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
+from qam.labels import Layer
 from qam.metrics.suspects import LEAST_EXAMPLES, Audit, Fold, audit_report, folds_of
 from qam.reports.audit.page import write_audit_page
 from qam.reports.base.pages import check_page_name
@@ -30,7 +30,7 @@ def _in_workspace(workspace: Path, layer: Layer, scheme: PathLike | None, refer:
     if scheme is not None:
         raise QamError(f"The workspace {workspace} has a scheme of its own. Leave out --scheme.")
     with open_campaign(workspace) as campaign:
-        if refer and not asks_for(campaign, layer):
+        if refer and layer not in campaign.layers:
             raise QamError(
                 f"The campaign in {workspace} asks only for types, so its adjudicator cannot rule on a {layer}. "
                 "Leave out --refer."
@@ -39,10 +39,10 @@ def _in_workspace(workspace: Path, layer: Layer, scheme: PathLike | None, refer:
 
 
 def _in_corpus(corpus: Path, layer: Layer, scheme: PathLike | None, refer: bool) -> list[Decision]:
-    files, labels = split_files(corpus), scheme_for(corpus, scheme)
+    splits = read_corpus(corpus, scheme_for(corpus, scheme))
     if refer:
         raise QamError(f"{corpus} is no workspace, so it has no adjudicator. Name the workspace, or leave out --refer.")
-    return decisions_in({split: read_content(path, scheme=labels) for split, path in files.items()}, layer)
+    return decisions_in(splits, layer)
 
 
 def _check_enough(decisions: Sequence[Decision], folds: Sequence[Fold], kind: str, source: Path) -> None:
@@ -85,8 +85,8 @@ def audit(
     [True, True, True]
     """
     source = Path(source)
-    if layer not in list(Layer):
-        raise QamError(f"There is no layer {layer!r}. {suggest(layer, list(Layer))}")
+    if layer not in AUDITED:
+        raise QamError(f"There is no layer {layer!r}. {suggest(layer, AUDITED)}")
     if top is not None and top < 1:
         raise QamError(f"--top is {top}. Ask for at least one suspect.")
     check_page_name(html, force)

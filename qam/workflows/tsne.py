@@ -9,7 +9,7 @@ from typing import Any
 from qam.corpus.fragments import Pair, fragments_of
 from qam.corpus.overlap import text_key
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import read_contents
+from qam.corpus.splits import pooled, read_corpus
 from qam.errors import QamError, suggest
 from qam.files.atomic import refuse_existing
 from qam.files.text import PathLike
@@ -56,9 +56,9 @@ def tsne_panels(
     device: str | None = None,
 ) -> dict[str, Any]:
     """Coordinates and types, without the sentences."""
-    windows = [window for content in read_contents(corpus_or_file).values() for window in content.texts]
+    texts = pooled(read_corpus(corpus_or_file).values()).texts
     evidence: dict[str, dict[str, Pair]] = defaultdict(dict)
-    for pair in fragments_of(windows).pairs:
+    for pair in fragments_of(texts).pairs:
         if pair.type:
             evidence[_topic_key(pair.topic)].setdefault(pair.sentence, pair)
     chosen = _chosen({key: list(pairs.values()) for key, pairs in evidence.items()}, topics)

@@ -2,7 +2,8 @@
 
 import qam
 from qam import Argument, Stance
-from qam.annotation.campaign import Answer, open_campaign
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import Answer
 from qam.text.splitting import split_document
 
 TOPIC = "Should we ban cars?"

@@ -11,8 +11,9 @@ from hypothesis import Phase, settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import qam
-from qam.annotation.campaign import MAIN, open_campaign
+from qam.annotation.campaign import open_campaign
 from qam.annotation.ratings import campaign_ratings
+from qam.metrics.agreement.ratings import MAIN
 from qam.workflows.agreement.command import campaign_methods
 from tests.helpers import read_csv, window, write_csv, write_json
 

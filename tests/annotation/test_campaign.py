@@ -7,8 +7,10 @@ from contextlib import closing
 import pytest
 
 import qam
-from qam.annotation.campaign import MAIN, Answer, open_campaign
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import Answer
 from qam.annotation.ratings import campaign_ratings
+from qam.metrics.agreement.ratings import MAIN
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, window, write_json
 
 STATES = ("agreed", "disputed", "adjudicated", "waiting")

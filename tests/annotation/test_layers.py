@@ -6,7 +6,8 @@ import random
 import pytest
 
 import qam
-from qam.annotation.campaign import Answer, open_campaign
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import Answer
 from qam.annotation.ratings import RATING_COLUMNS, rating_rows
 from qam.workflows.agreement.command import campaign_methods
 from tests.annotation.question_helpers import document, started

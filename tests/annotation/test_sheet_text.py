@@ -10,7 +10,7 @@ from qam.corpus.schemes import read_scheme
 from qam.files.csv_output import unprotect
 from qam.files.tables import read_table
 from qam.files.tabs import trim
-from qam.schema import Label, Scheme
+from qam.labels import Label, Scheme
 from tests.annotation.sheet_helpers import Pair, saved_by_libreoffice
 from tests.helpers import read_csv, window
 

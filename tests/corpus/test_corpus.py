@@ -3,7 +3,7 @@ import pytest
 import qam
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import read_scheme
-from qam.corpus.window_files import read_corpus
+from qam.corpus.splits import read_corpus
 from tests.helpers import SAMPLE, cli, cli_json, refused, window, write_json
 
 COUNTS = ("topics", "documents", "paragraphs", "claims", "evidence", "quadruplets")

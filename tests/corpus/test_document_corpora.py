@@ -6,7 +6,7 @@ import pytest
 
 import qam
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import read_contents
+from qam.corpus.splits import read_corpus
 from tests.helpers import SAMPLE, cli, cli_json, refused, window, write_json
 from tests.metrics.document_files import document, unannotated, write_lines
 
@@ -138,7 +138,7 @@ def test_text_that_ties_the_whole_corpus_together_is_named(tmp_path, corpus_of, 
 def test_a_footer_does_not_part_true_duplicates(tmp_path, corpus_of):
     corpus = corpus_of([sharing(str(n), FOOTER, sentence(n // 2)) for n in range(40)])
     assert FOOTER in cli("split", corpus, "-o", tmp_path / "out").stderr
-    for content in read_contents(tmp_path / "out").values():
+    for content in read_corpus(tmp_path / "out").values():
         assert set(Counter(int(d.id) // 2 for d in content.documents).values()) == {2}
 
 

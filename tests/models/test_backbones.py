@@ -12,12 +12,12 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 import qam
+from qam.labels import Label, Scheme
 from qam.models.base import downloads
 from qam.models.base.backbones import revision_of
 from qam.models.base.loading import load_predictor, open_run
 from qam.models.base.recipes import load_recipe
 from qam.models.seq2seq.quadtag import QuadTag
-from qam.schema import Label, Scheme
 from tests.helpers import SAMPLE, cli, refused
 
 EXTRACT = ("extract", SAMPLE / "essay.txt", "--topic", "Should we ban cars?")

@@ -10,13 +10,13 @@ from transformers import AutoTokenizer
 from benchmarks.plain import plain_generate
 from qam import Quadruplet, Stance
 from qam.corpus.schemes import default_scheme
+from qam.labels import Label, Scheme
 from qam.models.base.recipes import load_recipe
 from qam.models.seq2seq.decoding import _Decoder, generate
 from qam.models.seq2seq.encoding import Codec, extend_vocabulary
 from qam.models.seq2seq.grammar import Constraint
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.t5 import PackedT5
-from qam.schema import Label, Scheme
 from qam.templates import TEMPLATES
 
 # One label begins another, and one is beyond T5's vocabulary.

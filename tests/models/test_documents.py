@@ -12,7 +12,7 @@ import qam
 from qam import Argument, Quadruplet, Stance, Window
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import Content
-from qam.metrics.scoring.scores import score_documents
+from qam.metrics.scoring.scores import score
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import load_recipe
 from qam.models.base.registry import SYSTEMS
@@ -69,7 +69,7 @@ def test_each_system_goes_from_documents_to_documents(tmp_path, recipe, tiny_enc
     assert record["data"]["train"]["documents"] == 5
 
     found = qam.predict(dev, tmp_path / "dev-found.jsonl", model=tmp_path / "run")
-    assert score_documents(qam.read_documents(dev), [d.argument for d in found]) == record["dev"]
+    assert score(qam.read_documents(dev), [d.argument for d in found]) == record["dev"]
     assert (
         cli_json("predict", train.parent, "--model", tmp_path / "run", "-o", tmp_path / "p", "--threshold", 0)[
             "documents"
@@ -96,7 +96,7 @@ def test_what_is_learned_from_documents_is_found_in_new_ones(tmp_path, recipe, t
     plan = recipe(backbone=tiny_encoder, epochs=8, learning_rate=1e-2, warmup_steps=0, dropout=0, reach=1)
     qam.train(system, tmp_path / "run", train=train, recipe=plan)
     found = qam.predict(test, tmp_path / "found.jsonl", model=tmp_path / "run")
-    views = score_documents(qam.read_documents(test), [d.argument for d in found])["document"]
+    views = score(qam.read_documents(test), [d.argument for d in found])["document"]
     assert (views["claim_stance"] is not None, views["claim_evidence_type"] is not None) == (stances, types)
     assert min(view["f1"] for view in views.values() if view) > 0.8
 

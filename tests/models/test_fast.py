@@ -64,7 +64,7 @@ def quick_run(tmp_path_factory, small):
 def test_it_reads_as_transformers_does(quick_run, model):
     run = open_run(quick_run if model == "tiny" else model, precision="fp32")
     ours, theirs = load_reader(run), SentenceModel.load(run.folder / "reader", run)
-    assert isinstance(ours, quick.QuickReader)
+    assert isinstance(ours, quick.Int8Reader)
     texts = TEXTS + sample_texts()[:20]
     assert [its["input_ids"] for its in ours.tokenize(texts)] == [its["input_ids"] for its in theirs.tokenize(texts)]
     assert_close(ours.read(texts, run.dtype), theirs.read(texts, run.dtype), atol=1e-4, rtol=1e-4)

@@ -16,10 +16,9 @@ import qam
 from qam.corpus.schemes import default_scheme
 from qam.models.base import downloads
 from qam.models.base.hardware import choose_device, compute_dtype, has_fast_fused_attention
+from qam.models.base.linear import has_fast_int8, in_floats, in_int8, pack_frozen_layers
 from qam.models.base.loading import open_run
 from qam.models.base.recipes import load_recipe
-from qam.models.sentence.frozen import pack_frozen_layers
-from qam.models.sentence.products import has_fast_int8, in_floats, in_int8
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.system import WindowTask
 from tests.helpers import ROOT, SAMPLE, cli, refused

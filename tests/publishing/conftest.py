@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 import qam
-from qam.annotation.campaign import Answer, open_campaign
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import Answer
 from tests.annotation.question_helpers import answer_open_pages, document, started
 from tests.helpers import SAMPLE
 from tests.publishing.helpers import ADJUDICATOR, NOTE, PEOPLE

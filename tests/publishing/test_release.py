@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 import qam
-from qam.annotation.campaign import Answer, open_campaign
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import Answer
 from qam.publishing.offsets import sha256
 from qam.resources import resource
 from tests.annotation.question_helpers import answer_open_pages, document, started

@@ -4,9 +4,10 @@ import random
 from dataclasses import replace
 
 import qam
-from qam.corpus.decisions import Layer, decisions_in
-from qam.corpus.splits import read_content
+from qam.corpus.decisions import decisions_in
+from qam.corpus.splits import load_split
 from qam.files.text import read_json
+from qam.labels import Layer
 from qam.metrics.suspects import Doubt, audit_report
 from qam.reports.audit.page import write_audit_page
 from qam.reports.extraction.study import Found, write_study_page
@@ -77,7 +78,7 @@ def write_all(folder):
         answer_open_pages(workspace, person, {(name, *place): marks[place] for name in ids for place in marks})
     qam.agreement(workspace, html=folder / "campaign.html")
 
-    decisions = decisions_in({"all": read_content(corpora[0] / "documents.jsonl")}, Layer.TYPE)
+    decisions = decisions_in({"all": load_split(corpora[0] / "documents.jsonl")}, Layer.TYPE)
     report = audit_report("type", decisions, [Doubt(decision, "Explanation", 0.9) for decision in decisions], 6)
     write_audit_page(folder / "audit.html", report, str(corpora[0]), [f"{corpora[0]} is small."])
 

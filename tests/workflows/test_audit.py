@@ -5,8 +5,9 @@ import pytest
 import qam
 from benchmarks.audit import with_a_tenth_changed
 from qam import Argument
-from qam.corpus.decisions import Layer, decisions_in
-from qam.corpus.splits import read_content
+from qam.corpus.decisions import decisions_in
+from qam.corpus.splits import load_split
+from qam.labels import Layer
 from qam.metrics.suspects import folds_of, ranked
 from qam.text.splitting import split_document
 from qam.workflows.agreement.command import campaign_methods
@@ -44,7 +45,7 @@ def test_no_label_is_judged_from_its_document_or_from_a_copy_of_its_sentence(tmp
         window(f"d{n}", ["A claim.", f"Evidence {n % 12}.", f"More {n}."], [(0, 1, "1", "Case"), (0, 2, "1", "Expert")])
         for n in range(30)
     ]
-    decisions = decisions_in({"dev": read_content(write_json(tmp_path / "dev.json", windows))}, Layer.TYPE)
+    decisions = decisions_in({"dev": load_split(write_json(tmp_path / "dev.json", windows))}, Layer.TYPE)
     folds = folds_of(decisions, seed=0)
     assert sorted(number for fold in folds for number in fold.judged) == list(range(60))
     for fold in folds:
@@ -99,7 +100,7 @@ def test_a_label_on_which_both_were_wrong_goes_to_the_adjudicator_unchanged(tmp_
 def test_most_of_the_top_tenth_are_the_changed_types_of_qam_dev(data):
     from qam.models.label_checking import doubts, read_inputs
 
-    decisions = decisions_in({"dev": read_content(data / "qam" / "dev.json")}, Layer.TYPE)
+    decisions = decisions_in({"dev": load_split(data / "qam" / "dev.json")}, Layer.TYPE)
     noisy, changed = with_a_tenth_changed(decisions, seed=0)
     ranking = ranked(doubts(noisy, read_inputs(noisy, Layer.TYPE), folds_of(noisy, seed=0)))
     assert len({doubt.decision.subject for doubt in ranking}) == len(ranking)

@@ -44,7 +44,7 @@ class Sheet:
 def pulled_before(campaign: Campaign, answer: Answer) -> list[Entry]:
     """What the same row of the person's sheet said at earlier pulls."""
     row = answer.person, SOURCE, answer.shown
-    return [entry for entry in campaign.histories[answer.item].entries if entry.answer.asked_in == row]
+    return [entry for entry in campaign.entries[answer.item] if entry.answer.asked_in == row]
 
 
 def held_label(campaign: Campaign, sheet: Sheet, answer: Answer) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from qam.schema import fold
+from qam.labels import fold
 
 # Spreadsheets save a box as TRUE or FALSE, in the user's language.
 _YES = """

@@ -112,7 +112,7 @@ def hold_back_if_older(campaign: Campaign, sheet: Sheet) -> dict[Key, Answer]:
 
 def held_back_label(campaign: Campaign, item: str, person: str) -> Answer | None:
     """The person's answer, if an older copy of their sheet would change it."""
-    waiting = campaign.histories[item].waiting_correction(person)
+    waiting = campaign.waiting_correction(item, person)
     return campaign.answer(item, person) if waiting and waiting.problem.startswith(OLDER) else None
 
 

@@ -28,7 +28,7 @@ from qam.errors import QamError
 from qam.files.csv_output import unprotect
 from qam.files.tables import Table, column_key, table_of
 from qam.files.tabs import Tab, read_tabs, trim
-from qam.schema import fold
+from qam.labels import fold
 
 _KNOWN = {*ITEM_COLUMNS, *PAGE_COLUMNS, *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS}
 _ROWS_SEARCHED = 50
@@ -198,10 +198,7 @@ class SheetReader:
         sheet.unasked.append(place)
 
     def _sentence(self, item: str) -> str:
-        page = self._campaign.page_of[item]
-        if page.item:
-            return page.item.evidence
-        return self._campaign.documents[page.key].sentences[page.number_of(item)].plain
+        return self._campaign.page_of[item].texts(item, self._campaign.documents)[0]
 
     @cached_property
     def _any_sentence(self) -> set[str]:
@@ -251,7 +248,7 @@ class SheetReader:
             mended = answer
             # One that was pulled may speak of an annotator who has been replaced since.
             is_new_ruling = answer.label and answer.shown and not was_answered(campaign, answer)
-            if is_new_ruling and campaign.histories[answer.item].rows_behind(answer.shown) is None:
+            if is_new_ruling and campaign.histories[answer.item].behind(answer.shown) is None:
                 mended = answer._replace(label=None, problem="its `answers` are not what the annotators gave")
             if answer.note and is_written_as(known := last_note(pulled_before(campaign, answer)), answer.note):
                 mended = mended._replace(note=known)

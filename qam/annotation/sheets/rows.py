@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from qam.annotation.campaign import ADJUDICATOR, Campaign
 from qam.annotation.history import Answer, split_shown
-from qam.annotation.pages import Page
+from qam.annotation.pages import ItemPage, Page
 from qam.annotation.questions import Question
 from qam.annotation.sheets.answers import SOURCE, Key, last_note, pulled_before
 from qam.annotation.sheets.older_copies import held_back_label
@@ -74,7 +74,8 @@ def rows_of(
     pages = [campaign.pages[page] for page in tasks]
     for before, page, after in zip([None, *pages], pages, [*pages[1:], None], strict=False):
         by_item = {item: cells for (item, _), cells in tasks[page.id].items()}
-        if item := page.item:
+        if isinstance(page, ItemPage):
+            item = page.item
             context = f"{item.before} >>> {item.evidence} <<< {item.after}".strip()
             texts = {"topic": item.topic, "claim": "\n".join(item.claim_lines()), "evidence": item.evidence}
             yield by_item[item.id] | texts | {"context": context}, Look()

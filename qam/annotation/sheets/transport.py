@@ -28,7 +28,7 @@ from qam.annotation.sheets.writing import write_sheet
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
 from qam.files.atomic import remove_abandoned_drafts
-from qam.schema import fold
+from qam.labels import fold
 
 log = logging.getLogger(__name__)
 

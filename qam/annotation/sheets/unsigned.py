@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Callable
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign, State
-from qam.annotation.history import Answer
+from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign
+from qam.annotation.history import Answer, State
 from qam.annotation.sheets.answers import Sheet
 from qam.errors import QamError
 

@@ -4,10 +4,10 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from qam.annotation.campaign import Answer, Campaign
-from qam.annotation.history import DELETED
+from qam.annotation.campaign import Campaign
+from qam.annotation.history import DELETED, Answer
 from qam.annotation.studio.annotations import Annotation, ExportedTask
-from qam.schema import Scheme, fold
+from qam.labels import Scheme, fold
 
 log = logging.getLogger(__name__)
 

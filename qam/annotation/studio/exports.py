@@ -3,12 +3,13 @@
 import logging
 from pathlib import Path
 
-from qam.annotation.campaign import Answer, Campaign
+from qam.annotation.campaign import Campaign
+from qam.annotation.history import Answer
 from qam.annotation.studio.annotations import read_export
 from qam.annotation.studio.answers import SOURCE
 from qam.annotation.studio.forms import form_of
 from qam.errors import QamError
-from qam.schema import fold
+from qam.labels import fold
 
 log = logging.getLogger(__name__)
 

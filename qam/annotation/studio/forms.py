@@ -1,9 +1,11 @@
 """The two forms that a project can have: a task is one item, or it is a page of sentences."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
-from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
+from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.history import Answer
+from qam.annotation.pages import ItemPage
 from qam.annotation.studio.annotations import ExportedTask
 from qam.annotation.studio.answers import SOURCE, answers_of
 from qam.annotation.studio.client import StoredTask
@@ -11,6 +13,7 @@ from qam.annotation.studio.page import label_config, task_data
 from qam.annotation.studio.row_answers import item_tasks
 from qam.annotation.studio.rows import asked_rows, disputes_text, page_data, rows_config
 from qam.annotation.studio.task_list import ITEM_LIST, PAGE_LIST, TaskList
+from qam.annotation.views import most_lines
 
 # A task's `item` and `answers`, which tell it from any other in the project.
 Key = tuple[str, str]
@@ -47,8 +50,11 @@ class _ItemForm:
         return label_config(self._campaign.scheme, marker, adjudicating=self._adjudicating)
 
     def open_tasks(self, stored: Sequence[StoredTask]) -> dict[Key, Data]:
-        tasks = (self._campaign.task(item, self._person) for item in self._campaign.open_items(self._person))
-        return {(task.item.id, task.shown): task_data(task, self._person) for task in tasks}
+        campaign, tasks = self._campaign, {}
+        for page in campaign.open_pages(self._person):
+            shown, notes = (campaign.shown(page.id), campaign.their_notes(page.id)) if self._adjudicating else ("", "")
+            tasks[page.id, shown] = task_data(cast(ItemPage, page).item, self._person, shown, notes)
+        return tasks
 
     def refreshed(self, task: StoredTask) -> Data:
         return task.data | {"their_notes": self._campaign.their_notes(task.item)} if self._adjudicating else task.data
@@ -60,13 +66,13 @@ class _ItemForm:
 class _PageForm:
     task_list = PAGE_LIST
 
-    def __init__(self, campaign: Campaign, person: str, reach: int) -> None:
-        self._campaign, self._person, self._reach = campaign, person, reach
+    def __init__(self, campaign: Campaign, person: str) -> None:
+        self._campaign, self._person = campaign, person
         self._adjudicating = campaign.roles[person] == ADJUDICATOR
         self.allows_empty = not self._adjudicating
 
     def label_config(self, marker: str) -> str:
-        return rows_config(self._reach, marker, adjudicating=self._adjudicating)
+        return rows_config(most_lines(self._campaign), marker, adjudicating=self._adjudicating)
 
     def open_tasks(self, stored: Sequence[StoredTask]) -> dict[Key, Data]:
         campaign, person = self._campaign, self._person
@@ -112,4 +118,4 @@ class _PageForm:
 
 
 def form_of(campaign: Campaign, person: str) -> Form:
-    return _ItemForm(campaign, person) if campaign.reach is None else _PageForm(campaign, person, campaign.reach)
+    return (_PageForm if campaign.first_question.unmarked else _ItemForm)(campaign, person)

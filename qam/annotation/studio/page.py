@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from qam.annotation.campaign import Task
+from qam.annotation.items import Item
+from qam.labels import Label, Scheme
 from qam.resources import resource
-from qam.schema import Label, Scheme
 
 # Of a task's data. Version 2 added pages of sentences; a task of one item is still as in version 1.
 FORMAT_VERSION = 2
@@ -18,9 +18,11 @@ _EARLIER_PAGES = ("d3c5bd905131b770", "71e0e1ee5f0e95e8")
 _LABELS_MARKER_AND_SPACE = re.compile(r'<Choice value="[^"]*" html="[^"]*"( hotkey="\w")?/>|qam-\w+-[0-9a-f]{8}|\s')
 
 
-def task_data(task: Task, person: str) -> dict[str, str | int]:
-    """Label Studio shows every field to the annotator, so a task holds nothing that they may not see."""
-    item = task.item
+def task_data(item: Item, person: str, shown: str = "", notes: str = "") -> dict[str, str | int]:
+    """Label Studio shows every field to the annotator, so a task holds nothing that they may not see.
+
+    Only the adjudicator's has `shown` labels and `notes`, and those have no names.
+    """
     data: dict[str, str | int] = {
         "evidence": item.evidence,
         "claim": "\n".join(item.claim_lines()),
@@ -31,7 +33,7 @@ def task_data(task: Task, person: str) -> dict[str, str | int]:
         "person": person,
         "qam_format": _ITEM_FORMAT_VERSION,
     }
-    return data | {"answers": task.shown, "their_notes": task.notes} if task.shown else data
+    return data | {"answers": shown, "their_notes": notes} if shown else data
 
 
 def _caption(label: Label) -> str:

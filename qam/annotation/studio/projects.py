@@ -6,7 +6,8 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, Answer, Campaign
+from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.history import Answer
 from qam.annotation.studio.annotations import parse_tasks
 from qam.annotation.studio.answers import SOURCE, pulled_from
 from qam.annotation.studio.client import Client, Project, StoredTask
@@ -15,8 +16,8 @@ from qam.annotation.studio.page import guidelines_html, is_earlier_page
 from qam.annotation.studio.task_list import TaskList
 from qam.annotation.transport import PersonError
 from qam.errors import QamError
+from qam.labels import fold
 from qam.progress import progress
-from qam.schema import fold
 
 log = logging.getLogger(__name__)
 

@@ -39,8 +39,8 @@ def asked_rows(data: Mapping[str, Any]) -> list[AskedRow]:
     ]
 
 
-def rows_config(reach: int, marker: str, *, adjudicating: bool) -> str:
-    controls = [_control(position) for position in range(most_lines(reach))]
+def rows_config(lines: int, marker: str, *, adjudicating: bool) -> str:
+    controls = [_control(position) for position in range(lines)]
     return rendered("sentences-page.xml", marker=marker, adjudicating=adjudicating, controls=controls)
 
 
@@ -115,9 +115,9 @@ def _adjudicators_rows(campaign: Campaign, view: View, disputed: Mapping[str, st
     return rows
 
 
-def _for_every_control(rows: list[dict[str, Any]], reach: int) -> list[dict[str, Any]]:
+def _for_every_control(rows: list[dict[str, Any]], lines: int) -> list[dict[str, Any]]:
     """Submit does nothing while one of the configuration's rows lacks a list of options, even an empty one."""
-    unused: list[dict[str, Any]] = [{}] * (most_lines(reach) - len(rows))
+    unused: list[dict[str, Any]] = [{}] * (lines - len(rows))
     return [{"html": "", "options": []} | row for row in rows + unused]
 
 
@@ -142,4 +142,4 @@ def page_data(campaign: Campaign, page: Page, person: str, asked: Mapping[str, s
         rows, disputes = _adjudicators_rows(campaign, view, asked), {"answers": disputes_text(page, asked)}
     else:
         rows, disputes = _annotators_rows(view), {}
-    return data | {"rows": _for_every_control(rows, campaign.reach or 0)} | disputes
+    return data | {"rows": _for_every_control(rows, most_lines(campaign))} | disputes

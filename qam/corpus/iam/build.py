@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from qam.corpus.folders import SPLITS, split_files
 from qam.corpus.iam.files import Block, Sentence, read_blocks, read_stances
 from qam.corpus.schemes import default_scheme, scheme_for
-from qam.corpus.window_files import SPLITS, Corpus, read_corpus, split_files, write_corpus
+from qam.corpus.splits import Corpus, WindowSplit, read_corpus, write_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike, read_bytes
 from qam.schema import Quadruplet, Stance, Window
@@ -86,11 +87,11 @@ def _build_split(
 
 def evidence_types(corpus: Corpus) -> dict[tuple[str, str], str]:
     """The type of each (article id, evidence sentence) that has one."""
-    windows = (window for split in corpus.values() for window in split)
-    return {(w.doc_id, w.sentences[q.evidence]): q.type for w in windows for q in w.labels if q.type}
+    texts = (text for split in corpus.values() for text in split.texts)
+    return {(text.id, text.plain[q.evidence]): q.type for text in texts for q in text.labels if q.type}
 
 
-def with_types(window: Window, types: Mapping[tuple[str, str], str]) -> Window:
+def _with_types(window: Window, types: Mapping[tuple[str, str], str]) -> Window:
     labels = (q._replace(type=types.get((window.doc_id, window.sentences[q.evidence]))) for q in window.labels)
     return replace(window, labels=tuple(labels))
 
@@ -124,15 +125,15 @@ def build_from_iam(
     train_claims = set() if "train" in cepe_files else {claim for _, claim in stances_by_file.get("train", {})}
     types = evidence_types(read_corpus(types_from)) if types_from else {}
 
-    corpus: Corpus = {}
+    corpus = {}
     accounts = {}
     seen: set[tuple[str, ...]] = set()
     for split, path in cepe_files.items():
         windows, account = _build_split(read_blocks(path), stances, seen, train_claims)
-        corpus[split] = [with_types(window, types) for window in windows]
+        corpus[split] = WindowSplit([_with_types(window, types) for window in windows])
         account.windows = len(windows)
         account.labels = sum(len(window.labels) for window in windows)
-        account.untyped_labels = sum(label.type is None for window in corpus[split] for label in window.labels)
+        account.untyped_labels = sum(label.type is None for window in corpus[split].entries for label in window.labels)
         accounts[split] = vars(account)
         _warn(path, account, typed=bool(types_from))
     if not any(corpus.values()):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from qam.corpus.window_files import parse_stance
+from qam.corpus.entries import parse_stance
 from qam.errors import QamError
 from qam.files.separated import QUOTED_CELL, find_separator, split_rows, split_unquoted
 from qam.files.text import read_text

@@ -14,7 +14,8 @@ from qam.errors import check_format_version
 from qam.files.atomic import json_bytes
 from qam.files.settings import parse_settings
 from qam.files.text import read_json
-from qam.schema import Document, Scheme
+from qam.labels import Scheme
+from qam.schema import Document
 
 FORMAT_VERSION = 1
 SUFFIX = ".qam.conf"

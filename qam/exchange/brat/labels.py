@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from qam.errors import QamError
 from qam.exchange.brat.standoff import Standoff
-from qam.schema import fold
+from qam.labels import fold
 
 TYPE_ATTRIBUTE = "EvidenceType"
 MAJOR_CLAIM = "majorclaim"

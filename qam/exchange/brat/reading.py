@@ -10,14 +10,15 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from qam.corpus.window_files import parse_stance
+from qam.corpus.entries import parse_stance
 from qam.errors import QamError
 from qam.exchange.brat.companion import portable, read_companion
 from qam.exchange.brat.labels import MAJOR_CLAIM, PREMISES, TYPE_ATTRIBUTE, BratLabels, bare, opposes
 from qam.exchange.brat.offsets import locate
 from qam.exchange.brat.standoff import Span, Standoff, read_standoff
 from qam.files.text import decode, read_bytes
-from qam.schema import Argument, Document, Link, Scheme, Sentence, Stance, fold
+from qam.labels import Scheme, fold
+from qam.schema import Argument, Document, Link, Sentence, Stance
 from qam.text.sentences import check_length
 from qam.text.splitting import split_document
 

@@ -17,7 +17,8 @@ from qam.exchange.file_names import distinct, file_stems
 from qam.exchange.flat import as_cell
 from qam.files.atomic import json_bytes
 from qam.files.csv_output import protect
-from qam.schema import Argument, Document, Scheme
+from qam.labels import Scheme
+from qam.schema import Argument, Document
 
 log = logging.getLogger(__name__)
 

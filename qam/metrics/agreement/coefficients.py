@@ -1,7 +1,7 @@
 """Chance-corrected agreement on nominal labels. docs/agreement.md defines each statistic."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 from operator import itemgetter
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qam.metrics.agreement.ratings import Ratings
+from qam.metrics.agreement.ratings import Grouped, Ratings
 from qam.metrics.agreement.tally import Tally
 from qam.metrics.intervals import ITEM, LEAST_CASES, Figures, Floats, Interval, intervals, jackknife, only
 
@@ -98,14 +98,14 @@ def pair_sums(first: Any, second: Any, labels: int) -> Floats:
     return np.column_stack([np.eye(labels)[first], np.eye(labels)[second], first == second])
 
 
-def _cluster_kinds(tally: Tally, cluster_of: dict[str, Hashable]) -> tuple[Any, Any]:
+def _cluster_kinds(tally: Tally, grouped: Grouped) -> tuple[Any, Any]:
     """[kind of cluster, pattern], and the copies of each kind. Sorted, so that neither ids nor row order matter."""
-    members = defaultdict(list)
-    for item, pattern in tally.pattern_of.items():
-        members[cluster_of[item]].append(pattern)
-    kinds = sorted(Counter(tuple(sorted(found)) for found in members.values()).items())
-    rows, columns = zip(*((row, n) for row, (found, _) in enumerate(kinds) for n in found), strict=True)
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns))), np.array([count for _, count in kinds])
+    found: Counter[tuple[tuple[int, int], ...]] = Counter()
+    for members, copies in grouped.clusters:
+        found[tuple(sorted((tally.patterns[answers], items) for answers, items in members.items()))] += copies
+    kinds = sorted(found.items())
+    rows, columns, items = zip(*((row, *its) for row, (kind, _) in enumerate(kinds) for its in kind), strict=True)
+    return sparse.csr_array((np.array(items, dtype=float), (rows, columns))), np.array([count for _, count in kinds])
 
 
 def _pair_intervals(
@@ -173,19 +173,10 @@ def _pair(a: str, b: str, confusion: Floats, interval: Interval) -> dict[str, An
     return pair | figure | {"confusion": confusion.astype(int).tolist()}
 
 
-def clusters_of(ratings: Ratings) -> tuple[str, dict[str, Hashable]]:
-    """What intervals are over, and the one of those that each item with two labels belongs to.
-
-    An item whose document is not known stands for itself.
-    """
-    clusters = {item: ratings.articles.get(item) or (item,) for item, given in ratings.items.items() if len(given) > 1}
-    return "document" if any(map(ratings.articles.get, clusters)) else ITEM, {**clusters}
-
-
-def pooled_kappa(ratings: Ratings) -> float | None:
-    """The headline figure alone, without the cost of an interval."""
-    tally = Tally(ratings)
-    if not tally.pattern_of:
+def pooled_kappa(answers: Iterable[tuple[Mapping[str, str], int]]) -> float | None:
+    """The headline figure alone. Each of the `answers` is who gave which label, and on how many items."""
+    tally = Tally(list(answers))
+    if not len(tally.weights):
         return None
     kappa = statistics(tally, tally.weights[None] @ tally.sums()).value[0, OVERALL.index("cohen_kappa")]
     return float(kappa) if np.isfinite(kappa) else None
@@ -193,15 +184,17 @@ def pooled_kappa(ratings: Ratings) -> float | None:
 
 def measure_agreement(ratings: Ratings, seed: int = 0, if_empty: str = _NO_ITEMS) -> dict[str, Any]:
     """Every statistic with its 95% interval, as `qam iaa --json` prints them. `if_empty` is a reason."""
-    tally = Tally(ratings)
+    grouped = ratings.grouped
+    tally = Tally(grouped.answers, ratings.labels, anonymous=ratings.anonymous)
+    compared = int(tally.weights.sum())
     labels, names = tally.labels, tally.annotators
     confusions = tally.confusions()
     # Pairs rotate and have no first rater, so each pair of answers counts from both sides.
     confusion = (confusions.sum(0) + confusions.sum(0).T).astype(int)
     mixed_up = [(int(confusion[i, j]), labels[i], labels[j]) for i, j in combinations(range(len(labels)), 2)]
     report: dict[str, Any] = {
-        "items": len(tally.pattern_of),
-        "items_with_one_label": len(ratings.items) - len(tally.pattern_of),
+        "items": compared,
+        "items_with_one_label": len(ratings.items) - compared,
         "changed_after_ruling": ratings.changed_after_ruling,
         "annotators": sorted(names),
         **{name: _figure("value", np.nan, Interval(None), if_empty) for name in OVERALL},
@@ -212,11 +205,10 @@ def measure_agreement(ratings: Ratings, seed: int = 0, if_empty: str = _NO_ITEMS
         "most_confused": [{"labels": pair, "count": n} for n, *pair in sorted(mixed_up, key=lambda m: -m[0]) if n],
         "intervals_over": None,
     }
-    if not tally.pattern_of:
+    if not compared:
         return report
 
-    unit, clusters = clusters_of(ratings)
-    kinds, copies = _cluster_kinds(tally, clusters)
+    unit, (kinds, copies) = "document" if grouped.documents else ITEM, _cluster_kinds(tally, grouped)
     spread = jackknife(kinds @ tally.sums(), lambda summed: statistics(tally, summed), seed, copies)
     figures = list(zip(spread.figures.value, intervals(spread, unit), strict=True))
     if confusions.sum() < _LEAST_ITEMS_A_PAIR * len(confusions):

@@ -5,20 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from qam.metrics.agreement.layers import (
-    CLAIM,
-    LINK,
-    MARKED,
-    STANCE,
-    TYPE,
-    UNMARKED,
-    Context,
-    Place,
-    Rated,
-    empty_layers,
-)
+from qam.labels import MARKED, UNMARKED, Scheme
+from qam.metrics.agreement.layers import CLAIM, LINK, STANCE, TYPE, Context, Place, Rated, empty_layers
 from qam.metrics.agreement.ratings import Rating, Ratings, collect
-from qam.schema import Argument, Document, Scheme, Stance
+from qam.schema import Argument, Document, Stance
 
 
 class Shared(NamedTuple):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from qam.schema import Scheme, fold
+from qam.labels import Scheme, fold
 
 log = logging.getLogger(__name__)
 

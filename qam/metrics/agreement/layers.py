@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from qam.labels import MARKED, UNMARKED, Layer
 from qam.metrics.agreement.labels import label_key
 from qam.metrics.agreement.ratings import Ratings
 from qam.schema import Document
 
-CLAIM, STANCE, LINK, TYPE = LAYERS = ("claim", "stance", "link", "type")
-# The labels of the two layers that ask whether something is there at all.
-MARKED = {CLAIM: "Claim", LINK: "Evidence"}
-UNMARKED = "No"
+CLAIM, STANCE, LINK, TYPE = LAYERS = tuple(layer.value for layer in Layer)
 SETTLED_CLAIMS = "the settled claims"
 
 _UNMARKED_KEYS = frozenset({"no", "0", "not", "none", "o"})
@@ -64,6 +62,14 @@ class Rated:
     def complete_layers(self) -> dict[str, Ratings]:
         """With every link that anyone made."""
         return self.layers | ({LINK: self.all_links} if self.all_links else {})
+
+
+def rated_rounds(rounds: dict[str, dict[str, Ratings]], conditional_on: str) -> dict[str, Rated]:
+    """Types alone are no layers, but the one question of a typing campaign."""
+    if any(layer != TYPE for layers in rounds.values() for layer in layers):
+        return {name: Rated.in_layers(layers, conditional_on) for name, layers in rounds.items()}
+    labels = next(layers[TYPE].labels for layers in rounds.values() if layers)
+    return {name: Rated(layers.get(TYPE, Ratings(labels))) for name, layers in rounds.items()}
 
 
 def empty_layers(stances: list[str], types: list[str]) -> dict[str, Ratings]:

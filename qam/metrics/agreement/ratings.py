@@ -1,14 +1,15 @@
 """The one table of ratings that feeds every agreement statistic."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 from qam.errors import QamError
+from qam.labels import Scheme, fold
 from qam.metrics.agreement.labels import MOST_LABELS, commonest_spellings, label_order, resolve_labels
-from qam.schema import Scheme, fold
 
 if TYPE_CHECKING:
     import pandas
@@ -51,6 +52,22 @@ class ReadAs(TypedDict):
     divided_by: NotRequired[list[str]]
 
 
+# Each way in which items were labelled: who gave which label, and on how many items.
+Answers = Sequence[tuple[Mapping[str, str], int]]
+
+
+class Grouped(NamedTuple):
+    """The items that have two or more labels, by what intervals are over: a document, or else the item alone.
+
+    A cluster counts its items by their place among the `answers`, and comes with the number of clusters that it stands
+    for. The last ones are the `documents`.
+    """
+
+    answers: Answers
+    clusters: list[tuple[Mapping[int, int], int]]
+    documents: list[str]
+
+
 @dataclass
 class Ratings:
     """`items` maps item to annotator to label. `labels` are the categories, used or only declared.
@@ -69,6 +86,26 @@ class Ratings:
     changed_after_ruling: int = 0
     read_as: list[ReadAs] = field(default_factory=list)
     anonymous: bool = False
+
+    @cached_property
+    def grouped(self) -> Grouped:
+        # A campaign's items share a few dictionaries, so they are counted by identity before they are compared.
+        shared = {id(given): given for given in self.items.values() if len(given) > 1}
+        places: dict[frozenset[tuple[str, str]], int] = {}
+        place_of = {key: places.setdefault(frozenset(given.items()), len(places)) for key, given in shared.items()}
+        by_document: dict[str | None, Counter[int]] = defaultdict(Counter)
+        totals: Counter[int] = Counter()
+        found = Counter(zip(map(self.articles.get, self.items), map(id, self.items.values()), strict=True))
+        for (document, key), items in found.items():
+            if key in place_of:
+                by_document[document or None][place_of[key]] += items
+                totals[place_of[key]] += items
+        alone = [({place: 1}, items) for place, items in by_document.pop(None, Counter()).items()]
+        return Grouped(
+            [(dict(given), totals[place]) for given, place in places.items()],
+            [*alone, *((members, 1) for members in by_document.values())],
+            list(map(str, by_document)),
+        )
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each label that was given, with the columns item, annotator and label.

@@ -1,15 +1,15 @@
 """Agreement a layer at a time, with F1 where most items are "no", and the documents on which people differ."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from qam.metrics.agreement.coefficients import clusters_of, measure_agreement
-from qam.metrics.agreement.layers import CLAIM, LAYERS, LINK, MARKED, STANCE, TYPE, UNMARKED, Rated, unmarked_labels
+from qam.labels import MARKED, UNMARKED
+from qam.metrics.agreement.coefficients import measure_agreement
+from qam.metrics.agreement.layers import CLAIM, LAYERS, LINK, STANCE, TYPE, Rated, unmarked_labels
 from qam.metrics.agreement.ratings import Ratings
-from qam.metrics.intervals import Figures, Floats, intervals, jackknife
+from qam.metrics.intervals import ITEM, Figures, Floats, intervals, jackknife
 from qam.metrics.scoring.f1 import f1_figures
 
 _NO_ITEMS = {
@@ -34,26 +34,27 @@ def pooled_f1(ratings: Ratings, seed: int, if_empty: str) -> dict[str, Any]:
     unmarked = unmarked_labels(ratings)
     if len(ratings.labels) > 1 and not unmarked:
         return _undefined(f"no label is called {UNMARKED!r}")
-    unit, clusters = clusters_of(ratings)
-    counts: dict[Hashable, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for item, cluster in clusters.items():
-        given, its = ratings.items[item], counts[cluster]
-        if marks := sum(label not in unmarked for label in given.values()):
-            counts[cluster] = [its[0] + marks, its[1] + marks * (len(given) - 1), its[2] + marks * (marks - 1)]
-    rows = np.array(list(counts.values()), dtype=np.float64)
-    if not rows.any():
-        return _undefined("nobody marked any" if counts else if_empty)
-    spread = jackknife(rows, lambda totals: pooled_f1_figures(totals[:, None]), seed)
-    return {"value": float(spread.figures.value[0]), **intervals(spread, unit)[0].as_keys()}
+    grouped = ratings.grouped
+    marks = [(sum(label not in unmarked for label in given.values()), len(given)) for given, _ in grouped.answers]
+    sums = np.array([(its, its * (size - 1), its * (its - 1)) for its, size in marks], dtype=np.float64)
+    if not sums.any():
+        return _undefined("nobody marked any" if marks else if_empty)
+    rows = np.array([list(members.values()) @ sums[list(members)] for members, _ in grouped.clusters])
+    counts = rows.repeat([copies for _, copies in grouped.clusters], axis=0)
+    spread = jackknife(counts, lambda totals: pooled_f1_figures(totals[:, None]), seed)
+    (interval,) = intervals(spread, "document" if grouped.documents else ITEM)
+    return {"value": float(spread.figures.value[0]), **interval.as_keys()}
 
 
 def _differences(rated: Rated) -> list[dict[str, Any]]:
     """For each document with any, the items of each layer on which people differ. Most first."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for layer, ratings in rated.complete_layers.items():
-        for item, given in ratings.items.items():
-            if len(set(given.values())) > 1 and item in ratings.articles:
-                counts[ratings.articles[item]][layer] += 1
+        answers, clusters, documents = ratings.grouped
+        differing = {place for place, (given, _) in enumerate(answers) if len(set(given.values())) > 1}
+        for document, (members, _) in zip(reversed(documents), reversed(clusters), strict=False):
+            if items := sum(members[place] for place in differing.intersection(members)):
+                counts[document][layer] = items
     return [
         {"document": name, "total": its.total(), **{layer: its[layer] for layer in LAYERS}}
         for name, its in sorted(counts.items(), key=lambda entry: (-entry[1].total(), entry[0]))
@@ -68,8 +69,7 @@ def measure_round(rated: Rated, seed: int = 0) -> dict[str, Any]:
     layers = {}
     for name, ratings in rated.layers.items():
         layers[name] = dict(report) if ratings is rated.overall else measure_agreement(ratings, seed, _NO_ITEMS[name])
-        compared = (ratings.articles.get(item) for item, given in ratings.items.items() if len(given) > 1)
-        layers[name]["documents"] = len(set(compared) - {None})
+        layers[name]["documents"] = len(ratings.grouped.documents)
     for name in MARKED:
         reason = "nobody made any link" if name == LINK and rated.all_links else _NO_ITEMS[name]
         layers[name]["f1"] = pooled_f1(rated.complete_layers[name], seed, reason)

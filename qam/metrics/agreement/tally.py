@@ -1,13 +1,14 @@
 """Ratings reduced to sums over items, so that one matrix serves an estimate and its interval."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from qam.metrics.agreement.ratings import Ratings
+from qam.metrics.agreement.ratings import Answers
 from qam.metrics.intervals import Floats
 
 
@@ -30,38 +31,41 @@ class Totals(NamedTuple):
     second: Floats
 
 
-def _ordered_by_work(items: dict[str, dict[str, str]]) -> list[str]:
+def _ordered_by_work(answers: Answers) -> list[str]:
     """The annotators, in an order that pseudonyms keep. The order of sums, and so their last digit, follows it."""
-    work: dict[str, list[str]] = defaultdict(list)
-    for item in sorted(items):
-        for name, label in items[item].items():
-            work[name] += item, label
-    return sorted(work, key=work.__getitem__)
+    work: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for given, items in answers:
+        labels = sorted(given.values())
+        for name, label in given.items():
+            work[name][label, *labels] += items
+    return sorted(work, key=lambda name: sorted(work[name].items()))
 
 
 class Tally:
     """The items that have two or more labels. A pattern says who gave which label, and stands for all such items."""
 
-    def __init__(self, ratings: Ratings) -> None:
-        items = {item: given for item, given in ratings.items.items() if len(given) > 1}
-        self.labels = ratings.labels
-        self.annotators = _ordered_by_work(items) if ratings.anonymous else sorted(set().union(*items.values()))
+    def __init__(self, answers: Answers, labels: Sequence[str] = (), *, anonymous: bool = True) -> None:
+        compared = [(given, items) for given, items in answers if len(given) > 1]
+        self.labels = list(labels or sorted({label for given, _ in compared for label in given.values()}))
+        self.annotators = (
+            _ordered_by_work(compared) if anonymous else sorted({n for given, _ in compared for n in given})
+        )
         who, what = ({name: n for n, name in enumerate(names)} for names in (self.annotators, self.labels))
         # An answer is one number: annotator * labels + label.
-        patterns = {
-            item: tuple(sorted(who[name] * len(what) + what[label] for name, label in given.items()))
-            for item, given in items.items()
-        }
-        counts = dict(sorted(Counter(patterns.values()).items()))
+        patterns = [tuple(sorted(who[n] * len(what) + what[label] for n, label in its.items())) for its, _ in compared]
+        counts = dict.fromkeys(sorted(set(patterns)), 0)
+        for pattern, (_, items) in zip(patterns, compared, strict=True):
+            counts[pattern] += items
         position = {pattern: n for n, pattern in enumerate(counts)}
-        self.pattern_of = {item: position[pattern] for item, pattern in patterns.items()}
+        # Of each of the compared answers.
+        self.patterns = [position[pattern] for pattern in patterns]
         self.weights = np.array(list(counts.values()), dtype=np.float64)
 
         # These three have an entry for each answer of each pattern.
         self._pattern = np.repeat(np.arange(len(counts)), np.array(list(map(len, counts)), dtype=np.int64))
-        answers = np.fromiter(chain.from_iterable(counts), dtype=np.int64)
-        self._annotator, self._label = np.divmod(answers, max(len(what), 1))
-        self._answers = self._by_pattern(answers, len(who) * len(what))
+        numbers = np.fromiter(chain.from_iterable(counts), dtype=np.int64)
+        self._annotator, self._label = np.divmod(numbers, max(len(what), 1))
+        self._answers = self._by_pattern(numbers, len(who) * len(what))
         self.votes: Floats = self._by_pattern(self._label, len(what)).toarray()
 
         rated = self._by_pattern(self._annotator, len(who))

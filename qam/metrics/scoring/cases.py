@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qam.corpus.windows import join
+from qam.corpus.splits import Split
+from qam.corpus.windows import as_document, join
 from qam.metrics.intervals import Floats
 from qam.schema import Argument, Document, Link, Quadruplet, Stance, Window
 
@@ -111,7 +112,7 @@ class Matching:
     @classmethod
     def of_windows(cls, gold: Sequence[Window], *systems: Sequence[Sequence[Quadruplet]]) -> "Matching":
         """By window, a sentence is known by its place, so overlaps count twice. By article, it is known by its text."""
-        articles, places = join(gold)
+        articles, places = join(list(map(as_document, gold)))
         by_window: list[_Text] = []
         merged: list[list[list[Quadruplet]]] = [[[] for _ in range(1 + len(systems))] for _ in articles]
         first_place: dict[tuple[int, str], int] = {}
@@ -126,6 +127,13 @@ class Matching:
                     of_article.append(Quadruplet(claim, evidence, label.stance, label.type))
         by_article = [(its, list(map(_Marked.of_labels, sides))) for its, sides in zip(articles, merged, strict=True)]
         return cls({"window": by_window, "article": by_article}, [0] * len(systems))
+
+    @classmethod
+    def of(cls, gold: Split, predicted: Split) -> "Matching":
+        """Both have the same entries, in the same order."""
+        if gold.is_whole:
+            return cls.of_documents(gold.texts, [text.argument or Argument() for text in predicted.texts])
+        return cls.of_windows(gold.entries, [window.labels for window in predicted.entries])
 
     def _in_view(self, unit: str, view: str) -> Iterator[Case]:
         for document, sides in self.units[unit]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from qam.corpus.splits import Split
 from qam.metrics.intervals import Figures, Floats, intervals, jackknife
 from qam.metrics.scoring.f1 import f1_of
 from qam.metrics.scoring.scores import signature, view_scores
-from qam.schema import Window
 
 AVERAGES = ("micro", "macro", "weighted")
 
@@ -46,11 +46,11 @@ def classification_scores(
     }
 
 
-def type_scores(gold: Sequence[Window], predicted: Sequence[Window], classes: Sequence[str]) -> dict[str, Any]:
+def type_scores(gold: Split, predicted: Split, classes: Sequence[str]) -> dict[str, Any]:
     """Scores for the same labels with other types. Each evidence sentence of a document counts once."""
     wanted, found = (
-        {(w.doc_id, w.topic, w.sentences[q.evidence]): str(q.type) for w in windows for q in w.labels}
-        for windows in (gold, predicted)
+        {(*text.key, text.plain[q.evidence]): str(q.type) for text in split.texts for q in text.labels}
+        for split in (gold, predicted)
     )
     articles = [doc_id for doc_id, _, _ in wanted]
     return classification_scores(list(wanted.values()), [found[key] for key in wanted], classes, articles)

@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from qam.corpus.document_files import parse_documents
+from qam.corpus.entries import are_documents, fold_keys, numbered, read_entries
+from qam.corpus.folders import one_file
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import one_file, read_content
-from qam.corpus.window_files import are_documents, fold_keys, numbered, parse_labels, parse_window, read_entries
+from qam.corpus.splits import load_split, parse_split
+from qam.corpus.window_files import parse_labels, parse_window
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
+from qam.labels import Scheme
 from qam.metrics.scoring.cases import Matching
 from qam.metrics.scoring.misalignment import wrong_indices, wrong_order
-from qam.schema import Argument, Document, Scheme, Window
+from qam.schema import Argument, Document, Window
 from qam.templates import TEMPLATES, Parsed, Template
 
 log = logging.getLogger(__name__)
@@ -32,14 +34,14 @@ def read_predictions(path: Path, gold: Sequence[Window], scheme: Scheme, templat
     if len(entries) != len(gold):
         raise QamError(f"{path} has {len(entries)} entries for {len(gold)} gold windows. Predict on the same split.")
     types = list(dict.fromkeys([*scheme.names, *(q.type for window in gold for q in window.labels if q.type)]))
-    articles = {window.key for window in gold}
+    articles = {(window.doc_id, window.topic) for window in gold}
     predictions = []
     for (where, entry), window in zip(numbered(entries, path, "window"), gold, strict=True):
         if isinstance(entry, str):
             predictions.append(template.parse(entry, len(window.sentences), types))
         elif isinstance(entry, dict) and len(entry) > 1:
             found = parse_window(entry, scheme, where)
-            of_another_topic = found.key != window.key and found.key in articles
+            of_another_topic = found.topic != window.topic and (found.doc_id, found.topic) in articles
             if of_another_topic or (found.doc_id, found.sentences) != (window.doc_id, window.sentences):
                 raise QamError(
                     f"{where} is not the gold file's window in that place (article {window.doc_id}): its id, topic or "
@@ -75,7 +77,7 @@ def _match(path: Path, gold: Sequence[Document], scheme: Scheme, warnings: list[
     entries = read_entries(path, advice="Write predictions with `qam predict`.")
     if not are_documents(entries):
         raise QamError(f"{path} is not a document file, and the gold is one. Run `qam predict` on the gold file.")
-    predicted = {document.key: document for document in parse_documents(entries, scheme, path)}
+    predicted = {document.key: document for document in parse_split(entries, path, scheme).documents}
     annotated = [document for document in gold if document.argument is not None]
     arguments = {key: document.argument for key, document in predicted.items() if document.argument is not None}
     missing = [document for document in annotated if document.key not in arguments]
@@ -97,7 +99,7 @@ def _match(path: Path, gold: Sequence[Document], scheme: Scheme, warnings: list[
     return [arguments.get(document.key, Argument()) for document in annotated]
 
 
-def _on_documents(path: Path, gold: list[Document], files: Sequence[Path], scheme: Scheme) -> Matching:
+def _on_documents(path: Path, gold: Sequence[Document], files: Sequence[Path], scheme: Scheme) -> Matching:
     annotated, warnings = [document for document in gold if document.argument is not None], []
     if not annotated:
         raise QamError(f"{path} has no annotated document to score against. Annotate it with `qam annotate init`.")
@@ -107,7 +109,7 @@ def _on_documents(path: Path, gold: list[Document], files: Sequence[Path], schem
     return replace(Matching.of_documents(annotated, *systems), warnings=warnings)
 
 
-def _on_windows(gold: list[Window], files: Sequence[Path], scheme: Scheme, template: Template) -> Matching:
+def _on_windows(gold: Sequence[Window], files: Sequence[Path], scheme: Scheme, template: Template) -> Matching:
     systems = [read_predictions(file, gold, scheme, template) for file in files]
     matching = Matching.of_windows(gold, *([parsed.quadruplets for parsed in system] for system in systems))
     return replace(matching, malformed=[sum(parsed.malformed for parsed in system) for system in systems])
@@ -141,11 +143,11 @@ def read_matching(gold: PathLike, predictions: Sequence[PathLike], template: str
         raise QamError(f"There is no template {template!r}. {suggest(template, TEMPLATES)}")
     path, files = one_file(gold), [one_file(file) for file in predictions]
     label_scheme = scheme_for(path, scheme)
-    content = read_content(path, scheme=label_scheme)
-    if content.documents:
-        matching = _on_documents(path, content.documents, files, label_scheme)
+    split = load_split(path, scheme=label_scheme)
+    if split.is_whole:
+        matching = _on_documents(path, split.documents, files, label_scheme)
     else:
-        matching = _on_windows(content.windows, files, label_scheme, TEMPLATES[template])
+        matching = _on_windows(split.entries, files, label_scheme, TEMPLATES[template])
     matching.warnings.extend(_doubts(matching, path, files, label_scheme))
     for warning in matching.warnings:
         log.warning("%s", warning)

@@ -1,6 +1,7 @@
 """What `qam evaluate --json` and `qam compare --json` print. Scores are fractions from 0 to 1."""
 
-from typing import NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
 
 
 class Scores(TypedDict):
@@ -50,3 +51,8 @@ class Comparison(Difference):
     window: NotRequired[dict[str, Difference | None]]
     article: NotRequired[dict[str, Difference | None]]
     document: NotRequired[dict[str, Difference | None]]
+
+
+def main_views(scores: Mapping[str, Any]) -> dict[str, Any]:
+    """Of an evaluation, the views that are scored, by the unit that the paper or the documents have."""
+    return {view: its for view, its in (scores.get("window") or scores["document"]).items() if its}

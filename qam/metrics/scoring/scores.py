@@ -1,13 +1,13 @@
 """Precision, recall and F1 in every unit and view, and the difference between two systems."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any, cast
 
+from qam.corpus.splits import Split
 from qam.metrics.intervals import Floats
 from qam.metrics.scoring.cases import VIEWS, Matching
 from qam.metrics.scoring.f1 import f1_interval, f1_of, paired_difference
 from qam.metrics.scoring.results import Comparison, Evaluation, Scores
-from qam.schema import Argument, Document, Quadruplet, Window
 from qam.version import __version__
 
 
@@ -55,14 +55,5 @@ def comparison(matching: Matching, seed: int) -> Comparison:
     return cast(Comparison, about | units[unit][view] | units)
 
 
-def score_windows(gold: Sequence[Window], predicted: Sequence[Sequence[Quadruplet]], seed: int = 0) -> dict[str, Any]:
-    return dict(evaluation(Matching.of_windows(gold, predicted), seed))
-
-
-def score_documents(gold: Sequence[Document], predicted: Sequence[Argument]) -> dict[str, Any]:
-    return dict(evaluation(Matching.of_documents(gold, predicted)))
-
-
-def main_views(scores: Mapping[str, Any]) -> dict[str, Any]:
-    """Of an evaluation, the views that are scored, by the unit that the paper or the documents have."""
-    return {view: its for view, its in (scores.get("window") or scores["document"]).items() if its}
+def score(gold: Split, predicted: Split, seed: int = 0) -> dict[str, Any]:
+    return dict(evaluation(Matching.of(gold, predicted), seed))

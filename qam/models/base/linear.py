@@ -1,16 +1,27 @@
-"""Matrix products by whichever of torch's two libraries is the faster on this processor.
+"""Linear layers in the arithmetic that this processor is fastest at: for training, for frozen weights, and in int8.
 
-In fp32, torch multiplies with Intel's MKL, which leaves much of an AMD processor with AVX-512 idle. oneDNN, which it
-uses for bf16, does not.
+In fp32, torch multiplies with Intel's MKL, which rearranges the weights on every call, and leaves much of an AMD
+processor idle. oneDNN, which it uses for bf16, does neither.
 """
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 from qam.models.base.hardware import prefers_onednn
-from qam.models.base.private_torch import onednn_linear
+from qam.models.base.private_torch import has_int8, has_onednn, int8_linear, int8_packed, onednn_linear, onednn_packed
+
+Linear = Callable[[Tensor], Tensor]
+# From a weight, a bias, and whether the inputs come from GELU.
+MakeLinear = Callable[[Tensor, Tensor, bool], Linear]
+
+_LARGEST_WEIGHT, _LARGEST_INPUT = 127, 255
+# oneDNN is fast only with unsigned inputs, so one of them stands for zero. GELU needs little room below it.
+_ZERO, _ZERO_AFTER_GELU = 128, 12
 
 
 def _by_onednn(left: Tensor, right: Tensor) -> Tensor:
@@ -49,3 +60,79 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         result: Tensor = _Product.apply(left, right)  # type: ignore[no-untyped-call]
         return result
     return left @ right
+
+
+def has_fast_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and has_int8()
+
+
+def _scales(rows: Tensor, steps_below: int, steps_above: int) -> Tensor:
+    below, above = -rows.amin(1, keepdim=True) / steps_below, rows.amax(1, keepdim=True) / steps_above
+    return torch.maximum(below, above).clamp_(min=1e-12)
+
+
+def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
+    """Each token has a scale of its own. A few have huge values, and one scale for all would round the rest to zero."""
+    weight_scales = _scales(weight, _LARGEST_WEIGHT, _LARGEST_WEIGHT)
+    packed = int8_packed((weight / weight_scales).round_().to(torch.int8))
+    weight_scales, weight_zeros = weight_scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
+    zero = _ZERO_AFTER_GELU if after_gelu else _ZERO
+    # Conversion drops the fraction, so the half makes it round.
+    shift = torch.tensor(zero + 0.5)
+
+    def linear(values: Tensor) -> Tensor:
+        scales = _scales(values, zero, _LARGEST_INPUT - zero)
+        integers = torch.addcmul(shift, values, 1 / scales).to(torch.uint8)
+        product = int8_linear(integers, zero, packed, weight_scales, weight_zeros)
+        return torch.addcmul(bias, product, scales, out=product)
+
+    return linear
+
+
+def in_floats(weight: Tensor, bias: Tensor | None, after_gelu: bool, dtype: torch.dtype) -> Linear:
+    if weight.device.type == "cpu" and dtype == torch.float32 and has_onednn():
+        packed = onednn_packed(weight)
+        return lambda values: onednn_linear(values, packed, bias)
+    weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
+    return lambda values: functional.linear(values.to(dtype), weight, bias).float()
+
+
+class _FrozenLayer:
+    """For training around a layer. It rearranges its weights when they are first used."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        self.layer = layer
+
+    @cached_property
+    def forward(self) -> Linear:
+        return in_floats(self.layer.weight, self.layer.bias, False, torch.float32)
+
+    @cached_property
+    def backward(self) -> Linear:
+        return in_floats(self.layer.weight.T.contiguous(), None, False, torch.float32)
+
+    def __call__(self, values: Tensor) -> Tensor:
+        if values.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+            return functional.linear(values, self.layer.weight, self.layer.bias)
+        result: Tensor = _FrozenProduct.apply(values, self)  # type: ignore[no-untyped-call]
+        return result
+
+
+class _FrozenProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, layer: _FrozenLayer) -> Tensor:
+        ctx.layer = layer
+        return layer.forward(values.contiguous())
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.layer.backward(gradient.contiguous()), None
+
+
+def pack_frozen_layers(model: nn.Module) -> None:
+    """Call it once the frozen weights are final: a later change to them would go unnoticed."""
+    if not has_onednn():
+        return
+    for layer in model.modules():
+        if type(layer) is nn.Linear and not any(parameter.requires_grad for parameter in layer.parameters()):
+            layer.forward = _FrozenLayer(layer)  # type: ignore[assignment]

@@ -1,6 +1,7 @@
 """Open a training run for prediction."""
 
 import logging
+from importlib import import_module
 from pathlib import Path
 
 from qam.corpus.schemes import parse_scheme
@@ -63,4 +64,5 @@ def open_run(
 
 
 def load_predictor(run: Trained) -> Predictor:
-    return run.system.implementation.load(run)
+    predictor: Predictor = import_module(run.system.module).load(run)
+    return predictor

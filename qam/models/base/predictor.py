@@ -1,24 +1,24 @@
-"""The one interface behind which every trained system finds quadruplets."""
+"""The one interface behind which every trained system finds arguments."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 
 from qam.corpus.fragments import Pair
-from qam.corpus.windows import STRIDE, WINDOW_SIZE, cut
+from qam.corpus.splits import Split, WindowSplit
 from qam.errors import QamError
+from qam.labels import Scheme
 from qam.models.base.hardware import compute_dtype
 from qam.models.base.languages import LANGUAGES_FILE, Languages
 from qam.models.base.reading import Parts, as_read
 from qam.models.base.recipes import Recipe
 from qam.models.base.registry import System
-from qam.schema import Argument, Document, Quadruplet, Scheme, ScoredClaim, Window, shifted
+from qam.schema import Argument, Document
 from qam.text.languages import language_names
 
 log = logging.getLogger(__name__)
@@ -26,17 +26,6 @@ log = logging.getLogger(__name__)
 DEFAULT_BATCH_SIZE = 64
 # Short documents are read together, so that batches are full.
 _SENTENCES_AT_ONCE = 256
-
-# Each quadruplet with a score from 0 to 1.
-Found = dict[Quadruplet, float]
-
-
-class Findings(NamedTuple):
-    """Everything that a model holds possible in one document."""
-
-    quadruplets: Found
-    # By sentence. Empty where a system judges no claim apart from its evidence.
-    claims: Mapping[int, ScoredClaim]
 
 
 @dataclass(frozen=True)
@@ -74,58 +63,47 @@ def check_thresholds(system: System, threshold: float | None, claim_threshold: f
 class Predictor(ABC):
     # The least scores that are kept, unless the user names others: of a quadruplet, and of a claim without one.
     threshold: float = 0
-    claim_threshold: float = 0.5
+    claim_threshold: float = math.inf
 
     def __init__(self, run: Trained) -> None:
         self.run = run
         self._doubted: set[str] = set()
 
     @abstractmethod
-    def find(self, windows: Sequence[Window]) -> list[Found]:
-        """For each window, without a look at its labels."""
+    def arguments(self, documents: Sequence[Document]) -> list[Argument]:
+        """All that the model holds possible in each, with scores from 0 to 1, and without a look at its labels."""
 
     @abstractmethod
     def vectors(self, pairs: Sequence[Pair]) -> torch.Tensor:
         """How the encoder sees each pair's evidence: [pairs, width], on the CPU."""
 
-    def find_in_documents(self, documents: Sequence[Document]) -> list[Found]:
-        """For texts of any length. A score is the mean over the overlapping windows that hold both sentences."""
-        windows, places = cut(documents)
-        totals: list[Found] = [defaultdict(float) for _ in documents]
-        for (number, start), found in zip(places, self.find(windows), strict=True):
-            for q, score in found.items():
-                totals[number][self.run.parts.of(shifted(q, start))] += score
-        window_counts = Counter(number for number, _ in places)
-        return [_merged(total, window_counts[number]) for number, total in enumerate(totals)]
-
-    def findings(self, documents: Sequence[Document]) -> list[Findings]:
-        return [Findings(found, {}) for found in self.find_in_documents(documents)]
-
     def topic_as_read(self, topic: str) -> str:
         """What a claim with the stance Support agrees with."""
         return topic
 
-    def kept(self, found: Found, threshold: float | None = None) -> Found:
+    def predict(self, split: Split, threshold: float | None = None) -> Split:
+        """The same entries, with predicted labels in place of their own."""
         least = self.threshold if threshold is None else threshold
-        return {self.run.parts.of(q): score for q, score in sorted(found.items()) if score >= least}
+        if isinstance(split, WindowSplit):
+            return self._in_windows(split, least)
+        return Split(list(self.annotate(split.documents, least)))
 
-    def label(self, windows: Sequence[Window], threshold: float | None = None) -> list[Window]:
-        """The windows, with predicted labels in place of their own."""
-        found = self.find(windows)
-        return [replace(w, labels=tuple(self.kept(its, threshold))) for w, its in zip(windows, found, strict=True)]
+    def _in_windows(self, split: WindowSplit, threshold: float) -> Split:
+        """Those that overlap are read as one text, so each sentence is read once, in all its context."""
+        return split.with_arguments([above(found, threshold) for found in self.arguments(split.passages)])
 
     def annotate(
         self, documents: Iterable[Document], threshold: float | None = None, claim_threshold: float | None = None
     ) -> Iterator[Document]:
         """The documents, each with a predicted argument in place of its own."""
+        least = self.threshold if threshold is None else threshold
         least_for_claim = self.claim_threshold if claim_threshold is None else claim_threshold
         for batch in _batches(documents):
             views = [as_read(replace(document, argument=None)) for document in batch]
             readable = [read for read, indices in views if indices]
-            results = iter(self.findings(readable) if readable else ())
+            results = iter(self.arguments(readable) if readable else ())
             for document, (_, indices) in zip(batch, views, strict=True):
-                quadruplets, claims = next(results) if indices else Findings({}, {})
-                argument = with_claims(argument_of(self.kept(quadruplets, threshold)), claims, least_for_claim)
+                argument = above(next(results), least, least_for_claim) if indices else Argument()
                 yield replace(document, argument=argument.renumbered(dict(enumerate(indices))))
 
     def annotate_if_readable(
@@ -134,7 +112,7 @@ class Predictor(ABC):
         """Each document, its language, and why it was not read, if it was not. It then comes back as it was."""
         known = self.run.languages
         for batch in _batches(documents):
-            languages = [known.language_of(" ".join(s.plain for s in document.sentences)) for document in batch]
+            languages = [known.language_of(" ".join(document.plain)) for document in batch]
             reasons = list(map(known.why_unread, languages))
             self._warn_of_doubtful(languages)
             readable = [document for document, reason in zip(batch, reasons, strict=True) if not reason]
@@ -154,21 +132,17 @@ class Predictor(ABC):
             )
 
 
-def argument_of(found: Found) -> Argument:
-    """A claim has the score of its best link."""
-    link_scores = {(q.claim, q.evidence): round(score, 4) for q, score in found.items()}
-    claim_scores: dict[int, float] = {}
-    for (claim, _), score in link_scores.items():
-        claim_scores[claim] = max(score, claim_scores.get(claim, 0))
-    return replace(Argument.of(found), claim_scores=claim_scores, link_scores=link_scores)
-
-
-def with_claims(linked: Argument, claims: Mapping[int, ScoredClaim], threshold: float) -> Argument:
-    """Add the claims that reach the threshold without evidence, and give every claim a score of its own."""
-    kept = [claim for number, claim in claims.items() if number in linked.claims or claim.score >= threshold]
-    stances = {**linked.claims, **{claim.sentence: claim.stance for claim in kept}}
-    scores = {**linked.claim_scores, **{claim.sentence: round(claim.score, 4) for claim in kept}}
-    return replace(linked, claims=dict(sorted(stances.items())), claim_scores=scores)
+def above(found: Argument, threshold: float, claim_threshold: float = math.inf) -> Argument:
+    """The links that reach the threshold, with their claims, and the other claims that reach theirs."""
+    links = sorted(link for link, score in found.link_scores.items() if score >= threshold)
+    sure = (claim for claim, score in found.claim_scores.items() if score >= claim_threshold)
+    claims = sorted({*sure, *(claim for claim, _ in links)})
+    return Argument(
+        {claim: found.claims[claim] for claim in claims},
+        {link: found.links[link] for link in links},
+        {claim: round(found.claim_scores[claim], 4) for claim in claims},
+        {link: round(found.link_scores[link], 4) for link in links},
+    )
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
@@ -181,16 +155,3 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
             yield batch
             batch, size = [], 0
     yield batch
-
-
-def _merged(totals: Found, window_count: int) -> Found:
-    """Where windows disagree, a claim takes its best-scored stance and a pair its best-scored type."""
-    best_last = sorted(totals, key=totals.__getitem__)
-    stances = {q.claim: q.stance for q in best_last}
-    best_of_pair = {(q.claim, q.evidence): q for q in best_last if q.stance == stances[q.claim]}
-    merged = {}
-    for pair, q in best_of_pair.items():
-        first_window = max(0, (max(pair) - WINDOW_SIZE) // STRIDE + 1)
-        last_window = min(window_count - 1, min(pair) // STRIDE)
-        merged[q] = totals[q] / (last_window - first_window + 1)
-    return merged

@@ -26,12 +26,6 @@ def as_read(document: Document) -> tuple[Document, list[int]]:
     A sentence of one word is passed over, since QAM has none. In Chinese, say, no space tells the words apart.
     """
     indices = [n for n, s in enumerate(document.sentences) if " " in s.plain or UNSPACED_LETTER.search(s.plain)]
-    sentences = (document.sentences[n] for n in indices)
-    read = replace(
-        document,
-        sentences=tuple(sentence._replace(plain=sentence.plain[:_CHARACTERS_READ]) for sentence in sentences),
-        paragraphs=tuple(document.paragraphs[n] for n in indices),
-        kinds=tuple(document.kinds[n] for n in indices),
-        argument=document.argument and document.argument.renumbered({old: new for new, old in enumerate(indices)}),
-    )
-    return read, indices
+    read = document.only(indices)
+    shortened = tuple(sentence._replace(plain=sentence.plain[:_CHARACTERS_READ]) for sentence in read.sentences)
+    return replace(read, sentences=shortened), indices

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_seriali
 from qam.errors import QamError, check_format_version, suggest
 from qam.files.settings import parse_settings, settings_keys, shipped_or_own
 from qam.files.text import PathLike, read_toml
+from qam.labels import fold
 from qam.models.base.registry import QUADTAG, SYSTEMS
 from qam.resources import resource
-from qam.schema import fold
 from qam.templates import TEMPLATES
 
 FORMAT_VERSION = 1

@@ -1,33 +1,14 @@
 """Every system, and what it can do. Other files ask an entry, and never test a system's name. It needs no torch."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Protocol, cast
 
 from qam.errors import QamError, suggest
-
-if TYPE_CHECKING:
-    from qam.models.base.predictor import Predictor, Trained
-    from qam.models.base.runs import Progress
-    from qam.models.training.data import TrainingData
-    from qam.models.training.job import Job
-
-
-class Implementation(Protocol):
-    """What a system's module defines."""
-
-    def train(self, job: "Job", corpus: "TrainingData") -> "Progress": ...
-
-    def load(self, run: "Trained") -> "Predictor": ...
-
-
-class Adapter(Protocol):
-    def adapt(self, job: "Job", corpus: "TrainingData", start: "Trained", folds: int | None) -> "Progress": ...
 
 
 @dataclass(frozen=True)
 class System:
     name: str
+    # It defines `train(job, corpus)`, which gives the run's progress, and `load(run)`, which gives a `Predictor`.
     module: str
     # The halves of QuadTAG that it trains: the T5 generator, and the tagging table.
     generates: bool = False
@@ -54,14 +35,6 @@ class System:
     @property
     def uses_t5(self) -> bool:
         return self.generates or self.tags
-
-    @property
-    def implementation(self) -> Implementation:
-        return cast(Implementation, import_module(self.module))
-
-    @property
-    def adapter(self) -> Adapter:
-        return cast(Adapter, import_module(self.adapting_module or self.module))
 
 
 QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True, takes_extra=True)

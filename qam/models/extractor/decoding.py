@@ -1,17 +1,17 @@
 """Between labels and the linker's tensors, in both directions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from qam.corpus.windows import Place
-from qam.models.base.predictor import Findings, Found, Trained
+from qam.models.base.predictor import Trained, above
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
-from qam.schema import Argument, Document, Quadruplet, ScoredClaim, Stance, Window, shifted
+from qam.schema import Argument, Document, Stance
 
 # Below this, candidates would only fill memory.
 LEAST_SCORE = 0.01
@@ -29,10 +29,11 @@ class Calibration(NamedTuple):
     def __call__(self, scores: Tensor) -> Tensor:
         return (self.slope * scores.logit(1e-6) + self.shift).sigmoid()
 
-    def kept(self, uncalibrated: Found) -> Found:
-        """Those that reach the threshold, with their calibrated scores."""
-        scores = self(torch.tensor(list(uncalibrated.values()))).tolist()
-        return {q: score for q, score in sorted(zip(uncalibrated, scores, strict=True)) if score >= self.threshold}
+    def applied(self, uncalibrated: Argument) -> Argument:
+        """What reaches the thresholds, with calibrated scores."""
+        scores = self(torch.tensor(list(uncalibrated.link_scores.values()))).tolist()
+        calibrated = replace(uncalibrated, link_scores=dict(zip(uncalibrated.link_scores, scores, strict=True)))
+        return above(calibrated, self.threshold, self.claim_threshold)
 
 
 def _starts(passages: Sequence[Document]) -> list[int]:
@@ -60,7 +61,7 @@ def targets_of(passages: Sequence[Document], types: Sequence[str]) -> Targets:
 
 def decode(
     verdicts: Verdicts, seen: Features, passages: Sequence[Document], run: Trained, calibration: Calibration
-) -> list[Findings]:
+) -> list[Argument]:
     """Each claim and pair with its likeliest stance and type, scored by the chance that all its parts are right."""
     type_chance, type_number = verdicts.types.max(1)
     claim_chance = verdicts.claim
@@ -70,29 +71,20 @@ def decode(
     if run.parts.type:
         chances = chances * type_chance[seen.neighbours]
     scores = calibration(chances)
-    stances = [Stance.AGAINST if chance > 0.5 else Stance.SUPPORT for chance in verdicts.against.tolist()]
-    names = [run.scheme.names[number] for number in type_number.tolist()]
+    sides = [Stance.AGAINST if chance > 0.5 else Stance.SUPPORT for chance in verdicts.against.tolist()]
+    stances = [stance if run.parts.stance else None for stance in sides]
+    names = [run.scheme.names[number] if run.parts.type else None for number in type_number.tolist()]
     found = []
     for start, passage in zip(_starts(passages), passages, strict=False):
         rows = slice(start, start + len(passage.sentences))
         kept = (scores[rows] >= LEAST_SCORE) & seen.present[rows]
-        pairs = [(claim, claim + OFFSETS[column]) for claim, column in kept.nonzero().tolist()]
-        quadruplets = (run.parts.of(Quadruplet(c, e, stances[start + c], names[start + e])) for c, e in pairs)
-        claims = {
-            number: ScoredClaim(number, stances[start + number] if run.parts.stance else None, chance)
-            for number, chance in enumerate(claim_chance[rows].tolist())
-        }
-        found.append(Findings(dict(zip(quadruplets, scores[rows][kept].tolist(), strict=True)), claims))
+        links = [(claim, claim + OFFSETS[column]) for claim, column in kept.nonzero().tolist()]
+        found.append(
+            Argument(
+                dict(enumerate(stances[rows])),
+                {(claim, evidence): names[start + evidence] for claim, evidence in links},
+                dict(enumerate(claim_chance[rows].tolist())),
+                dict(zip(links, scores[rows][kept].tolist(), strict=True)),
+            )
+        )
     return found
-
-
-def by_window(found: Sequence[Found], windows: Sequence[Window], places: Sequence[Place]) -> list[Found]:
-    """From passages back to the windows that they were joined from."""
-    return [
-        {
-            shifted(q, -start): score
-            for q, score in found[passage].items()
-            if start <= min(q[:2]) and max(q[:2]) < start + len(window.sentences)
-        }
-        for window, (passage, start) in zip(windows, places, strict=True)
-    ]

@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from qam.corpus.windows import cut
+from qam.corpus.splits import Split
 from qam.models.base import runs
-from qam.models.base.predictor import Findings, Trained, argument_of, with_claims
+from qam.models.base.predictor import Trained
 from qam.models.extractor.calibration import calibrate, claim_threshold
-from qam.models.extractor.decoding import Calibration, by_window, decode, targets_of
+from qam.models.extractor.decoding import Calibration, decode, targets_of
 from qam.models.extractor.features import Features
 from qam.models.extractor.linker import Linker
 from qam.models.training.folds import FOLDS, deal_folds
-from qam.models.training.gold import Gold
-from qam.schema import Document
+from qam.schema import Argument, Document
 
 LINKER_FILE = "linker.safetensors"
 _CALIBRATION = "calibration"
@@ -27,7 +26,7 @@ class Fitted(NamedTuple):
     linker: Linker
     calibration: Calibration
     # What cross-validation finds in each passage, uncalibrated. Empty if there is only one article.
-    held_out: list[Findings]
+    held_out: list[Argument]
 
 
 def rows_of(passages: Sequence[Document], wanted: Sequence[bool]) -> Tensor:
@@ -46,8 +45,8 @@ def _subset(seen: Features, passages: Sequence[Document], wanted: Sequence[bool]
 
 def _cross_validate(
     seen: Features, passages: Sequence[Document], run: Trained, seed: int, start: Linker | None
-) -> list[Findings]:
-    found: dict[int, Findings] = {}
+) -> list[Argument]:
+    found: dict[int, Argument] = {}
     for articles in deal_folds([passage.id for passage in passages], FOLDS, seed):
         held = [passage.id in articles for passage in passages]
         known, fitted_on = _subset(seen, passages, [not is_held for is_held in held])
@@ -58,28 +57,21 @@ def _cross_validate(
     return [found[number] for number in range(len(passages))]
 
 
-def fit_linker(seen: Features, gold: Gold, run: Trained, seed: int, start: Linker | None = None) -> Fitted:
-    passages, places = gold.passages
+def fit_linker(seen: Features, gold: Split, run: Trained, seed: int, start: Linker | None = None) -> Fitted:
+    passages = gold.passages
     linker = Linker.fit(seen, targets_of(passages, run.scheme.names), start)
     if len({passage.id for passage in passages}) < 2:
         return Fitted(linker, Calibration(), [])
     held_out = _cross_validate(seen, passages, run, seed, start)
-    in_passages = [findings.quadruplets for findings in held_out]
-    line = calibrate(cut(passages, whole=True)[0], in_passages, gold.texts, by_window(in_passages, gold.texts, places))
-    if gold.content.documents:  # Windows know no claim without evidence.
+    line = calibrate(gold, held_out)
+    if gold.is_whole:  # Excerpts know no claim without evidence.
         line = line._replace(claim_threshold=claim_threshold(passages, held_out, line))
     return Fitted(linker, line, held_out)
 
 
-def predictions(uncalibrated: Sequence[Findings], gold: Gold, calibration: Calibration) -> list[Any]:
-    """From the findings in `gold`'s passages to what `gold.as_read` scores."""
-    kept = [calibration.kept(findings.quadruplets) for findings in uncalibrated]
-    if gold.content.windows:
-        return [tuple(found) for found in by_window(kept, gold.texts, gold.passages[1])]
-    return [
-        with_claims(argument_of(found), findings.claims, calibration.claim_threshold)
-        for found, findings in zip(kept, uncalibrated, strict=True)
-    ]
+def predictions(uncalibrated: Sequence[Argument], gold: Split, calibration: Calibration) -> Split:
+    """From what is found in the passages to what is scored."""
+    return gold.with_arguments(list(map(calibration.applied, uncalibrated)))
 
 
 def save_linker(run: Path, linker: Linker, calibration: Calibration) -> None:

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from qam.labels import Scheme
 from qam.models.extractor.decoding import targets_of
 from qam.models.extractor.features import OFFSETS, REACH
 from qam.models.extractor.reader import FIRST_TYPES
 from qam.models.extractor.regression import fit_logits
 from qam.models.sentence.batches import Outputs
-from qam.schema import Document, Scheme
+from qam.schema import Document
 
 _TYPES = "evidence_type"
 _UNKNOWN = -1

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from qam.corpus.fragments import Fragments
 from qam.corpus.overlap import text_key
+from qam.labels import Scheme
 from qam.models.base.recipes import Recipe
 from qam.models.extractor.wordings import Wording, is_yes_or_no, reworded
 from qam.models.sentence.batches import Texts
 from qam.models.sentence.task import Exercise, Head, Lesson
-from qam.schema import Scheme, Stance
+from qam.schema import Stance
 
 # A reader that was adapted keeps its former head of types under this name, since its linker has learned to use it.
 FIRST_TYPES = "first_evidence_type"

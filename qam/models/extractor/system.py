@@ -8,22 +8,22 @@ from collections.abc import Sequence
 import torch
 
 from qam.corpus.fragments import Fragments, Pair
-from qam.corpus.window_files import labels_to_json
-from qam.corpus.windows import join
 from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
+from qam.metrics.scoring.scores import score
 from qam.models.base import runs
-from qam.models.base.predictor import Findings, Found, Predictor, Trained
-from qam.models.extractor.decoding import by_window, decode
+from qam.models.base.predictor import Predictor, Trained
+from qam.models.extractor.decoding import decode
 from qam.models.extractor.features import passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, save_linker
 from qam.models.extractor.reader import reader_input, reader_lesson, what_support_means
 from qam.models.sentence.batches import Reader
 from qam.models.sentence.int8_reader import check_int8
 from qam.models.sentence.loading import open_reader
+from qam.models.sentence.stages import train_stage
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
-from qam.schema import Document, Window
+from qam.schema import Argument, Document
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def _linker_articles(corpus: TrainingData, most: int, seed: int) -> set[str]:
 
     It takes half the corpus, or all of it when the extra files alone can teach the reader more than that half.
     """
-    articles = sorted({text.doc_id for text in corpus.train.texts})
+    articles = sorted(corpus.train.articles)
     own, extra = corpus.train.fragments, corpus.extra.without(corpus.train.texts)
 
     def sizes(fragments: Fragments) -> list[int]:
@@ -49,18 +49,18 @@ def _linker_articles(corpus: TrainingData, most: int, seed: int) -> set[str]:
 
 
 def _train_linker(job: Job, corpus: TrainingData, articles: set[str], state: runs.Progress) -> None:
-    held = corpus.train.only(articles).as_read
-    passages, _ = held.passages
+    held = corpus.train.only(articles).read
+    passages = held.passages
     reading = read_passages(load_reader(job.trained), passages, job.trained.dtype)
-    seen = passage_features(passages, reading, with_layout=bool(held.content.documents))
+    seen = passage_features(passages, reading, with_layout=held.is_whole)
     fitted = fit_linker(seen, held, job.trained, job.seed)
     if fitted.held_out:
-        labels = predictions(fitted.held_out, held, fitted.calibration)
-        state.details["cross_validation"] = held.score(labels)
-    if fitted.held_out and held.content.windows:
-        numbers = [number for number, window in enumerate(corpus.train.windows) if window.doc_id in articles]
-        stored = {"windows": numbers, "labels": list(map(labels_to_json, labels))}
-        write_bytes(job.run / runs.CROSS_VALIDATION_FILE, json_bytes(stored, None))
+        predicted = predictions(fitted.held_out, held, fitted.calibration)
+        state.details["cross_validation"] = score(held, predicted)
+        if not held.is_whole:  # For the paper's records.
+            numbers = [number for number, text in enumerate(corpus.train.texts) if text.id in articles]
+            stored = {"windows": numbers, "labels": [entry["labels"] for entry in predicted.to_json()]}
+            write_bytes(job.run / runs.CROSS_VALIDATION_FILE, json_bytes(stored, None))
     state.details["calibration"] = fitted.calibration._asdict()
     save_linker(job.run, fitted.linker, fitted.calibration)
 
@@ -82,7 +82,7 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
     lesson = reader_lesson(fragments.without(corpus.train.only(held).texts), corpus.scheme, job.recipe, job.seed)
     if not lesson.train:
         raise QamError("The articles repeat each other, so none is left for the extractor's reader. Add others.")
-    state = runs.Progress.total({READER_FOLDER: job.stage(READER_FOLDER, lesson)})
+    state = runs.Progress.total({READER_FOLDER: train_stage(job, READER_FOLDER, lesson)})
     if job.processes.is_main_process:
         log.info("Fitting the linker on %d articles that the reader has not seen.", len(held))
         started = time.monotonic()
@@ -102,15 +102,7 @@ class LinkingPredictor(Predictor):
         self.threshold, self.claim_threshold = self._calibration.threshold, self._calibration.claim_threshold
         self._reader = load_reader(run)
 
-    def find(self, windows: Sequence[Window]) -> list[Found]:
-        """An article's overlapping windows are read as one text, so each sentence is read once, in all its context."""
-        passages, places = join(windows, apart=True)
-        return by_window(self.find_in_documents(passages), windows, places)
-
-    def find_in_documents(self, documents: Sequence[Document]) -> list[Found]:
-        return [findings.quadruplets for findings in self.findings(documents)]
-
-    def findings(self, documents: Sequence[Document]) -> list[Findings]:
+    def arguments(self, documents: Sequence[Document]) -> list[Argument]:
         seen = passage_features(documents, read_passages(self._reader, documents, self.run.dtype))
         return decode(self._linker(seen), seen, documents, self.run, self._calibration)
 

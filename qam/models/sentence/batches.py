@@ -57,7 +57,7 @@ class Reader(ABC):
         return [tokens for start in starts for tokens in self._tokenize(texts[start : start + _TOKENIZED_AT_ONCE])]
 
     @torch.no_grad()
-    def read(self, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Outputs") -> Outputs:
+    def read(self, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Outputs:
         """Each distinct pair is read once. The result is on the CPU."""
         place = {pair: n for n, pair in enumerate(dict.fromkeys(texts))}
         tokens = self.tokenize(list(place))

@@ -1,21 +1,21 @@
 """The evidence-type classifier of the paper's Table 1. It reads a claim and its evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import torch
 
 from qam.corpus.fragments import Fragments, Pair
-from qam.corpus.windows import cut
+from qam.corpus.splits import Split, WindowSplit
 from qam.errors import QamError
 from qam.models.base import runs
-from qam.models.base.predictor import Found, Predictor, Trained, argument_of
+from qam.models.base.predictor import Predictor, Trained
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.task import Exercise, Head, Lesson, SentenceTask
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
-from qam.schema import Document, Quadruplet, Window
+from qam.schema import Argument, Document, Key
 
 _HEAD = "evidence_type"
 
@@ -44,41 +44,39 @@ class TypeClassifier(Predictor):
         super().__init__(run)
         self.model = SentenceModel.load(run.folder, run)
 
-    def find(self, windows: Sequence[Window]) -> list[Found]:
+    def arguments(self, documents: Sequence[Document]) -> list[Argument]:
         raise finds_nothing(self.run)
 
     def vectors(self, pairs: Sequence[Pair]) -> torch.Tensor:
         return self.model.read([(pair.claim, pair.sentence) for pair in pairs], self.run.dtype).vectors
 
-    def _typed(self, windows: Sequence[Window]) -> list[list[tuple[Quadruplet, float]]]:
-        """Each label with its likeliest type and its chance. A sentence gets one type, whichever claims it serves."""
-        pairs = list({(w.key, w.sentences[q.claim], w.sentences[q.evidence]): 0 for w in windows for q in w.labels})
+    def _typing(self, texts: Sequence[Document]) -> Callable[[Document], Document]:
+        """Gives each link of these texts its likeliest type. A sentence gets one type, whichever claims it serves."""
+        pairs = list(
+            {(text.key, text.plain[q.claim], text.plain[q.evidence]): 0 for text in texts for q in text.labels}
+        )
         logits = self.model.read([pair[1:] for pair in pairs], self.run.dtype).logits[_HEAD]
-        rows_of: dict[tuple[object, str], list[int]] = defaultdict(list)
-        for row, (article, _, evidence) in enumerate(pairs):
-            rows_of[article, evidence].append(row)
+        rows_of: dict[tuple[Key, str], list[int]] = defaultdict(list)
+        for row, (key, _, evidence) in enumerate(pairs):
+            rows_of[key, evidence].append(row)
 
-        def typed(window: Window, label: Quadruplet) -> tuple[Quadruplet, float]:
-            chances = logits[rows_of[window.key, window.sentences[label.evidence]]].mean(0).softmax(0)
-            return label._replace(type=self.run.scheme.names[int(chances.argmax())]), float(chances.max())
+        def typed(text: Document) -> Document:
+            given = text.argument or Argument()
+            chances = {link: logits[rows_of[text.key, text.plain[link[1]]]].mean(0).softmax(0) for link in given.links}
+            links = {link: self.run.scheme.names[int(its.argmax())] for link, its in chances.items()}
+            scores = {link: round(float(its.max()), 4) for link, its in chances.items()}
+            # The claims were given, so they are certain.
+            return replace(text, argument=Argument(given.claims, links, dict.fromkeys(given.claims, 1.0), scores))
 
-        return [[typed(window, label) for label in window.labels] for window in windows]
+        return typed
 
-    def label(self, windows: Sequence[Window], threshold: float | None = None) -> list[Window]:
-        typed = self._typed(windows)
-        return [replace(w, labels=tuple(q for q, _ in its)) for w, its in zip(windows, typed, strict=True)]
+    def _in_windows(self, split: WindowSplit, threshold: float) -> Split:
+        return split.rewritten(self._typing(split.texts))
 
     def annotate(
         self, documents: Iterable[Document], threshold: float | None = None, claim_threshold: float | None = None
     ) -> Iterator[Document]:
-        for document in documents:
-            if document.argument and document.argument.links:
-                (typed,) = self._typed(cut([document], whole=True)[0])
-                found, claims = argument_of(dict(typed)), document.argument.claims
-                # The claims were given, so they are certain.
-                yield replace(document, argument=replace(found, claims=claims, claim_scores=dict.fromkeys(claims, 1.0)))
-            else:
-                yield document
+        return (self._typing([document])(document) if document.labels else document for document in documents)
 
 
 load = TypeClassifier

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.sentence.products import MakeLinear
+from qam.models.base.linear import MakeLinear
 
 Weights = Mapping[str, Tensor]
 

@@ -15,11 +15,11 @@ from qam.errors import QamError
 from qam.files.text import read_json
 from qam.models.base.backbones import PROBE, backbone_hash
 from qam.models.base.downloads import WEIGHTS_FILE, backbone_file, fetch_weights, loading
+from qam.models.base.linear import has_fast_int8, in_floats, in_int8
 from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
 from qam.models.sentence.deberta import Deberta, is_deberta_v3
-from qam.models.sentence.products import has_fast_int8, in_floats, in_int8
 from qam.models.sentence.stored import Stored
 
 
@@ -59,7 +59,7 @@ def uses_int8(run: Trained) -> bool:
     return run.recipe.int8 and run.recipe.precision == "auto" and has_fast_int8(run.device)
 
 
-class QuickReader(Reader):
+class Int8Reader(Reader):
     """Its arithmetic is settled as it loads, by the run."""
 
     # A layer's products then stay in the processor's cache.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from qam.models.base.predictor import Trained
 from qam.models.sentence.batches import Reader
-from qam.models.sentence.int8_reader import QuickReader
+from qam.models.sentence.int8_reader import Int8Reader
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.stored import Stored
 
@@ -14,4 +14,4 @@ def open_reader(folder: Path, run: Trained) -> Reader:
         return SentenceModel.load(folder, run)
     stored = Stored(folder, run)
     with stored.loading():
-        return QuickReader(stored, run)
+        return Int8Reader(stored, run)

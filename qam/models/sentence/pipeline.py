@@ -14,26 +14,29 @@ from torch import Tensor
 
 from qam.corpus.fragments import Pair
 from qam.files.atomic import write_bytes
+from qam.labels import Scheme
 from qam.models.base import runs
-from qam.models.base.predictor import Found, Predictor, Trained
+from qam.models.base.excerpts import ExcerptPredictor, Found
+from qam.models.base.predictor import Trained
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import Recipe
 from qam.models.sentence.batches import Texts
 from qam.models.sentence.model import SentenceModel
+from qam.models.sentence.stages import train_stage
 from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.models.training.data import TrainingData
 from qam.models.training.gold import Gold
 from qam.models.training.job import Job
-from qam.schema import Quadruplet, Scheme, Stance, Window
+from qam.schema import Argument, Document, Quadruplet, Stance
 
 _HEAD = "answer"
 _NO, _YES = "no", "yes"
 
 
 class _Partial(NamedTuple):
-    """A quadruplet under way in the window with this number."""
+    """A quadruplet under way in the excerpt with this number."""
 
-    window: int
+    excerpt: int
     claim: int = -1
     evidence: int = -1
     stance: str = ""
@@ -52,22 +55,22 @@ class Stage(NamedTuple):
     def classes(self, scheme: Scheme) -> tuple[str, ...]:
         return {"S": tuple(Stance), "T": scheme.names}.get(self.letter, (_NO, _YES))
 
-    def candidates(self, partial: _Partial, window: Window, reach: int) -> list[_Partial]:
+    def candidates(self, partial: _Partial, excerpt: Document, reach: int) -> list[_Partial]:
         """What the stage is asked about, for one thing that the earlier stages gave."""
-        sentences = range(len(window.sentences))
+        sentences = range(len(excerpt.sentences))
         if self.letter == "C":
             return [partial._replace(claim=n) for n in sentences]
         if self.letter == "E":
             return [partial._replace(evidence=n) for n in sentences if not reach or abs(n - partial.claim) <= reach]
         return [partial]
 
-    def texts(self, partial: _Partial, window: Window) -> Texts:
-        claim = window.sentences[partial.claim]
+    def texts(self, partial: _Partial, topic: str, sentences: Sequence[str]) -> Texts:
+        claim = sentences[partial.claim]
         if partial.evidence < 0:
-            return window.topic, claim
+            return topic, claim
         claim = f"Claim ({partial.stance}): {claim}" if partial.stance else f"Claim: {claim}"
         evidence = f"Evidence ({partial.type}): " if partial.type else "Evidence: "
-        return f"{window.topic} {claim}" if self.letter == "S" else claim, evidence + window.sentences[partial.evidence]
+        return f"{topic} {claim}" if self.letter == "S" else claim, evidence + sentences[partial.evidence]
 
 
 def stages_of(order: str, parts: Parts) -> list[Stage]:
@@ -83,32 +86,35 @@ def _known(number: int, label: Quadruplet, letters: str) -> _Partial:
     return _Partial(number, **{fields[letter]: getattr(whole, fields[letter]) for letter in letters})
 
 
-def _gold_answers(stage: Stage, windows: Sequence[Window], reach: int) -> Iterator[tuple[Texts, str, str]]:
-    for number, window in enumerate(windows):
+def _gold_answers(stage: Stage, excerpts: Sequence[Document], reach: int) -> Iterator[tuple[Texts, str, str]]:
+    for number, excerpt in enumerate(excerpts):
         if stage.letter in "ST":
-            for label in window.labels:
+            for label in excerpt.labels:
                 answer = label.stance if stage.letter == "S" else label.type
                 if answer:
-                    yield stage.texts(_known(number, label, stage.earlier), window), str(answer), window.doc_id
+                    yield (
+                        stage.texts(_known(number, label, stage.earlier), excerpt.topic, excerpt.plain),
+                        str(answer),
+                        excerpt.id,
+                    )
             continue
-        right = {_known(number, label, stage.earlier + stage.letter) for label in window.labels}
+        right = {_known(number, label, stage.earlier + stage.letter) for label in excerpt.labels}
+        if stage.letter == "C":  # A claim needs no link.
+            right = {_Partial(number, claim) for claim in (excerpt.argument or Argument()).claims}
         given = (
-            {_known(number, label, stage.earlier) for label in window.labels} if stage.earlier else {_Partial(number)}
+            {_known(number, label, stage.earlier) for label in excerpt.labels} if stage.earlier else {_Partial(number)}
         )
-        for candidate in (c for partial in sorted(given) for c in stage.candidates(partial, window, reach)):
-            yield stage.texts(candidate, window), _YES if candidate in right else _NO, window.doc_id
+        for candidate in (c for partial in sorted(given) for c in stage.candidates(partial, excerpt, reach)):
+            yield stage.texts(candidate, excerpt.topic, excerpt.plain), _YES if candidate in right else _NO, excerpt.id
 
 
 def stage_rows(stage: Stage, gold: Gold, recipe: Recipe, seed: int) -> list[Exercise]:
     """Distinct examples. Of those that say no, `negative_ratio` are drawn for each that says yes."""
     rows: dict[Texts, Exercise] = {}
-    for texts, answer, article in _gold_answers(stage, gold.windows, recipe.reach):
-        # A claim near a window's edge may have its evidence, and so its label, only in another window.
+    for texts, answer, article in _gold_answers(stage, gold.read.excerpts, recipe.reach):
+        # A claim near an excerpt's edge may have its evidence, and so its label, only in another excerpt.
         if answer != _NO or texts not in rows:
             rows[texts] = Exercise(texts, {_HEAD: answer}, article)
-    if stage.letter == "C":
-        for claim in gold.claims:
-            rows[claim.topic, claim.text] = Exercise((claim.topic, claim.text), {_HEAD: _YES}, claim.article)
     if stage.letter in "ST":
         return list(rows.values())
     yes, no = ([row for row in rows.values() if row.targets[_HEAD] == answer] for answer in (_YES, _NO))
@@ -119,11 +125,11 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
     parts = {}
     for stage in stages_of(job.recipe.order, corpus.parts):
         rows, dev = (stage_rows(stage, gold, job.recipe, job.seed) for gold in (corpus.train, corpus.dev))
-        parts[stage.name] = job.stage(stage.name, Lesson({_HEAD: Head(stage.classes(corpus.scheme))}, rows, dev))
+        parts[stage.name] = train_stage(job, stage.name, Lesson({_HEAD: Head(stage.classes(corpus.scheme))}, rows, dev))
     return runs.Progress.total(parts)
 
 
-class Pipeline(Predictor):
+class Pipeline(ExcerptPredictor):
     def __init__(self, run: Trained) -> None:
         super().__init__(run)
         self._stages = stages_of(run.recipe.order, run.parts)
@@ -134,7 +140,7 @@ class Pipeline(Predictor):
         texts = []
         for pair in pairs:
             stance = (pair.stance or "") if "S" in stage.earlier else ""
-            texts.append(stage.texts(_Partial(0, 0, 1, stance), Window("", pair.topic, (pair.claim, pair.sentence))))
+            texts.append(stage.texts(_Partial(0, 0, 1, stance), pair.topic, (pair.claim, pair.sentence)))
         return self._model(stage.name).read(texts, self.run.dtype).vectors
 
     def _logits(self, stage: Stage, texts: list[Texts]) -> Tensor:
@@ -150,16 +156,16 @@ class Pipeline(Predictor):
             write_bytes(path, save({_HEAD: read()}))
         return runs.read_tensors(path)[_HEAD]
 
-    def find(self, windows: Sequence[Window]) -> list[Found]:
+    def find(self, excerpts: Sequence[Document]) -> list[Found]:
         """A score is the product of the stages' probabilities."""
-        scores = {_Partial(number): 1.0 for number in range(len(windows))}
+        scores = {_Partial(number): 1.0 for number in range(len(excerpts))}
         for stage in self._stages:
             asked = {
                 candidate: score
                 for partial, score in scores.items()
-                for candidate in stage.candidates(partial, windows[partial.window], self.run.recipe.reach)
+                for candidate in stage.candidates(partial, excerpts[partial.excerpt], self.run.recipe.reach)
             }
-            texts = [stage.texts(candidate, windows[candidate.window]) for candidate in asked]
+            texts = [stage.texts(its, excerpts[its.excerpt].topic, excerpts[its.excerpt].plain) for its in asked]
             threshold = self.run.recipe.evidence_threshold if stage.letter == "E" else 0.5
             classes, scores = stage.classes(self.run.scheme), {}
             rows = self._logits(stage, texts).softmax(1).tolist()
@@ -172,7 +178,7 @@ class Pipeline(Predictor):
                     scores[candidate._replace(type=likeliest)] = score * chances[likeliest]
                 elif chances[_YES] > threshold:
                     scores[candidate] = score * chances[_YES]
-        found: list[Found] = [{} for _ in windows]
+        found: list[Found] = [{} for _ in excerpts]
         for (number, claim, evidence, stance, kind), score in scores.items():
             found[number][Quadruplet(claim, evidence, Stance(stance) if stance else None, kind or None)] = score
         return found

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from qam.errors import QamError
-from qam.schema import Quadruplet, Scheme, Stance, Window
+from qam.labels import Scheme
+from qam.schema import Quadruplet, Stance, Window
 from qam.templates import GROUP_SEPARATOR, UNKNOWN_STANCE, UNKNOWN_TYPE, Template
 
 SENTENCE_START, SENTENCE_END = "<SS>", "<SE>"

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from qam.labels import Scheme
 from qam.models.base.backbones import load_t5
 from qam.models.base.recipes import Recipe
 from qam.models.base.registry import QUADTAG, System
 from qam.models.seq2seq.encoding import Codec, Source, Target, extend_vocabulary
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import BiaffineTable, Cell, cell_loss, tag_count
-from qam.schema import Scheme
 from qam.templates import TEMPLATES
 
 GENERATION, TAGGING = "generation", "tagging"

@@ -15,10 +15,12 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from qam.corpus.fragments import Pair
+from qam.corpus.windows import as_window
 from qam.errors import QamError
-from qam.metrics.scoring.scores import main_views
+from qam.metrics.scoring.results import main_views
 from qam.models.base import runs
-from qam.models.base.predictor import Found, Predictor, Trained
+from qam.models.base.excerpts import ExcerptPredictor, Found
+from qam.models.base.predictor import Trained
 from qam.models.base.reading import Parts
 from qam.models.seq2seq.curriculum import curriculum
 from qam.models.seq2seq.decoding import Generation, generate
@@ -27,11 +29,12 @@ from qam.models.seq2seq.synthetic import NOTHING_MADE, Made, made_windows
 from qam.models.seq2seq.t5 import PackedT5
 from qam.models.seq2seq.table import decode_table, stance_cells, training_cells
 from qam.models.training.data import TrainingData
+from qam.models.training.folds import pooled_score
 from qam.models.training.gold import Gold
 from qam.models.training.job import Job
 from qam.models.training.task import Task
 from qam.progress import progress
-from qam.schema import Stance, Window
+from qam.schema import Document, Stance, Window
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +47,7 @@ _TABLE_SCALE = 0.2
 _FIXED_COST = 100
 
 
-class WindowPredictor(Predictor):
+class WindowPredictor(ExcerptPredictor):
     def __init__(self, run: Trained, model: QuadTag) -> None:
         super().__init__(run)
         self._model = model
@@ -62,7 +65,8 @@ class WindowPredictor(Predictor):
         return generations
 
     @torch.no_grad()
-    def find(self, windows: Sequence[Window]) -> list[Found]:
+    def find(self, excerpts: Sequence[Document]) -> list[Found]:
+        windows = list(map(as_window, excerpts))
         if self._model.generates:
             return [dict.fromkeys(generation.quadruplets, 1.0) for generation in self.generate(windows)]
         packed, codec, found = PackedT5(self._model.t5, self.run.dtype), self._model.codec, []
@@ -159,9 +163,9 @@ class WindowTask(Task[Example]):
             return None
         processes = PartialState()
         number, shares = processes.process_index, processes.num_processes
-        mine = self._dev.share(number, shares).predicted(WindowPredictor(self._run, self.model))
-        found = dict(gather_object(list(zip(range(number, len(self._dev), shares), mine, strict=True))))
-        return self._dev.score([found[n] for n in range(len(self._dev))])
+        mine = type(self._dev.split)(self._dev.split.entries[number::shares])
+        predicted = WindowPredictor(self._run, self.model).predict(mine)
+        return dict(pooled_score(gather_object([(mine, predicted)])))
 
     def merit(self, scores: dict[str, Any]) -> list[float]:
         """Early in training quadruplet F1 is often zero, so the easier views break ties."""
@@ -190,7 +194,9 @@ def train(job: Job, corpus: TrainingData) -> runs.Progress:
     made = made_windows(corpus.extra, job.seed, recipe.link_passes, recipe.stance_passes)
     if corpus.extra:
         log.info("Made %d windows with links from the extra rows, and %d that teach only stance.", *map(len, made))
-    return job.fit(WindowTask(model, [*corpus.train.windows] * recipe.real_passes, corpus.dev, job.trained, made))
+    read = corpus.train.read
+    windows = list(map(as_window, read.excerpts) if read.is_whole else read.entries)
+    return job.fit(WindowTask(model, windows * recipe.real_passes, corpus.dev, job.trained, made))
 
 
 def load(run: Trained) -> WindowPredictor:

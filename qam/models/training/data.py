@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from qam.corpus.folders import UNSPLIT, one_file, split_files
 from qam.corpus.fragments import Fragments, read_fragments
 from qam.corpus.schemes import scheme_for
-from qam.corpus.splits import Content, one_file, read_content
-from qam.corpus.window_files import UNSPLIT, split_files
+from qam.corpus.splits import Split, load_split
 from qam.errors import QamError
 from qam.files.text import PathLike
+from qam.labels import Scheme
 from qam.models.base.reading import Parts
 from qam.models.training.gold import Gold
-from qam.schema import Scheme, Window
+from qam.schema import Document
 from qam.text.languages import languages_among
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class TrainingData:
 
     @cached_property
     def parts(self) -> Parts:
-        labels = [label for window in self.train.windows for label in window.labels]
+        labels = [label for text in self.train.read.excerpts for label in text.labels]
         return Parts(
             stance=any(row.stance for rows in (labels, self.extra.sentences, self.extra.pairs) for row in rows),
             type=any(row.type for rows in (labels, self.extra.pairs) for row in rows),
@@ -44,7 +45,7 @@ class TrainingData:
     @cached_property
     def languages(self) -> set[str]:
         sentences = [row.text for row in self.extra.sentences] + [pair.sentence for pair in self.extra.pairs]
-        samples = ([" ".join(text.sentences) for text in self.train.texts], sentences)
+        samples = ([" ".join(text.plain) for text in self.train.texts], sentences)
         return {code for texts in samples for code in languages_among(texts[:: len(texts) // _SAMPLE + 1])}
 
     def fingerprints(self) -> dict[str, dict[str, int | str]]:
@@ -56,19 +57,16 @@ class TrainingData:
 
 
 def _read_gold(path: Path, scheme: Scheme) -> Gold:
-    content = read_content(path, scheme=scheme)
-    annotated = [document for document in content.documents if document.argument is not None]
-    if content.documents and not annotated:
+    split = load_split(path, scheme=scheme)
+    gold = Gold(split.where(lambda text: text.argument))
+    if not gold:
         raise QamError(f"No document of {path} is annotated yet. Annotate them first, with `qam annotate`.")
-    if waiting := len(content.documents) - len(annotated):
-        log.warning(
-            "%s: %d of %d documents are not annotated, and are left out.", path, waiting, len(content.documents)
-        )
-    gold = Gold(Content(content.windows, annotated))
+    if waiting := len(split) - len(gold):
+        log.warning("%s: %d of %d documents are not annotated, and are left out.", path, waiting, len(split))
     for text in gold.texts:
         for kind in (label.type for label in text.labels if label.type and label.type not in scheme.names):
             remedy = "For a taxonomy of your own, pass --scheme."
-            raise QamError(f"{path}, article {text.doc_id}: {scheme.complaint(kind)} {remedy}")
+            raise QamError(f"{path}, article {text.id}: {scheme.complaint(kind)} {remedy}")
     return gold
 
 
@@ -97,8 +95,8 @@ def _files(data: PathLike | None, train: PathLike | None, dev: PathLike | None) 
     return files
 
 
-def read_extra(places: Sequence[PathLike], scheme: Scheme, unseen: Sequence[Window]) -> Fragments:
-    """The rows of the extra files that share nothing with the windows that are to stay `unseen`."""
+def read_extra(places: Sequence[PathLike], scheme: Scheme, unseen: Sequence[Document]) -> Fragments:
+    """The rows of the extra files that share nothing with the texts that are to stay `unseen`."""
     if not places:
         return Fragments()
     fragments = read_fragments(places, scheme)
@@ -108,13 +106,13 @@ def read_extra(places: Sequence[PathLike], scheme: Scheme, unseen: Sequence[Wind
 
 
 def _apart(
-    splits: Mapping[str, Gold], files: Mapping[str, Path], unseen: Mapping[Path, Content], *, strictly: bool = False
+    splits: Mapping[str, Gold], files: Mapping[str, Path], unseen: Mapping[Path, Split], *, strictly: bool = False
 ) -> tuple[dict[str, Gold], list[str]]:
     """The splits without the articles that overlap what is to stay `unseen`, and their ids."""
     kept, left_out = dict(splits), []
-    for path, content in unseen.items():
+    for path, split in unseen.items():
         for name, gold in kept.items():
-            if articles := sorted(gold.overlapping(content, strictly=strictly)):
+            if articles := sorted(gold.overlapping(split, strictly=strictly)):
                 kept[name] = gold.without(articles)
                 if not kept[name]:
                     raise QamError(f"Every article of {files[name]} overlaps {path}. Split them anew with `qam split`.")
@@ -150,26 +148,26 @@ def load_training_data(
         if "dev" in splits and files["dev"].samefile(files["train"]):
             log.warning("%s is both train and dev, so the dev score tells nothing of other texts.", files["dev"])
         elif "dev" in splits:
-            clean, overlap_dev = _apart({"train": splits["train"]}, files, {files["dev"]: splits["dev"].content})
+            clean, overlap_dev = _apart({"train": splits["train"]}, files, {files["dev"]: splits["dev"].split})
             splits, left_out = splits | clean, left_out + overlap_dev
         left_out += overlap_test
     for name, gold in splits.items():
-        if not any(window.labels for window in gold.windows):
+        if not any(text.labels for text in gold.read.excerpts):
             raise QamError(
                 f"{files[name]} has no labels that link a claim to evidence, so nothing can be learned or measured "
                 "on it. Use a labelled split."
             )
         _say_what_is_missing(gold, files[name])
-    unseen = [text for content in (held | test).values() for text in content.texts]
+    unseen = [text for split in (held | test).values() for text in split.texts]
     fragments = read_extra(extra, label_scheme, [*unseen, *dev_texts])
     return TrainingData(splits["train"], splits.get("dev", Gold()), label_scheme, left_out, fragments)
 
 
-def _unlabelled(path: PathLike | None) -> dict[Path, Content]:
-    return {} if path is None else {Path(path): read_content(path, labelled=False)}
+def _unlabelled(path: PathLike | None) -> dict[Path, Split]:
+    return {} if path is None else {Path(path): load_split(path, labelled=False)}
 
 
-def _warn_of_overlap(splits: Mapping[str, Gold], test: Mapping[Path, Content]) -> None:
-    seen = {article for gold in splits.values() for content in test.values() for article in gold.overlapping(content)}
+def _warn_of_overlap(splits: Mapping[str, Gold], test: Mapping[Path, Split]) -> None:
+    seen = {article for gold in splits.values() for split in test.values() for article in gold.overlapping(split)}
     if seen:
         log.warning("This run began with %d articles that overlap test. To leave them out, train anew.", len(seen))

@@ -7,7 +7,7 @@ from typing import Any
 
 from qam.errors import QamError
 from qam.files.text import PathLike
-from qam.metrics.scoring.scores import main_views
+from qam.metrics.scoring.results import main_views
 from qam.models.base.loading import open_run
 from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe

@@ -1,17 +1,14 @@
 """An extraction's text for a page: paragraphs, headings and list items, with what was found in each sentence."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from qam.schema import Extraction, ScoredQuadruplet, Sentence, Stance, argument_in
+from qam.schema import Argument, Extraction, Sentence, Stance
 from qam.text.markdown import MARKUP, mask_inline
 from qam.text.stray_html import html_in
 
-_BLANK_LINE = re.compile(r"\n\s*\n")
 _LINE_END = re.compile(r"\r*\n|\r")
 # What Markdown draws, and a reader does not read: rules, fences, a table's bars, and the marks that begin a line.
 _DRAWN = re.compile(r"\A(?:[-=*_|:+~`#>\s]*+\Z|(?:\s*+(?:>|(?:#++|[-*+\u2022\u2013])(?!\S)))+)")
@@ -29,12 +26,10 @@ class Block:
 
 
 class ExtractedText(NamedTuple):
-    """`numbers` counts the claims from 1. `serves` is by evidence. `left_out` counts those after the last block."""
+    """`left_out` counts the sentences after the last block."""
 
     sentences: Sequence[Sentence]
-    claims: Mapping[int, Stance | None]
-    numbers: Mapping[int, int]
-    serves: Mapping[int, list[ScoredQuadruplet]]
+    argument: Argument
     blocks: list[Block]
     left_out: int
 
@@ -46,12 +41,6 @@ def sides_among(stances: Iterable[Stance | None]) -> list[tuple[Stance | None, s
         return [(None, "Claims")]
     both: list[tuple[Stance | None, str]] = [(Stance.SUPPORT, "For"), (Stance.AGAINST, "Against")]
     return [*both, (None, "Without a stance")] if None in present else both
-
-
-def _paragraphs(extraction: Extraction) -> Sequence[int]:
-    """In an extraction that a program made by hand, blank lines tell them."""
-    gaps = (extraction.text[first.end : second.start] for first, second in pairwise(extraction.sentences))
-    return extraction.paragraphs or list(accumulate((bool(_BLANK_LINE.search(gap)) for gap in gaps), initial=0))
 
 
 def _said(line: str) -> list[str]:
@@ -72,10 +61,7 @@ def _gaps(extraction: Extraction) -> Iterator[list[str]]:
 
 def extracted_text(extraction: Extraction, only: Iterable[int] | None = None) -> ExtractedText:
     """The whole text, with what stands between its sentences. Or `only` the sentences with these indices, in order."""
-    claims, paragraphs = argument_in(extraction).claims, _paragraphs(extraction)
-    serves = defaultdict(list)
-    for quadruplet in extraction.quadruplets:
-        serves[quadruplet.evidence].append(quadruplet)
+    paragraphs = extraction.paragraphs
     gaps = list(_gaps(extraction))
     blocks: list[Block] = []
 
@@ -93,7 +79,7 @@ def extracted_text(extraction: Extraction, only: Iterable[int] | None = None) ->
             blocks[-1].pieces += [*(said for line in gaps[index] for said in _said(line)), index]
         else:
             add_lines(lines if index == following else [])
-            number, kind = _said(start_of_line), extraction.kinds[index] if extraction.kinds else None
+            number, kind = _said(start_of_line), extraction.kinds[index]
             # No bullet for an item that has a number, nor for an unmarked line right under an item.
             if kind == "list_item" and (number or (len(lines) == 1 and not start_of_line.strip())):
                 kind = None
@@ -101,5 +87,5 @@ def extracted_text(extraction: Extraction, only: Iterable[int] | None = None) ->
         following = index + 1
     if following == len(extraction.sentences):
         add_lines(gaps[-1])
-    numbers = {claim: number for number, claim in enumerate(claims, 1)}
-    return ExtractedText(extraction.sentences, claims, numbers, serves, blocks, len(extraction.sentences) - following)
+    left_out = len(extraction.sentences) - following
+    return ExtractedText(extraction.sentences, extraction.argument or Argument(), blocks, left_out)

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qam.labels import fold
 from qam.reports.base.pages import write_page
 from qam.reports.base.provenance import ShortNames
 from qam.reports.base.wording import chance, count
 from qam.reports.extraction.blocks import extracted_text, sides_among
-from qam.schema import Extraction, ScoredClaim, ScoredQuadruplet, Stance, fold
+from qam.schema import Argument, Extraction, Stance
 
 _STRONGEST = 10
 # With many topics, each side shows fewer, down to one.
@@ -28,8 +29,7 @@ class Found(NamedTuple):
 
     document: int
     topic: str
-    claims: Sequence[ScoredClaim]
-    quadruplets: Sequence[ScoredQuadruplet]
+    argument: Argument
     texts: Mapping[int, str]
 
 
@@ -60,22 +60,22 @@ class _Topic:
     sides: dict[Stance | None, _Side] = field(default_factory=lambda: defaultdict(_Side))
 
     def add(self, found: Found) -> None:
-        self.leanings[_leaning(found.claims)] += 1
-        evidence = Counter(q.claim for q in found.quadruplets)
-        for sentence, stance, score in found.claims:
-            claim = _Claim(score, found.document, sentence, found.texts[sentence], evidence[sentence])
-            self.sides[stance].claims.append(claim)
+        argument, labels = found.argument, found.argument.quadruplets
+        self.leanings[_leaning(Counter(argument.claims.values()))] += 1
+        evidence = Counter(label.claim for label in labels)
+        for sentence, stance in argument.claims.items():
+            score, text = argument.claim_scores[sentence], found.texts[sentence]
+            self.sides[stance].claims.append(_Claim(score, found.document, sentence, text, evidence[sentence]))
         # A sentence counts once for a side, however many of its claims it serves.
-        for stance, _, kind in dict.fromkeys((q.stance, q.evidence, q.type) for q in found.quadruplets):
+        for stance, _, kind in dict.fromkeys((q.stance, q.evidence, q.type) for q in labels):
             self.sides[stance].types[kind or "Of any type"] += 1
 
 
-def _leaning(claims: Sequence[ScoredClaim]) -> str:
-    stances = Counter(claim.stance for claim in claims)
+def _leaning(stances: Counter[Stance | None]) -> str:
     lead = stances[Stance.SUPPORT] - stances[Stance.AGAINST]
     if lead:
         return _FOR if lead > 0 else _AGAINST
-    return _EVEN if stances[Stance.SUPPORT] else _UNSIDED if claims else _SILENT
+    return _EVEN if stances[Stance.SUPPORT] else _UNSIDED if stances else _SILENT
 
 
 def _excerpt(extraction: Extraction, cited: Sequence[int]) -> list[int] | None:

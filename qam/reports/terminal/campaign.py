@@ -8,12 +8,7 @@ _LISTED = 5
 
 def _questions_lines(status: Report) -> list[str]:
     counts = ("pages", "items", "agreed", "adjudicated", "disputed", "waiting")
-    kappas = ("kappa", "pilot_kappa") if status["pilot_items"] else ("kappa",)
-    rows = (
-        (name, *(its[key] for key in counts), *("" if its[key] is None else f"{its[key]:.3f}" for key in kappas))
-        for name, its in status["questions"].items()
-    )
-    lines = [table(("question", *counts, *(key.replace("_", " ") for key in kappas)), rows)]
+    lines = [table(("question", *counts), ((name, *map(its.get, counts)) for name, its in status["questions"].items()))]
     if suspended := status["suspended_claims"]:
         lines.append(
             f"{suspended} claim(s) are withdrawn or in dispute again. Their evidence is kept, and does not count."
@@ -57,10 +52,11 @@ def status_text(status: Report) -> str:
     lines = [f"{status['items']} items: {states}."]
     if "questions" in status:
         lines += ["", *_questions_lines(status)]
-    else:
-        for title, key in (("Cohen's kappa so far", "kappa"), ("Cohen's kappa in the pilot", "pilot_kappa")):
-            if status[key] is not None:
-                lines.append(f"{title}: {status[key]:.3f}")
+    for title, key in (("Cohen's kappa so far", "kappa"), ("Cohen's kappa in the pilot", "pilot_kappa")):
+        layers = status["layers"]
+        named = {f"{layer} " * (len(layers) > 1): its[key] for layer, its in layers.items() if its[key] is not None}
+        if named:
+            lines.append(f"{title}: {', '.join(f'{name}{kappa:.3f}' for name, kappa in named.items())}")
     if changed := status["changed_after_ruling"]:
         lines.append(f"{changed} answer(s) changed after a ruling. Kappa uses them as they were before it.")
     lines += ["", _people_table(status)]

@@ -5,11 +5,11 @@ from qam.reports.terminal.tables import Report, table
 
 def _stats_rows(split: Report) -> dict[str, int]:
     """An indented row is a part of the one above it."""
-    rows = {"topics": split["topics"], "documents": split["documents"], "  not annotated": split.get("unannotated", 0)}
-    rows |= {name: split[name] for name in ("paragraphs", "sentences", "claims") if name in split}
-    rows |= {f"  {name} claims": count for name, count in split.get("stances", {}).items()}
-    rows["  claims without a stance"] = split.get("claims_without_stance", 0)
-    rows["  claims without evidence"] = split.get("claims_without_evidence", 0)
+    rows = {"topics": split["topics"], "documents": split["documents"], "  not annotated": split["unannotated"]}
+    rows |= {name: split[name] for name in ("paragraphs", "sentences", "claims")}
+    rows |= {f"  {name} claims": count for name, count in split["stances"].items()}
+    rows["  claims without a stance"] = split["claims_without_stance"]
+    rows["  claims without evidence"] = split["claims_without_evidence"]
     rows["evidence"] = split["evidence"]
     rows |= {f"  {name} evidence": count for name, count in split["types"].items()}
     return rows | {"  evidence without a type": split["untyped"], "quadruplets": split["quadruplets"]}

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from qam.metrics.scoring.results import main_views
 from qam.reports.base.wording import f1_with_interval
-from qam.schema import Extraction, Window, argument_in
+from qam.schema import Argument, Document, Extraction
 
 _NUMBER = re.compile(r"[-\d.,%]*|undefined")
 
@@ -33,9 +34,11 @@ def run_text(record: Report) -> str:
         return text
     if "macro" in dev:
         return f"{text}, dev macro F1 {f1_with_interval(dev['macro'])}"
-    views = dev.get("window") or dev["document"]
+    views = main_views(dev)
     fullest = next(
-        name for name in ("quadruplet", "claim_evidence_type", "claim_evidence_stance", "claim_evidence") if views[name]
+        name
+        for name in ("quadruplet", "claim_evidence_type", "claim_evidence_stance", "claim_evidence")
+        if name in views
     )
     measure = "F1" if fullest == "quadruplet" else f"F1 of {fullest.replace('_', ', ')}:"
     return f"{text}, dev {measure} {f1_with_interval(views[fullest])}"
@@ -46,20 +49,19 @@ def folds_text(record: Report) -> str:
     if "folds" not in record and "before" not in record:
         return ""
     columns = {"before": record.get("before"), "cross-validated": record["cross_validation"]}
-    views = {name: scores.get("window") or scores["document"] for name, scores in columns.items() if scores}
+    views = {name: main_views(scores) for name, scores in columns.items() if scores}
     rows = [
         [view.replace("_", ", "), *(f1_with_interval(scores[view]) for scores in views.values())]
-        for view, scored in views["cross-validated"].items()
-        if scored
+        for view in views["cross-validated"]
     ]
     return f"\n\nF1 on the training documents, with 95% intervals:\n{table(['', *views], rows)}"
 
 
-def quadruplets_text(window: Window) -> str:
-    lines = [f"Topic: {window.topic}"]
-    for (claim, stance), labels in groupby(window.labels, key=lambda q: (q.claim, q.stance)):
-        lines.append(f"  Claim ({stance}): {window.sentences[claim]}")
-        lines += [f"    Evidence ({label.type}): {window.sentences[label.evidence]}" for label in labels]
+def quadruplets_text(document: Document) -> str:
+    lines = [f"Topic: {document.topic}"]
+    for (claim, stance), labels in groupby(document.labels, key=lambda q: (q.claim, q.stance)):
+        lines.append(f"  Claim ({stance}): {document.plain[claim]}")
+        lines += [f"    Evidence ({label.type}): {document.plain[label.evidence]}" for label in labels]
     return "\n".join(lines)
 
 
@@ -70,7 +72,7 @@ def _named(role: str, label: str | None) -> str:
 def extraction_text(extraction: Extraction) -> str:
     width = min(100, max(50, shutil.get_terminal_size().columns))
     lines, evidence_of = [f"Topic: {extraction.topic}"], extraction.by_claim()
-    argument = argument_in(extraction)
+    argument = extraction.argument or Argument()
     if extraction.topic_read_as and any(argument.claims.values()):
         lines.append(f"Support means: {extraction.topic_read_as}")
     for claim, stance in argument.claims.items():

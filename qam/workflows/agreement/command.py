@@ -11,8 +11,7 @@ from qam.files.text import PathLike
 from qam.metrics.agreement.ratings import Ratings
 from qam.metrics.agreement.rounds import measure_round
 from qam.metrics.agreement.tables.layouts import Shape
-from qam.metrics.agreement.tables.sources import Options
-from qam.reports.agreement.page import Round, methods_paragraph, write_agreement_page
+from qam.reports.agreement.page import Round, write_agreement_page
 from qam.reports.agreement.text import measured_layers, reading_text
 from qam.reports.base.pages import check_page_name
 from qam.reports.base.provenance import heard_warnings
@@ -66,15 +65,6 @@ def agreement(
     if html is not None:
         write_agreement_page(Path(html), rounds, read.read_as, read.context, warnings, sources)
     return report
-
-
-def campaign_methods(workspace: PathLike, *, seed: int = 0) -> str:
-    """How the campaign went and how far people agreed, as a paragraph for the pilot and one for the main round.
-
-    It names nobody. A round in which no item has two labels has no paragraph.
-    """
-    rounds = _measured(read_rounds([workspace], Options(), described=True), seed)
-    return "\n\n".join(filter(None, map(methods_paragraph, reversed(rounds))))
 
 
 def _measured(read: Rounds, seed: int) -> list[Round]:

@@ -8,8 +8,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from qam.corpus.document_files import read_documents
-from qam.corpus.window_files import CORPUS_FILES, DOCUMENTS_FILE, fold_keys
+from qam.corpus.entries import fold_keys
+from qam.corpus.folders import CORPUS_FILES, DOCUMENTS_FILE
+from qam.corpus.splits import read_documents
 from qam.errors import QamError
 from qam.metrics.agreement.corpus_layers import Shared
 from qam.metrics.agreement.ratings import ReadAs

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from qam.annotation.campaign import MAIN, PILOT, open_campaign
+from qam.annotation.campaign import open_campaign
 from qam.annotation.planning import DEFAULT_REACH
 from qam.annotation.procedure import Procedure, procedure_of
-from qam.annotation.ratings import campaign_context, campaign_layers, campaign_ratings
+from qam.annotation.ratings import campaign_layers, describe
 from qam.annotation.studio.export_ratings import (
     flat_export_source,
     full_export_sources,
@@ -19,19 +19,19 @@ from qam.annotation.studio.export_ratings import (
     is_full_export,
 )
 from qam.annotation.workspace import DATABASE_FILE
+from qam.corpus.folders import RATINGS_FILE, RELEASE_FILE
 from qam.corpus.schemes import read_scheme
-from qam.corpus.window_files import RATINGS_FILE, RELEASE_FILE
 from qam.errors import QamError
 from qam.files.text import PathLike, read_json
+from qam.labels import Label, Scheme, fold
 from qam.metrics.agreement.corpus_layers import corpus_layers
-from qam.metrics.agreement.layers import SETTLED_CLAIMS, TYPE, Context, Rated
-from qam.metrics.agreement.ratings import Rating, Ratings, ReadAs, collect
+from qam.metrics.agreement.layers import SETTLED_CLAIMS, TYPE, Context, Rated, rated_rounds
+from qam.metrics.agreement.ratings import MAIN, Rating, Ratings, ReadAs, collect
 from qam.metrics.agreement.tables.names import Role, role_of
 from qam.metrics.agreement.tables.parts import Part, divide
 from qam.metrics.agreement.tables.raters import refuse_an_adjudicator
 from qam.metrics.agreement.tables.reading import read_tables
 from qam.metrics.agreement.tables.sources import Options, Source, file_sources, frame_source, record_source
-from qam.schema import Label, Scheme, fold
 from qam.workflows.agreement.corpora import is_corpus_folder, is_corpus_json, owners, shared_documents
 
 if TYPE_CHECKING:
@@ -161,7 +161,9 @@ def _table_rounds(tables: list[Source], options: Options, scheme: Scheme | None)
         ratings.changed_after_ruling, ratings.anonymous = part.changed_after_ruling, bool(round_name)
         rounds.setdefault(round_name or MAIN, {})[layer or TYPE] = ratings
     is_released = all(part.choices for part in parts.values())
-    return Rounds(_rated(rounds, SETTLED_CLAIMS if is_released else "the claims in the table"), readings, Context())
+    return Rounds(
+        rated_rounds(rounds, SETTLED_CLAIMS if is_released else "the claims in the table"), readings, Context()
+    )
 
 
 def _scheme_of(labels: Sequence[str]) -> Scheme:
@@ -183,14 +185,6 @@ def _by_table(readings: list[ReadAs]) -> list[ReadAs]:
             first["rows"] += reading["rows"]
             first["annotators"] = sorted({*first["annotators"], *reading["annotators"]})
     return list(whole.values())
-
-
-def _rated(rounds: dict[str, dict[str, Ratings]], conditional_on: str) -> dict[str, Rated]:
-    """Types alone are no layers, but the one question of a typing campaign."""
-    if any(layer != TYPE for layers in rounds.values() for layer in layers):
-        return {name: Rated.in_layers(layers, conditional_on) for name, layers in rounds.items()}
-    labels = next(layers[TYPE].labels for layers in rounds.values() if layers)
-    return {name: Rated(layers.get(TYPE, Ratings(labels))) for name, layers in rounds.items()}
 
 
 def _tables(source: RatingSource, number: int, options: Options, control: str | None) -> list[Source] | None:
@@ -250,20 +244,15 @@ def _require(names: Sequence[str], known: set[str], what: str) -> None:
 
 def _workspace_rounds(path: Path, options: Options, scheme: Scheme | None, described: bool) -> Rounds:
     with open_campaign(path) as campaign:
-        if campaign.reach is None:
-            rounds = {name: {TYPE: campaign_ratings(campaign, name)} for name in (MAIN, PILOT)}
-        else:
-            rounds = campaign_layers(campaign)
-        if not any(ratings.items for ratings in rounds[PILOT].values()):
-            del rounds[PILOT]
+        rounds = campaign_layers(campaign)
         if scheme or options.adjudicator or options.raters:
             people = set(map(campaign.person, options.raters) if options.raters else campaign.roles)
             people -= {campaign.person(options.adjudicator)} if options.adjudicator else set()
             for layers in rounds.values():
                 for layer, ratings in layers.items():
                     layers[layer] = _narrowed(ratings, path, scheme if layer == TYPE else None, people)
-        details = (campaign_context(campaign), procedure_of(campaign)) if described else (Context(), None)
-    return Rounds(_rated(rounds, SETTLED_CLAIMS), [], *details)
+        details = (describe(campaign, rounds), procedure_of(campaign)) if described else (Context(), None)
+    return Rounds(rated_rounds(rounds, SETTLED_CLAIMS), [], *details)
 
 
 def _corpus_rounds(paths: list[Path], options: Options, scheme: Scheme | None, reach: int) -> Rounds:

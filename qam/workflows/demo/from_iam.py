@@ -13,7 +13,7 @@ from qam.annotation.studio.server import serve
 from qam.corpus.iam.build import build_from_iam, evidence_types
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
-from qam.corpus.window_files import read_corpus, read_split, write_corpus
+from qam.corpus.splits import load_split, read_corpus, write_corpus
 from qam.reports.terminal.tables import quadruplets_text
 from qam.workflows.agreement.command import agreement
 from qam.workflows.demo.scripted import answer_open_tasks
@@ -54,7 +54,7 @@ def walk(source: Path, folder: Path, *, is_real: bool, device: str | None) -> di
     measured = agreement(workspace, html=folder / "agreement.html", force=True)
     annotation = finalize(workspace, folder / "annotated")
     splits, left_out = reduced_split(
-        read_split(folder / "annotated" / "dev.json"), read_split(test_file, labelled=False)
+        load_split(folder / "annotated" / "dev.json"), load_split(test_file, labelled=False)
     )
     write_corpus(folder / "corpus", splits, default_scheme(), {"made_by": "demo", "left_out": left_out}, force=False)
 
@@ -67,12 +67,12 @@ def walk(source: Path, folder: Path, *, is_real: bool, device: str | None) -> di
 
     log.info("4/4 Scoring it on the test split.")
     predict(test_file, predictions, model=run, force=True, device=device)
-    predicted = read_split(predictions)
-    examples = {window.doc_id: window for window in predicted if window.labels}
+    predicted = load_split(predictions)
+    examples = {text.id: text for text in predicted.texts if text.labels}
     return {
         "folder": str(folder),
         "test_file": str(test_file),
-        "articles": {name: len({w.doc_id for w in part}) for name, part in (splits | {"test": predicted}).items()},
+        "articles": {name: len(part.documents) for name, part in {**splits, "test": predicted}.items()},
         "left_out": left_out,
         "annotation": annotation,
         "agreement": measured,

@@ -10,9 +10,9 @@ from typing import Any
 from qam.annotation.finishing import finalize
 from qam.annotation.planning import init_campaign
 from qam.annotation.questions import NO
-from qam.corpus.document_files import read_documents
 from qam.corpus.resplit import split_corpus
 from qam.corpus.schemes import default_scheme
+from qam.corpus.splits import read_documents
 from qam.files.text import read_verbatim
 from qam.importing.command import import_documents
 from qam.reports.extraction.page import write_extraction_page

@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -20,7 +21,7 @@ from qam.importing.tables import Columns, as_text
 from qam.progress import progress
 from qam.reports.base.pages import check_page_name, is_own_page
 from qam.reports.extraction.study import Found, write_study_page
-from qam.schema import Document, Extraction, ScoredClaim, ScoredQuadruplet, Stance, extraction_of
+from qam.schema import Argument, Document, Extraction, Stance
 from qam.text.blocks import Prose, report_left_out
 from qam.workflows.study.folder import STORE_FILE, StudyFolder, digest
 
@@ -102,15 +103,18 @@ def _headers(theirs: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _found(number: int, topic: str, summary: dict[str, Any]) -> Found:
-    claims, texts = [], {}
-    for (sentence, _, _, text, stance), score in summary["claims"]:
-        claims.append(ScoredClaim(sentence, stance and Stance(stance), score))
-        texts[sentence] = text
-    quadruplets = [
-        ScoredQuadruplet(claim, evidence, stance and Stance(stance), kind, score)
-        for (claim, *_, stance), (evidence, *_), kind, score in summary["quadruplets"]
+    claims = [
+        (sentence, stance and Stance(stance), text, score)
+        for (sentence, _, _, text, stance), score in summary["claims"]
     ]
-    return Found(number, topic.strip(), claims, quadruplets, texts)
+    links = [((claim[0], evidence[0]), kind, score) for claim, evidence, kind, score in summary["quadruplets"]]
+    argument = Argument(
+        {sentence: stance for sentence, stance, _, _ in claims},
+        {link: kind for link, kind, _ in links},
+        {sentence: score for sentence, _, _, score in claims},
+        {link: score for link, _, score in links},
+    )
+    return Found(number, topic.strip(), argument, {sentence: text for sentence, _, text, _ in claims})
 
 
 class _Study:
@@ -220,7 +224,7 @@ class _Study:
             prose = source.read()
             if self._key(source, prose) != self._keys[number]:
                 raise QamError(f"{source.id} has changed since it was read. Run the command again.")
-            return source.id, extraction_of(source.document(prose), found.quadruplets, found.claims)
+            return source.id, Extraction.of(replace(source.document(prose), argument=found.argument))
 
         reasons = {n: self._stored(n)["unread"] for n in range(len(documents)) if n not in self._errors}
         numbers = [number for number, reason in reasons.items() if not reason]

@@ -9,11 +9,11 @@ from functools import partial
 from itertools import islice
 
 from qam.errors import QamError
+from qam.labels import fold
 from qam.metrics.agreement.labels import label_key
 from qam.metrics.agreement.tables.names import Role, names_a_label, names_a_person
 from qam.metrics.agreement.tables.raters import counts_rows, rater_columns, refuse_annotators_in_rows, sharing_labels
 from qam.metrics.agreement.tables.sources import Column, Options, Source, listed
-from qam.schema import fold
 
 log = logging.getLogger(__name__)
 

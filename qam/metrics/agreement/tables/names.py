@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from qam.schema import fold
+from qam.labels import fold
 
 
 class Role(Enum):

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from qam.errors import QamError, suggest
+from qam.labels import fold
 from qam.metrics.agreement.layers import LAYERS
 from qam.metrics.agreement.ratings import MAIN, PILOT
 from qam.metrics.agreement.tables.names import name_key
 from qam.metrics.agreement.tables.sources import Column, Options, Source
-from qam.schema import fold
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from qam.errors import QamError, suggest
 from qam.files.csv_output import unprotect
 from qam.files.tables import Table, column_key, table_of
 from qam.files.tabs import Row, Tab, read_tabs, trim
+from qam.labels import fold
 from qam.metrics.agreement.labels import MOST_LABELS, label_key
 from qam.metrics.agreement.tables.names import NAMES, Role, name_key, role_of
-from qam.schema import fold
 
 log = logging.getLogger(__name__)
 
