@@ -22,7 +22,7 @@ from benchmarks import (
 from benchmarks.models import BACKBONES, ModelBenchmarks
 
 NAMES = (
-    *("step", "epoch", "predict", "base", "extract", "models", "posts", "lengths", "audit"),
+    *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "audit"),
     *("campaign", "pages", "questions", "scale", "ratings", "import", "reading", "sentences"),
 )
 
@@ -33,20 +33,22 @@ NAMES = (
 @click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
 @click.option("--backbone", multiple=True, default=BACKBONES, show_default=True, help="A T5 to train and predict with.")
 @click.option("--model", type=Path, multiple=True, help="A T5 run to predict with, in place of training each backbone.")
-def main(data: Path, only: tuple[str, ...], repeats: int, backbone: tuple[str, ...], model: tuple[Path, ...]) -> None:
+@click.option("--against", default="f21d791", show_default=True, help="The commit to hold a campaign's commands to.")
+def main(
+    data: Path, only: tuple[str, ...], repeats: int, backbone: tuple[str, ...], model: tuple[Path, ...], against: str
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         models = ModelBenchmarks(data, Path(scratch), repeats)
         click.echo(f"Processor: {models.machine['processor']}")
         benchmarks: dict[str, Callable[[], Iterable[object]]] = {
             "campaign": lambda: campaign.measure(Path(scratch), repeats),
             "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
-            "models": lambda: extraction.against_the_first_release(data, Path(scratch), repeats),
             "posts": lambda: extraction.short_posts(data, Path(scratch), repeats),
             "lengths": lambda: extraction.by_length(data, Path(scratch)),
             "scale": lambda: scale.measure(data, Path(scratch)),
             "audit": lambda: audit.measure(data, Path(scratch)),
             "pages": lambda: studio_pages.measure(Path(scratch), repeats),
-            "questions": lambda: questions.measure(Path(scratch)),
+            "questions": lambda: questions.measure(Path(scratch), against),
             "ratings": lambda: agreement.measure(Path(scratch)),
             "import": lambda: importing.measure(data, Path(scratch)),
             "reading": lambda: reading.measure(Path(scratch)),

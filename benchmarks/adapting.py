@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 import qam
-from qam.corpus.splits import Content
+from qam.corpus.splits import load_split
+from qam.metrics.scoring.scores import score
 from qam.models.base.loading import open_run
 from qam.models.base.reading import Parts
 from qam.models.extractor.adapting import Model, Read, adapted
@@ -24,7 +25,7 @@ _TOPIC = "Does the treatment work?"
 def _imported(brat: Path) -> Gold:
     with tempfile.TemporaryDirectory() as corpus:
         qam.import_documents(brat, corpus, topic=_TOPIC)
-        return Gold(Content([], qam.read_documents(corpus))).as_read
+        return Gold(load_split(corpus))
 
 
 @click.command(help=f"{__doc__} ABSTRACTS holds AbstRCT's brat files, in the folders train and dev.")
@@ -36,12 +37,12 @@ def main(abstracts: Path, draws: int, model: Path | None) -> None:
     shipped = open_run(model)
     reader, source = load_reader(shipped), Model(shipped, {}, *load_linker(shipped.folder))
     train, dev = (
-        Read(gold, read_passages(reader, gold.passages[0], shipped.dtype))
+        Read(gold, read_passages(reader, gold.read.passages, shipped.dtype))
         for gold in (_imported(abstracts / "train"), _imported(abstracts / "dev"))
     )
 
     def show(name: str, model: Model) -> None:
-        views = dev.gold.score(model.predict(dev))["document"]
+        views = score(dev.gold.read, model.predict(dev))["document"]
         claims, links = (f1_with_interval(views[view]) for view in ("claim", "claim_evidence"))
         click.echo(f"{name}: claim F1 {claims}, link F1 {links}")
 

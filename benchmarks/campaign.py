@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from label_studio_sdk import LabelStudio
 
 import qam
 from benchmarks.lines import Line
 from qam.annotation.campaign import open_campaign
+from qam.annotation.pages import ItemPage
 from qam.annotation.studio.page import label_config, task_data
 from qam.annotation.studio.server import Server
 from qam.resources import resource
@@ -59,7 +60,7 @@ def _one_round(server: Server, corpus: Path, workspace: Path) -> list[float]:
     with open_campaign(workspace) as campaign:
         config = label_config(campaign.scheme, "bare", adjudicating=False)
         batches = [
-            [{"data": task_data(campaign.task(item, name), name)} for item in campaign.open_items(name)]
+            [{"data": task_data(cast(ItemPage, page).item, name)} for page in campaign.open_pages(name)]
             for name in _ANNOTATORS
         ]
 

@@ -67,7 +67,7 @@ class _Documents(NamedTuple):
     def draw(cls, design: Design, number: int, random: np.random.Generator) -> "_Documents":
         sizes = {"single": 1, "short": 10, "long": 50}.get(design.sizes) or np.ceil(random.lognormal(3, 1, number))
         skill = expit(logit(design.skill) + design.spread * random.normal(size=number))
-        shares = design.shares * np.exp(design.spread / 2 * random.normal(size=(number, len(design.shares))))
+        shares = np.exp(design.spread / 2 * random.normal(size=(number, len(design.shares)))) * design.shares
         return cls(np.broadcast_to(sizes, number).astype(int), skill, shares / shares.sum(1, keepdims=True))
 
     def answers(self, skill: Floats) -> Floats:
@@ -105,7 +105,7 @@ def _agreement(design: Design) -> Iterator[_Study]:
 
     kinds = [*OVERALL, *["kappa of a label"] * len(labels), *["kappa of an annotator"] * people]
     yield _Study(in_turns, tally.sums()[tally.patterns], lambda sums: statistics(tally, sums), kinds)
-    yield _Study(chances, pair_sums(*answers.T[:2], len(labels)), pair_figures, ["kappa of a pair"])
+    yield _Study(chances, pair_sums(answers[:, 0], answers[:, 1], len(labels)), pair_figures, ["kappa of a pair"])
     marks = (answers > 0).sum(1)
     sums = np.column_stack([marks, marks * (readers - 1), marks * (marks - 1)])
     yield _Study(chances, sums, lambda totals: pooled_f1_figures(totals[:, None]), ["F1 of a layer"])

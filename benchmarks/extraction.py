@@ -1,32 +1,31 @@
-"""The shipped extractors: beside that of qam 0.1.0 and T5-base, on short texts, and as a text grows."""
+"""The shipped extractors: beside T5-base, on short texts, and as a text grows."""
 
 import json
-import subprocess
-import tarfile
+from collections.abc import Sequence
 from itertools import cycle, islice, product
 from pathlib import Path
 
 import qam
 from benchmarks.lines import Line
 from benchmarks.processes import Finished, run_module
-from qam.corpus.windows import WINDOW_SIZE, cut, join
+from qam.corpus.splits import load_split
+from qam.corpus.windows import WINDOW_SIZE
 from qam.files.atomic import write_json
 
 _MODELS = ("shipped", "fast")
 _LENGTHS = (100, 1_000, 10_000)
-_FIRST_RELEASE = "7916633"
 _POSTS, _SENTENCES_PER_POST = 1_000, 3
 _TOPIC = "Should we ban cars?"
 
 
-def _passages(data: Path) -> list[qam.Window]:
-    return cut(join(qam.read_split(data / "qam" / "dev.json"), apart=True)[0], whole=True)[0]
+def _passages(data: Path) -> Sequence[qam.Document]:
+    return load_split(data / "qam" / "dev.json").passages
 
 
 def against_t5_base(data: Path, scratch: Path, repeats: int) -> list[Line]:
     """The baseline's best case: its windows are full, and none overlaps."""
     size = 2 * WINDOW_SIZE
-    articles = [[p.topic, p.sentences[:size]] for p in _passages(data) if len(p.sentences) >= size][:repeats]
+    articles = [[p.topic, p.plain[:size]] for p in _passages(data) if len(p.sentences) >= size][:repeats]
     write_json(scratch / "articles.json", articles)
     theirs, ours = zip(
         *run_module("benchmarks.workers", "extract_articles", scratch / "articles.json").printed, strict=True
@@ -35,28 +34,9 @@ def against_t5_base(data: Path, scratch: Path, repeats: int) -> list[Line]:
     return [Line(f"extract, an article of {size} sentences", baseline, list(theirs), list(ours))]
 
 
-def against_the_first_release(data: Path, scratch: Path, repeats: int) -> list[Line]:
-    """It needs the history of qam's repository."""
-    archive, old = scratch.resolve() / "release.tar", scratch / "release"
-    subprocess.run(["git", "archive", "-o", archive, _FIRST_RELEASE], cwd=Path(__file__).parents[1], check=True)
-    with tarfile.open(archive) as files:
-        files.extractall(old, filter="data")
-    predict = ("qam", "predict", data.resolve() / "qam" / "test.json", "-o", archive.with_name("found.json"))
-    theirs: list[Finished] = []
-    ours: dict[str, list[Finished]] = {model: [] for model in _MODELS}
-    for _ in range(repeats):
-        theirs.append(run_module(*predict, "--force", "--json", folder=old))
-        for model, runs in ours.items():
-            runs.append(run_module(*predict, "--force", "--json", "--model", model))
-    return [
-        Line.of(f"predict --model {model} on QAM test, whole process", "the extractor of qam 0.1.0", theirs, runs)
-        for model, runs in ours.items()
-    ]
-
-
 def _numbered_sentences(data: Path, count: int) -> list[str]:
     """They are drawn from all articles alike. A repeat would be read only once, so each has a number."""
-    sentences = [sentence for passage in _passages(data) for sentence in passage.sentences]
+    sentences = [sentence for passage in _passages(data) for sentence in passage.plain]
     chosen = islice(cycle(sentences[:: max(1, len(sentences) // count)]), count)
     return [f"{n:05} {text}" for n, text in enumerate(chosen)]
 

@@ -11,16 +11,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import click
 import torch
 
-import qam
 from benchmarks.whole_articles import whole_articles
 from qam.corpus.overlap import text_key
-from qam.corpus.splits import Content
-from qam.corpus.windows import cut, join
+from qam.corpus.splits import Split, WindowSplit, load_split
 from qam.metrics.scoring.scores import score
 from qam.models.base.loading import load_predictor, open_run
 from qam.models.base.predictor import Predictor
@@ -38,7 +35,7 @@ def remember_readings() -> None:
     read = Reader.read
     known: dict[Texts, Outputs] = {}
 
-    def read_once(model: Reader, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Outputs") -> Outputs:
+    def read_once(model: Reader, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Outputs:
         new = [pair for pair in texts if pair not in known]
         fresh = read(model, new, dtype, title)
         for n, pair in enumerate(new):
@@ -61,28 +58,28 @@ def _pair_scores(found: set[_Pair], gold: set[_Pair]) -> str:
     return f"P {right / len(found):.1%}, R {right / len(gold):.1%}, F1 {2 * right / (len(found) + len(gold)):.2%}"
 
 
-def _as_raw_text(passage: Window) -> str:
+def _as_raw_text(passage: Document) -> str:
     """Paragraphs of up to five sentences, wrapped at 72 columns. A sentence without a full stop ends its paragraph."""
     paragraphs: list[list[str]] = [[]]
-    for sentence in passage.sentences:
+    for sentence in passage.plain:
         paragraphs[-1].append(sentence)
         if len(paragraphs[-1]) == 5 or not sentence.rstrip("\"\u201d\u2019')").endswith((".", "?", "!")):
             paragraphs.append([])
     return "\n\n".join(textwrap.fill(" ".join(paragraph), 72) for paragraph in paragraphs)
 
 
-def _recut(passages: Sequence[Window], shift: int) -> list[Window]:
+def _recut(passages: Sequence[Document], shift: int) -> list[Window]:
     """Windows of 31 sentences, 15 apart, without regard to the claims. Each has an id of its own, so none is joined."""
     return [
-        Window(f"{passage.doc_id} {number} {start}", passage.topic, passage.sentences[max(0, start) : start + 31])
+        Window(f"{passage.id} {number} {start}", passage.topic, passage.plain[max(0, start) : start + 31])
         for number, passage in enumerate(passages)
         for start in range(-shift, max(1, len(passage.sentences) - 16), 15)
     ]
 
 
 def _show_calibration(title: str, documents: Sequence[Document], predictor: Predictor) -> None:
-    candidates = zip(cut(documents, whole=True)[0], predictor.find_in_documents(documents), strict=True)
-    judged = [(chance, q in text.labels) for text, found in candidates for q, chance in found.items()]
+    candidates = zip(documents, predictor.arguments(documents), strict=True)
+    judged = [(found.link_scores[q[:2]], q in text.labels) for text, found in candidates for q in found.quadruplets]
     for low, high in pairwise((0.05, 0.1, 0.2, 0.3, 1)):
         if band := [entry for entry in judged if low <= entry[0] < high]:
             mean, right = (sum(column) / len(band) for column in zip(*band, strict=True))
@@ -90,60 +87,56 @@ def _show_calibration(title: str, documents: Sequence[Document], predictor: Pred
 
 
 def report(data: Path, model: Path | None) -> None:
-    test = qam.read_split(data / "qam" / "test.json")
-    documents, _ = join(test, apart=True)
-    passages, gold, predictor = cut(documents, whole=True)[0], _pairs(test), load_predictor(open_run(model))
+    split, predictor = load_split(data / "qam" / "test.json"), load_predictor(open_run(model))
+    test, passages, gold = split.entries, split.passages, _pairs(split.entries)
 
-    def predicted(windows: Sequence[Window]) -> list[Window]:
-        found = predictor.find(windows)
-        return [replace(w, labels=tuple(predictor.kept(its))) for w, its in zip(windows, found, strict=True)]
+    def predicted(windows: Sequence[Window]) -> Sequence[Window]:
+        return predictor.predict(WindowSplit(windows)).entries
 
-    def show(title: str, scores: dict[str, Any], units: Sequence[str] = ("window", "article")) -> None:
-        click.echo(f"{title}: " + "; ".join(f"by {u} {f1_with_interval(scores[u]['quadruplet'])}" for u in units))
+    def show(title: str, found: Sequence[Window], wanted: Sequence[Window] = test, *units: str) -> None:
+        scores = score(WindowSplit(wanted), WindowSplit(found))
+        figures = (
+            f"by {unit} {f1_with_interval(scores[unit]['quadruplet'])}" for unit in units or ("window", "article")
+        )
+        click.echo(f"{title}: {'; '.join(figures)}")
 
     usual = predicted(test)
-    show("As published", score(test, [w.labels for w in usual]))
+    show("As published", usual)
     bare = [
         replace(w, sentences=tuple(s.replace(" [ref]", "").replace("[ref]", "") for s in w.sentences)) for w in test
     ]
-    show("Without [ref]", score(test, [w.labels for w in predicted(bare)]))
+    show("Without [ref]", predicted(bare))
     alone = [replace(window, doc_id=str(number)) for number, window in enumerate(test)]
-    show("Each window alone", score(test, [w.labels for w in predicted(alone)]))
+    show("Each window alone", predicted(alone))
     for shift in (0, 5, 10):
         recut = [replace(w, doc_id=w.doc_id.split()[0]) for w in predicted(_recut(passages, shift))]
-        labels = [*(() for _ in test), *(w.labels for w in recut)]
-        show(
-            f"Recut, shifted by {shift}",
-            score([*test, *(replace(w, labels=()) for w in recut)], labels),
-            ["article"],
-        )
+        found, wanted = ([replace(w, labels=()) for w in windows] for windows in (test, recut))
+        show(f"Recut, shifted by {shift}", [*found, *recut], [*test, *wanted], "article")
 
     for title, windows in (("True", test), ("Predicted", usual)):
         types = Counter({(w.doc_id, w.sentences[q.evidence]): q.type for w in windows for q in w.labels}.values())
         click.echo(f"{title} types: " + ", ".join(f"{name} {n / types.total():.1%}" for name, n in types.most_common()))
-    _show_calibration("passages", documents, predictor)
+    _show_calibration("passages", passages, predictor)
     for threshold in (0.05, predictor.threshold, 0.2, 0.3):
-        kept = score(test, [list(predictor.kept(found, threshold)) for found in predictor.find(test)])["window"][
-            "quadruplet"
-        ]
+        kept = score(split, predictor.predict(split, threshold))["window"]["quadruplet"]
         click.echo(f"Threshold {threshold}: P {kept['precision']:.1%}, R {kept['recall']:.1%}")
 
     click.echo(f"Pairs by article, from given sentences: {_pair_scores(_pairs(usual), gold)}")
     extractions = Extractor.load(model).extract_many(map(_as_raw_text, passages), topic=[p.topic for p in passages])
     from_text = {
-        (passage.doc_id, text_key(found.sentences[q.claim].text), text_key(found.sentences[q.evidence].text))
+        (passage.id, text_key(found.sentences[q.claim].text), text_key(found.sentences[q.evidence].text))
         for passage, found in zip(passages, extractions, strict=True)
         for q in found.quadruplets
     }
     click.echo(f"Pairs by article, from raw text: {_pair_scores(from_text, gold)}")
 
     if (data / "iam" / "claims" / "test.txt").exists():
-        whole = Gold(Content([], list(whole_articles(data, "test")))).as_read
-        views = whole.score(whole.predicted(predictor))["document"]
+        whole = Gold(Split(list(whole_articles(data, "test"))))
+        views = whole.score(predictor)["document"]
         for view in ("claim", "claim_evidence", "quadruplet"):
             shares = f"P {views[view]['precision']:.1%}, R {views[view]['recall']:.1%}"
             click.echo(f"{len(whole)} whole articles, {view}: {shares}, F1 {f1_with_interval(views[view])}")
-        _show_calibration("whole articles", whole.content.documents, predictor)
+        _show_calibration("whole articles", whole.texts, predictor)
 
 
 @click.command(help=__doc__)

@@ -7,6 +7,7 @@ Trains on 64 articles of QAM dev and validates on 13. QAM test is read only to l
 
 import json
 import random
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from benchmarks.plain import examples_of, plain_steps
 from qam.cli.process import keep_freed_memory
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
-from qam.corpus.splits import read_corpus
+from qam.corpus.splits import WindowSplit, read_corpus
 from qam.metrics.scoring.scores import score
 from qam.models.base.recipes import load_recipe
 from qam.models.base.runs import Progress
@@ -31,7 +32,7 @@ from qam.schema import Window
 
 
 @torch.no_grad()
-def validate(model: QuadTag, windows: list[Window]) -> dict[str, object]:
+def validate(model: QuadTag, windows: Sequence[Window]) -> dict[str, object]:
     """Both models are measured by the same code, in fp32 and with constrained decoding."""
     packed = PackedT5(model.t5, torch.float32)
     examples = examples_of(model, windows, random.Random(0))
@@ -40,7 +41,8 @@ def validate(model: QuadTag, windows: list[Window]) -> dict[str, object]:
         for e in examples
     )
     generations = generate(packed, model.codec, windows, limit=model.recipe.max_target_tokens)
-    scores = score(windows, [generation.quadruplets for generation in generations])["window"]
+    gold = WindowSplit(windows)
+    scores = score(gold, gold.with_labels(generation.quadruplets for generation in generations))["window"]
     return {
         "loss": loss / sum(len(example.target.tokens) for example in examples),
         **{view: scores[view] for view in ("claim", "claim_evidence", "quadruplet")},
@@ -59,14 +61,17 @@ def main(data: Path, path: str, epochs: int, seed: int) -> None:
     torch.manual_seed(seed)
     model = QuadTag(load_recipe(), default_scheme())
     if path == "fast":
-        trainer = Trainer(WindowTask(model, splits["train"]), seed, PartialState(cpu=True))
+        trainer = Trainer(WindowTask(model, splits["train"].entries), seed, PartialState(cpu=True))
         step, steps = partial[object](trainer.step, Progress()), trainer.steps_per_epoch
     else:
-        step, steps = partial(next, plain_steps(model, splits["train"], seed)), len(splits["train"])
+        step, steps = partial(next, plain_steps(model, splits["train"].entries, seed)), len(splits["train"].entries)
     for epoch in range(1, epochs + 1):
         for _ in range(steps):
             step()
-        print(json.dumps({"path": path, "seed": seed, "epoch": epoch, **validate(model, splits["dev"])}), flush=True)
+        print(
+            json.dumps({"path": path, "seed": seed, "epoch": epoch, **validate(model, splits["dev"].entries)}),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
 """A finished campaign of two questions, at QAM's size and at ten times that."""
 
+import io
 import json
 import random
+import subprocess
 import sys
+import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import qam
+from benchmarks.lines import Line
 from benchmarks.processes import run_module
 from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.history import Answer
@@ -62,16 +66,36 @@ def finished_campaign(folder: Path, documents: int) -> Path:
     return folder / "workspace"
 
 
-def measure(scratch: Path) -> list[str]:
-    lines = [f"a finished campaign of two questions, documents of {SENTENCES} sentences, whole process"]
+def _source_at(commit: str, folder: Path) -> Path:
+    archive = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[1], check=True, capture_output=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def measure(scratch: Path, against: str) -> Iterator[Line]:
+    """It needs the history of qam's repository."""
+    scratch = scratch.resolve()
+    earlier = _source_at(against, scratch / "earlier")
     for size in _SIZES:
         folder = scratch / f"questions-{size}"
         workspace = Path(run_module("benchmarks.questions", folder, size).printed)
-        for command in (("annotate", "status"), ("iaa",), ("annotate", "finalize", "-o", folder / "final")):
-            run = run_module("qam", *command, "-w", workspace, "--json")
-            name = " ".join(map(str, command[:2]))
-            lines.append(f"    {size:6,} documents  {name:18} {run.seconds:6.1f} s  {run.peak_gib:.2f} GiB")
-    return ["\n".join(lines)]
+        for command in ("annotate status", "iaa", "annotate finalize"):
+            output = ("-o", folder / "final", "--force") if command == "annotate finalize" else ()
+            arguments = (*command.split(), *output, "-w", workspace, "--json")
+            theirs, ours = (run_module("qam", *arguments, folder=source) for source in (earlier, None))
+            yield Line.of(
+                f"{command}, {size:,} finished documents, whole process", f"qam at {against}", [theirs], [ours]
+            )
+    pushes = {}
+    for kind in ("csv", "xlsx"):
+        workspace = scratch / f"open-{kind}"
+        qam.init_campaign(scratch / f"questions-{_SIZES[0]}", workspace, annotators=ANNOTATORS, adjudicator="eva")
+        options = "-w", workspace, "--sheets", scratch / f"sheets-{kind}", "--format", kind, "--json"
+        pushes[kind] = [run_module("qam", "annotate", "push", *options)]
+    yield Line.of(
+        f"annotate push to workbooks, {_SIZES[0]:,} documents", "the same to CSV", pushes["csv"], pushes["xlsx"]
+    )
 
 
 if __name__ == "__main__":  # In a process of its own, whose memory the measured ones do not inherit.

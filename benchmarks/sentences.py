@@ -12,8 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import qam
-from qam.corpus.windows import join
+from qam.corpus.splits import load_split
 
 Splitter = Callable[[str], list[str]]
 
@@ -39,7 +38,7 @@ _SPLITTERS: dict[str, Callable[[Any], Splitter]] = {
 
 
 def measure(data: Path) -> list[str]:
-    documents, _ = join(qam.read_split(data / "qam" / "dev.json"), apart=True)
+    documents = load_split(data / "qam" / "dev.json").passages
     passages = [[sentence.text for sentence in document.sentences] for document in documents]
     cases = [json.loads(line) for line in _HARD_CASES.read_text("utf-8").splitlines()]
     lines = []

@@ -16,7 +16,7 @@ import click
 import qam
 from qam.corpus.iam.files import read_claim_rows
 from qam.corpus.overlap import text_key
-from qam.corpus.windows import join
+from qam.corpus.windows import as_document
 from qam.schema import Argument, Document, Stance, Window
 
 
@@ -29,7 +29,7 @@ def whole_articles(data: Path, split: str) -> Iterator[Document]:
         if article in windows and sentence.strip():
             stances[article].setdefault(sentence.strip(), stance)
     for article, sentences in stances.items():
-        (document,), _ = join([Window(article, windows[article][0].topic, tuple(sentences))], apart=True)
+        document = as_document(Window(article, windows[article][0].topic, tuple(sentences)))
         yield replace(document, argument=_argument(sentences, windows[article]))
 
 

@@ -250,13 +250,17 @@ class Extraction(Document):
     (('It rained.',), ())
     """
 
+    # Of a text that came without one, it is only its place among the others.
+    id: str = field(compare=False)
     topic_read_as: str = ""
     language: str = ""
     unread: str = ""
 
     @classmethod
-    def of(cls, document: Document, **about: str) -> "Extraction":
-        return cls(**{its.name: getattr(document, its.name) for its in fields(Document)} | about)
+    def of(cls, document: Document, **about: Any) -> "Extraction":
+        """A document whose argument has scores, such as one that `predict` wrote. `about` has the further fields."""
+        values: dict[str, Any] = {its.name: getattr(document, its.name) for its in fields(Document)}
+        return cls(**values, **about)
 
     @cached_property
     def claims(self) -> tuple[ScoredClaim, ...]:

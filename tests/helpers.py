@@ -4,11 +4,15 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from click.testing import CliRunner
 
+import qam
+from qam.annotation.campaign import open_campaign
 from qam.cli import main
+from qam.publishing.campaigns import figures_of
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "sample"
@@ -86,3 +90,20 @@ def fill(path, label_of, **other):
         if label is not None:
             row.update(label=label, **other)
     write_csv(path, rows)
+
+
+def extraction_of(document, quadruplets=(), claims=(), topic_read_as=""):
+    """As if a model had found these. A claim that is not listed has the score of its link."""
+    claims = {q.claim: (q.stance, q.score) for q in quadruplets} | {c.sentence: (c.stance, c.score) for c in claims}
+    argument = qam.Argument(
+        {claim: stance for claim, (stance, _) in sorted(claims.items())},
+        {q[:2]: q.type for q in quadruplets},
+        {claim: score for claim, (_, score) in claims.items()},
+        {q[:2]: q.score for q in quadruplets},
+    )
+    return qam.Extraction.of(replace(document, argument=argument), topic_read_as=topic_read_as)
+
+
+def campaign_methods(workspace):
+    with open_campaign(workspace) as campaign:
+        return figures_of(campaign)[1]

@@ -7,6 +7,7 @@ import pytest
 import qam
 from qam.reports.terminal.tables import extraction_text
 from qam.text.splitting import split_document
+from tests.helpers import extraction_of
 
 FOR, AGAINST = qam.Stance.SUPPORT, qam.Stance.AGAINST
 TEXT = "Bans work. Oslo shows it.\n\nShops would close. It rained."
@@ -17,7 +18,7 @@ def document(text=TEXT, name="a.txt", topic="Ban cars?", **changes):
 
 
 def extraction(*found):
-    return qam.Extraction("Ban cars?", TEXT, document().sentences, tuple(qam.ScoredQuadruplet(*q) for q in found))
+    return extraction_of(document(), [qam.ScoredQuadruplet(*q) for q in found])
 
 
 class Page(HTMLParser):

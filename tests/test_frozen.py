@@ -1,5 +1,6 @@
 """What users stored with an earlier qam still opens, and what a later qam stores is refused."""
 
+import hashlib
 import json
 import shutil
 import sqlite3
@@ -19,6 +20,14 @@ FROZEN = Path(__file__).parent / "frozen"
 @pytest.fixture
 def v1(tmp_path):
     return shutil.copytree(FROZEN / "v1", tmp_path / "v1")
+
+
+def test_no_sample_is_ever_rewritten():
+    files = (path for path in FROZEN.glob("*/**/*") if path.is_file())
+    found = {
+        f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.relative_to(FROZEN).as_posix()}" for path in files
+    }
+    assert found == set((FROZEN / "SHA256SUMS").read_text().splitlines())
 
 
 def test_a_workspace_and_its_sheets_finish_their_campaign(v1):

@@ -1,6 +1,7 @@
 """The present state of a campaign, derived from the workspace's rows."""
 
 import json
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -83,12 +84,17 @@ class Campaign:
             self.histories[item] = self._blank_history(raters, self._adjudicators, True)
 
     def _read_answers(self) -> None:
-        histories, rows_of = self.histories, self.workspace.ruled_rows()
-        for row in self.workspace.each_row("answers", "item", "weighed", *SAID):
-            # Format 1 did not record what a ruling weighed.
-            weighed = row[1] and tuple(map(rows_of[row[0]].index, json.loads(row[1])))
-            histories[row[0]] = histories[row[0]].then(row[2:], weighed)
         self.last_row = self.workspace.last_row("answers")
+        # Of each row, among the answers on its item.
+        histories, positions = self.histories, array("I", [0]) * (self.last_row + 1)
+        # One text is read several times as fast as its seven columns.
+        columns = "seq", "item", f"json_array({', '.join(SAID)})", "weighed"
+        decoded = cache(lambda text: tuple(json.loads(text)))
+        for row, item, said, weighed in self.workspace.each_row("answers", *columns):
+            history = histories[item]
+            positions[row] = len(history.steps)
+            # Format 1 did not record what a ruling weighed.
+            histories[item] = history.then(decoded(said), weighed and tuple(positions[n] for n in decoded(weighed)))
 
     @cached_property
     def page_of(self) -> dict[str, Page]:
@@ -136,9 +142,11 @@ class Campaign:
         It follows from the stored rows alone, so the next command opens what a killed one did not. The pages may then
         go to other pairs, with loads as even.
         """
-        opened = {page.claim_item for page in self.pages.values()}
-        marked = {item for item in items if self.histories[item].by_answers[1] not in (None, NO)} - opened
-        settled = [(page, item) for page in self.pages.values() for item in page.items if item in marked]
+        opened, histories = {page.claim_item for page in self.pages.values()}, self.histories
+        with_marks = {its for its in set(histories.values()) if its.by_answers[1] not in (None, NO)}
+        marked = {item for item in items if histories[item] in with_marks} - opened
+        pages = (page for page in self.pages.values() if not marked.isdisjoint(page.items))
+        settled = [(page, item) for page in pages for item in page.items if item in marked]
         for question in self.questions.values():
             new: dict[str, list[Page]] = {PILOT: [], MAIN: []}
             for page, item in settled:

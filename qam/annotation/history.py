@@ -96,7 +96,7 @@ class History:
     _following: dict[tuple[object, ...], "History"] = field(default_factory=dict)
 
     def then(self, said: tuple[Any, ...], weighed: tuple[int, ...] | None = None) -> "History":
-        """With one more answer, of which `said` has the `SAID` fields. A ruling's `weighed` is worked out if not given."""
+        """With one more answer, of which `said` has the `SAID` fields. A ruling's `weighed` can be worked out."""
         following = self._following.get(key := (said, weighed))
         if following is None:
             answer = Answer(item="", **dict(zip(SAID, said, strict=True)))
@@ -168,8 +168,8 @@ class History:
         """The annotators' answers at the latest moment when their labels were those shown. None if they never were."""
         wanted, _ = split_shown(shown)
         decisions = self.decisions(self.raters)
-        for count in range(len(decisions), -1, -1):
-            standing = {step.answer.person: step for step in decisions[:count]}.values()
+        for length in range(len(decisions), -1, -1):
+            standing = {step.answer.person: step for step in decisions[:length]}.values()
             if shown_text(_labels(standing).values()) == wanted:
                 return tuple(sorted(step.position for step in standing))
         return None

@@ -89,7 +89,7 @@ class Question(ABC):
     def items_about(
         self, corpus: StoredCorpus, pages: Sequence[Page]
     ) -> Iterator[tuple[str, Document, int, int | None]]:
-        """Each item with its text, the index of its sentence there, and that of the claim that it may be evidence for."""
+        """Each item with its text, and the indices there of its sentence and of the claim that it may serve."""
         documents = {text.key: text for text in corpus.texts}
         for page in pages:
             for number, item in zip(page.numbers, page.items, strict=True):
@@ -98,7 +98,7 @@ class Question(ABC):
 
 def _marks(pages: Sequence[Page], label_of: LabelOf) -> dict[Key, list[tuple[Page, int, str | None]]]:
     """By document, each sentence that is marked or still open."""
-    marks = defaultdict(list)
+    marks: dict[Key, list[tuple[Page, int, str | None]]] = defaultdict(list)
     for page in pages:
         labels = zip(page.numbers, map(label_of, page.items), strict=True)
         marks[page.key] += [(page, number, label) for number, label in labels if label != NO]

@@ -75,7 +75,7 @@ def campaign_layers(campaign: Campaign) -> dict[str, dict[str, Ratings]]:
 
 
 def describe(campaign: Campaign, rounds: Mapping[str, Mapping[str, Ratings]]) -> Context:
-    """What the page of agreement shows of the items that somebody marked or commented on. The `rounds` get their texts."""
+    """What a page shows of the items that somebody marked or commented on. The `rounds` get their texts."""
     places, rulings, notes = {}, {}, {}
     for question in campaign.questions.values():
         for item, text, number, claim in question.items_about(campaign.corpus, campaign.counted_pages(question.name)):

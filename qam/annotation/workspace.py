@@ -63,16 +63,6 @@ class Workspace:
     def last_row(self, table: str) -> int:
         return int(self._connection.execute(f"SELECT coalesce(max(rowid), 0) FROM {table}").fetchone()[0])
 
-    def ruled_rows(self) -> dict[str, list[int]]:
-        """For each item that has a ruling, the rows of all its answers."""
-        rows: dict[str, list[int]] = {}
-        ruled = "SELECT item FROM answers WHERE weighed IS NOT NULL"
-        for item, row in self._connection.execute(
-            f"SELECT item, seq FROM answers WHERE item IN ({ruled}) ORDER BY seq"
-        ):
-            rows.setdefault(item, []).append(row)
-        return rows
-
     def timed_answers(self) -> Iterator[tuple[str, str, float]]:
         """Item, person and seconds."""
         return self._connection.execute("SELECT item, person, seconds FROM answers WHERE seconds AND label IS NOT NULL")

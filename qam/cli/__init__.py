@@ -13,6 +13,7 @@ import click
 import qam
 from qam.cli import agreement, annotate, audit, corpus, export, extract, importing, models, publishing, results, scores
 from qam.cli.common import PATH, json_option, log_to_stderr, printable, runs_a_model, show
+from qam.cli.process import collect_garbage_rarely
 from qam.errors import QamError
 
 # Each job's commands, in the order of their use.
@@ -34,6 +35,7 @@ class _Main(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         log_to_stderr()
+        collect_garbage_rarely()
         if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every name.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

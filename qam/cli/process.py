@@ -19,14 +19,13 @@ def keep_freed_memory() -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """torch and transformers make a million lasting objects as they load, which Python would search again and again."""
+    """A campaign, torch and transformers each make a million lasting objects, which Python would search often."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
 
 def prepare_for_models() -> None:
     keep_freed_memory()
-    collect_garbage_rarely()
     # torch then asks Linux for large pages, of which a tensor needs few. It reads this at its first allocation.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # oneDNN keeps a kernel for each of its last 1,024 shapes. Windows differ in length, so most only fill the heap.

@@ -65,6 +65,7 @@ def analyze() -> None:
 @click.option("--topic", "topics", multiple=True, help="A topic to draw. Default: the paper's four, or the largest.")
 @runs_a_model
 @seed_option
+@force_option
 @json_option
 def tsne(as_json: bool, **options: Any) -> None:
     """Draw evidence sentences by type, a panel per topic.

@@ -188,7 +188,7 @@ def pooled(splits: Iterable[Split]) -> Split:
 def parse_split(
     entries: Sequence[Any], path: Path, scheme: Scheme, *, labelled: bool = True, errors: list[str] | None = None
 ) -> Split:
-    """With `errors`, a faulty entry is noted there and left out."""
+    """With `errors`, a faulty entry is noted there and left out. A type that the scheme lacks is noted too."""
     kind, parse = (Split, parse_document) if are_documents(entries) else (WindowSplit, parse_window)
     parsed, keys = [], set()
     for where, entry in numbered(entries, path, kind.unit.removesuffix("s")):
@@ -203,6 +203,10 @@ def parse_split(
             if errors is None:
                 raise
             errors.append(str(error))
+            continue
+        if errors is not None:
+            kinds = dict.fromkeys(label.type for label in read.labels if label.type and label.type not in scheme.names)
+            errors += (f"{where}: {scheme.complaint(its)}" for its in kinds)
     return kind(parsed)
 
 

@@ -12,17 +12,10 @@ from qam.corpus.results import Validation
 from qam.corpus.schemes import scheme_for
 from qam.corpus.splits import Corpus, Split, parse_split
 from qam.files.text import PathLike
-from qam.labels import Scheme
 from qam.schema import Argument, Key
 
 # A footer that every text carries must not bury the other warnings.
 _MOST_LEAKS_LISTED = 20
-
-
-def _unknown_types(path: Path, split: Split, scheme: Scheme) -> Iterator[str]:
-    for name, kind in dict.fromkeys((text.id, label.type) for text in split.texts for label in text.labels):
-        if kind and kind not in scheme.names:
-            yield f"{path}, document {name}: {scheme.complaint(kind)}"
 
 
 def _oddities(path: Path, split: Split) -> Iterator[str]:
@@ -43,7 +36,7 @@ def _oddities(path: Path, split: Split) -> Iterator[str]:
 
 
 def overlaps(corpus: Corpus) -> Iterator[tuple[str, str, set[str], Counter[str]]]:
-    """For each two splits: their names, the ids in both, and the shared sentences of the first one's other documents."""
+    """For each two splits: their names, the ids in both, and how many sentences the first one's others share."""
     for (name, split), (other_name, other) in combinations(corpus.items(), 2):
         in_both = {text.id for text in split.texts} & {text.id for text in other.texts}
         rest = [text for text in split.texts if text.id not in in_both]
@@ -52,10 +45,11 @@ def overlaps(corpus: Corpus) -> Iterator[tuple[str, str, set[str], Counter[str]]
 
 def leaks(corpus: Corpus) -> Iterator[str]:
     for name, other_name, in_both, shared in overlaps(corpus):
+        noun = "Document" if corpus[name].is_whole else "Article"
         for doc_id in sorted(in_both):
-            yield f"Document {doc_id} is in both {name} and {other_name}."
+            yield f"{noun} {doc_id} is in both {name} and {other_name}."
         for doc_id, count in shared.most_common(_MOST_LEAKS_LISTED):
-            yield f"Document {doc_id} of {name} shares {count} sentence(s) with {other_name}."
+            yield f"{noun} {doc_id} of {name} shares {count} sentence(s) with {other_name}."
         if (more := len(shared) - _MOST_LEAKS_LISTED) > 0:
             yield f"{more} more of {name} share sentences with {other_name}. Do the texts carry a header or a footer?"
 
@@ -73,6 +67,5 @@ def validate_corpus(corpus_or_file: PathLike, *, scheme: PathLike | None = None)
     corpus = {}
     for name, path in split_files(corpus_or_file).items():
         corpus[name] = split = parse_split(read_entries(path), path, label_scheme, errors=errors)
-        errors += _unknown_types(path, split, label_scheme)
         warnings += _oddities(path, split)
     return {"errors": errors, "warnings": [*warnings, *leaks(corpus)]}

@@ -63,7 +63,7 @@ class Jackknife(NamedTuple):
     figures: Figures
     variance: Floats
     bias: Floats
-    clusters: Floats
+    clusters: NDArray[np.int64]
     # As many clusters of one size would be as good (Kish).
     effective_clusters: Floats
 
@@ -114,7 +114,7 @@ def jackknife(
 def _degrees_of_freedom(spread: Jackknife, estimated: Floats) -> Floats:
     """Satterthwaite's, for a variance of which only a share is `estimated`. A cluster of one case adds no doubt."""
     within = 1 - spread.effective_clusters / spread.figures.cases
-    return (spread.effective_clusters - 1) / np.maximum(estimated * within, 0.01) ** 2
+    return np.asarray((spread.effective_clusters - 1) / np.maximum(estimated * within, 0.01) ** 2)
 
 
 @np.errstate(all="ignore")

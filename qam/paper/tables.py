@@ -96,7 +96,7 @@ def _score_table(
 ) -> PaperTable:
     columns = [*(Column(None, head) for head in heads), *(Column(PUBLISHED, head) for head in ("P", "R", "F1"))]
     rows = [[*line.titles, *(map(_published_cell, line.published) if line.published else [""] * 3)] for line in lines]
-    notes = []
+    notes: list[str] = []
     for profile in profiles:
         results = [Result.of(profile, line.experiment, line.split, line.view) for line in lines]
         if not (is_shipped(profile) or any(results)):
@@ -194,7 +194,7 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pape
     names = list(dict.fromkeys([*published["types"], *(name for *_, test in ours for name in test.get("types", {}))]))
     total = sum(count for count, _ in published["types"].values())
     columns = [Column(None, "Type"), *(Column(PUBLISHED, head) for head in ("Sentences", "Share", "F1"))]
-    rows = []
+    rows: list[list[str]] = []
     for name in names:
         count, f1 = published["types"].get(name, (0, 0))
         rows.append([name, *([f"{count:,}", f"{count / total:.1%}", f"{f1:.2f}"] if count else [""] * 3)])
@@ -254,7 +254,7 @@ def _rows_of(record: Record) -> Iterator[list[str]]:
 
 
 def _other_records_table(profiles: Sequence[Profile]) -> Iterator[PaperTable]:
-    rows = []
+    rows: list[list[str]] = []
     for profile in profiles:
         for record in (record for record in profile.records if not _has_a_place(record)):
             try:

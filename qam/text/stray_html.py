@@ -26,6 +26,8 @@ _MARKUP = re.compile(
     r"""(?P<attributes>(?:\s++(?:[\w:-]++=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s"'<>]++)|hidden))*+)\s*+/?>""",
     re.IGNORECASE | re.DOTALL,
 )
+_MENTIONED = {"img", "script"}
+_BARE_AMPERSAND = re.compile(r"\s&\s")
 _HIDING = re.compile(r"""display:\s*none|visibility:\s*hidden|[\s"']hidden(?![\w-])""", re.IGNORECASE)
 _LINE_END = re.compile(r"[ \t]*+\r?\n")
 
@@ -34,8 +36,11 @@ def html_in(text: str) -> Iterator[tuple[int, int, str]]:
     """The start and end of each piece of HTML, and what a browser shows for it.
 
     A tag has an element's name, and attributes or an end tag unless it needs none. An entity has its semicolon.
+    A text that only mentions an image or a script is no HTML, nor is one without tags that has a bare "&".
     """
     markup = list(_MARKUP.finditer(text))
+    if all(found["entity"] or (found["name"] or "").lower() in _MENTIONED for found in markup):
+        markup = [] if _BARE_AMPERSAND.search(text) else [found for found in markup if found["entity"]]
     last_ends = {tag["name"].lower(): tag.start() for tag in markup if tag["end"]}
     hidden_name, hidden_from, depth = "", 0, 0
     for found in markup:

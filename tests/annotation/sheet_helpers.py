@@ -48,7 +48,7 @@ class Pair:
 
     def labels(self, person):
         with open_campaign(self.workspace) as campaign:
-            return [answer.label for item in campaign.items if (answer := campaign.answer(item, person))]
+            return [answer.label for item in campaign.pages if (answer := campaign.answer(item, person))]
 
     def problems(self, person, key):
         return [entry["problem"] for entry in qam.campaign_status(self.workspace)["people"][person][key]]

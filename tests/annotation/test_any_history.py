@@ -12,10 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import qam
 from qam.annotation.campaign import open_campaign
-from qam.annotation.ratings import campaign_ratings
+from qam.annotation.ratings import campaign_layers
 from qam.metrics.agreement.ratings import MAIN
-from qam.workflows.agreement.command import campaign_methods
-from tests.helpers import read_csv, window, write_csv, write_json
+from tests.helpers import campaign_methods, read_csv, window, write_csv, write_json
 
 LABELS = st.sampled_from(["Case", "Expert", "Research"])
 ANY = st.integers(0, 5)
@@ -178,7 +177,7 @@ class AnyCampaign(RuleBasedStateMachine):
         qam.pull(workspace, sheets=folder)
         with open_campaign(workspace) as campaign:
             for name, item in self.items.items():
-                assert item.labels.items() <= (item.labels | campaign.labels(name)).items()
+                assert item.labels.items() <= (item.labels | campaign.histories[name].labels).items()
 
     @rule()
     def push(self):
@@ -244,7 +243,7 @@ class AnyCampaign(RuleBasedStateMachine):
     def states_labels_and_ratings_are_the_models(self):
         with open_campaign(self.workspace) as campaign:
             verdicts = {name: campaign.verdict(name) for name in self.items}
-            ratings = campaign_ratings(campaign, MAIN)
+            ratings = campaign_layers(campaign)[MAIN]["type"]
         assert verdicts == {name: item.verdict() for name, item in self.items.items()}
         assert ratings.items == {name: item.before_adjudication() for name, item in self.items.items() if item.labels}
         assert ratings.changed_after_ruling == self.changed_after_ruling()
@@ -260,7 +259,8 @@ class AnyCampaign(RuleBasedStateMachine):
         report = qam.agreement(self.workspace)
         paragraph = campaign_methods(self.workspace)
         observed = sum(len(set(labels.values())) == 1 for labels in given) / len(given)
-        assert paragraph.startswith(f"{len(set().union(*given))} annotators labelled {len(given)} item")
+        labelled = [item.labels for item in self.items.values() if item.labels]
+        assert paragraph.startswith(f"{len(set().union(*labelled))} annotators labelled {len(labelled)} item")
         assert f"Before any adjudication, observed agreement was {observed:.1%}" in paragraph
         assert report["changed_after_ruling"] == self.changed_after_ruling()
         counts = Counter(label for labels in given for label in labels.values())

@@ -9,7 +9,7 @@ import pytest
 import qam
 from qam.annotation.campaign import open_campaign
 from qam.annotation.history import Answer
-from qam.annotation.ratings import campaign_ratings
+from qam.annotation.ratings import campaign_layers, describe
 from qam.metrics.agreement.ratings import MAIN
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, fill, read_csv, refused, window, write_json
 
@@ -188,7 +188,8 @@ def test_a_note_reaches_the_adjudicator_however_late_and_with_or_without_a_label
     answer(one_item)
     assert [row["their_notes"] for row in read_csv(sheets / "eva.csv")] == ["added later\nbefore a skip"]
     with open_campaign(one_item) as campaign:
-        ratings = campaign_ratings(campaign, MAIN)
+        describe(campaign, rounds := campaign_layers(campaign))
+    ratings = rounds[MAIN]["type"]
     assert ratings.notes == {item: {"ana": "added later", "ben": "before a skip"}}
     assert ratings.claims == {item: ["A claim."]}
 
@@ -212,7 +213,7 @@ def test_a_pilot_is_labelled_by_all_and_measured_apart(tmp_path, corpus):
         qam.init_campaign(corpus, folder, annotators=PEOPLE, adjudicator="eva", pilot=8, seed=3)
     pilot = raters(workspace)
     assert pilot == raters(twin)
-    assert list(pilot.values()) == [PEOPLE] * 8
+    assert list(pilot.values()) == [tuple(PEOPLE)] * 8
     answer(workspace, ana="Case", ben="Case", cho="Case", dev="Expert")
     answer(workspace, eva="Case")
     assert "42 not yet assigned" in refused("annotate", "finalize", "-w", workspace, "-o", tmp_path / "typed")
@@ -267,7 +268,7 @@ def test_a_newcomer_can_take_a_share_and_the_adjudicator_can_be_replaced(workspa
 )
 def test_an_impossible_reassignment_changes_nothing(one_item, source, target, message):
     assert message in refused("annotate", "reassign", "--from", source, "--to", target, "-w", one_item)
-    assert list(raters(one_item).values()) == [["ana", "ben"]]
+    assert list(raters(one_item).values()) == [("ana", "ben")]
 
 
 def test_the_workspace_is_append_only_and_versioned(workspace):

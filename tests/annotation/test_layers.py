@@ -9,8 +9,8 @@ import qam
 from qam.annotation.campaign import open_campaign
 from qam.annotation.history import Answer
 from qam.annotation.ratings import RATING_COLUMNS, rating_rows
-from qam.workflows.agreement.command import campaign_methods
 from tests.annotation.question_helpers import document, started
+from tests.helpers import campaign_methods
 
 PEOPLE = ("ana", "ben", "cho")
 # In another order than the names.

@@ -9,8 +9,11 @@ import pytest
 import qam
 from qam import Argument, Stance
 from qam.annotation.campaign import Campaign, open_campaign
-from qam.annotation.pages import PAGE_SIZE, claim_pages
+from qam.annotation.corpora import StoredCorpus
+from qam.annotation.pages import PAGE_SIZE
+from qam.annotation.questions import ClaimQuestion
 from qam.annotation.views import view_of
+from qam.corpus.splits import Split
 from tests.annotation.question_helpers import ARGUMENT, MARKS, answer_open_pages, document, finalized, item_at, started
 from tests.helpers import PEOPLE, SAMPLE, cli, cli_json, refused
 
@@ -23,7 +26,7 @@ def everyone_answers(workspace, marks, people=("ana", "ben"), question=None):
 
 @pytest.mark.parametrize("length", [0, 1, 12, 13, 25, 60])
 def test_pages_hold_each_sentence_once_and_are_of_nearly_one_size(length):
-    pages = claim_pages(document("a", length))
+    pages = ClaimQuestion(None, 0).unasked(StoredCorpus({"all": Split([document("a", length)])}, {}), [])
     assert [number for page in pages for number in page.numbers] == list(range(length))
     sizes = [len(page.items) for page in pages] or [0]
     assert min(sizes) + 1 >= max(sizes) <= PAGE_SIZE
@@ -94,7 +97,7 @@ def test_a_command_killed_before_it_opened_the_evidence_loses_nothing(tmp_path, 
     whole, killed = (started(tmp_path / name, [document("a", 14)], PEOPLE) for name in ("whole", "killed"))
     everyone_answers(whole, MARKS, PEOPLE, "claims")
     with monkeypatch.context() as patch:
-        patch.setattr(Campaign, "_open_evidence", lambda *_: None)
+        patch.setattr(Campaign, "_open_pages_after", lambda *_: None)
         everyone_answers(killed, MARKS, PEOPLE, "claims")
     after_kill, expected = (qam.campaign_status(workspace)["questions"]["evidence"] for workspace in (killed, whole))
     assert (after_kill["pages"], after_kill["waiting"]) == (expected["pages"], expected["waiting"]) == (3, 38)
@@ -199,7 +202,7 @@ def test_documents_whose_links_lack_types_get_the_typing_campaign(tmp_path):
     untyped = replace(document("a", 14), argument=Argument(ARGUMENT.claims, dict.fromkeys(ARGUMENT.links)))
     workspace = started(tmp_path, [untyped])
     with open_campaign(workspace) as campaign:
-        items = {item.evidence: item for item in campaign.items.values()}
+        items = {page.item.evidence: page.item for page in campaign.pages.values()}
     assert items["Sentence 3 of a is here."].claims == ["Sentence 2 of a is here.", "Sentence 5 of a is here."]
     for item, label in zip(items.values(), ("Expert", "Case"), strict=True):
         qam.rule(workspace, item.id, label)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 import qam
-from qam.annotation.questions import Question
+from qam.annotation.questions import TypeQuestion
 from qam.annotation.sheets.writing import write_sheet
 from qam.corpus.schemes import read_scheme
 from qam.files.csv_output import unprotect
@@ -14,7 +14,7 @@ from qam.labels import Label, Scheme
 from tests.annotation.sheet_helpers import Pair, saved_by_libreoffice
 from tests.helpers import read_csv, window
 
-QUESTION = Question("two", "", Scheme("Two", (Label("Yes"), Label("No"))))
+QUESTION = TypeQuestion(Scheme("Two", (Label("Yes"), Label("No"))), 0)
 PIECES = [
     *"=+-@'\",;|\t\n _<&\\",
     "x0041",

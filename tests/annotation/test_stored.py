@@ -6,7 +6,6 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-import zipfile
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -131,8 +130,7 @@ def test_a_full_disk_gives_one_true_message(tmp_path, command, format):
 
 def test_a_workbook_whose_last_bytes_found_no_room_is_not_handed_out(tmp_path):
     pair = Pair(tmp_path, "xlsx")
-    with zipfile.ZipFile(pair.path("ana")) as archive:
-        room = max(part.file_size for part in archive.infolist()) - 20
+    room = pair.path("ana").stat().st_size - 20
     pair.path("ana").unlink()
     assert "cannot be written" in failure_with_room(room, "annotate", "push", *pair.options)
     assert not pair.path("ana").exists()

@@ -19,7 +19,7 @@ def test_the_reduced_split_leaves_out_what_overlaps_test(data):
     published = read_corpus(data / "qam")
     splits, left_out = reduced_split(published["dev"], published["test"])
     assert left_out == ["117_1", "117_7", "42_1"]
-    assert {name: len({w.doc_id for w in windows}) for name, windows in splits.items()} == {"train": 64, "dev": 13}
+    assert {name: len(split.documents) for name, split in splits.items()} == {"train": 64, "dev": 13}
 
 
 def test_stats_count_a_sentence_once_however_many_windows_hold_it(tmp_path):
@@ -70,7 +70,7 @@ def test_a_file_that_is_no_split_is_refused(tmp_path, content, message):
 def test_split_is_seeded_complete_and_keeps_groups_whole(tmp_path, by, key):
     def split(name, seed):
         cli_json("split", SAMPLE / "qam", "-o", tmp_path / name, "--by", by, "--seed", seed, "--ratio", "2:1:1")
-        return read_corpus(tmp_path / name)
+        return {name: split.entries for name, split in read_corpus(tmp_path / name).items()}
 
     corpus = split("a", 1)
     assert corpus == split("b", 1) != split("c", 2)
@@ -78,7 +78,7 @@ def test_split_is_seeded_complete_and_keeps_groups_whole(tmp_path, by, key):
     total = len(set().union(*groups))
     assert [len(group) for group in groups] == [total // 2, total // 4, total // 4]
     assert {w for windows in corpus.values() for w in windows} == {
-        w for windows in read_corpus(SAMPLE / "qam").values() for w in windows
+        w for split in read_corpus(SAMPLE / "qam").values() for w in split.entries
     }
 
 

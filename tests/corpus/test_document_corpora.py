@@ -72,7 +72,7 @@ def test_two_types_under_two_claims_are_allowed_and_named(corpus_of):
     both = document(claims=[(0, "Support"), (2, "Support")], links=[(0, 1, "Case"), (2, 1, "Expert"), (2, 3, None)])
     untyped, two_types = cli_json("validate", corpus_of([both]))["warnings"]
     assert "1 links have no type yet. A model can train on them" in untyped
-    assert "in a, sentence 1 is Case for claim 0 and Expert for claim 2" in two_types
+    assert "in a, 'Sentence 1 of a.' is Case and Expert" in two_types
 
 
 def test_split_keeps_documents_whole_with_their_scheme(tmp_path, corpus_of):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import qam
-from qam.corpus.windows import join
+from qam.corpus.splits import load_split
 from qam.text.sentences import split_paragraphs, split_sentences
 
 PROSE = [
@@ -214,7 +214,7 @@ def test_paragraphs_know_their_kind_unless_nothing_is_markup():
 
 
 def test_four_in_five_of_qam_devs_sentences_come_out_whole(data):
-    passages, _ = join(qam.read_split(data / "qam" / "dev.json"), apart=True)
+    passages = load_split(data / "qam" / "dev.json").passages
     whole = []
     for passage in passages:
         gold = [sentence.text for sentence in passage.sentences]

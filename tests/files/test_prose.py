@@ -133,7 +133,7 @@ def test_a_numbered_heading_in_plain_type_is_no_list_item(tmp_path):
     typeset(rf"\documentclass{{amsart}}\begin{{document}}{body}\end{{document}}", tmp_path / "a.pdf")
     blocks = read_prose(tmp_path / "a.pdf").blocks
     assert [block for block in blocks if block.kind] == [
-        ("Costs", "heading"),
-        ("Fuel", "list_item"),
-        ("Tax", "list_item"),
+        ("1. Costs", "heading"),
+        ("(1) Fuel", "list_item"),
+        ("(2) Tax", "list_item"),
     ]

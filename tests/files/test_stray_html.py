@@ -25,6 +25,7 @@ def test_tags_and_entities_are_read_as_a_browser_shows_them(written, shown):
     [
         " If a < b and c > d, or a <b and c> d, then x<y.\n\n\n",
         "AT&T; R&D; Q&A at example.org/?a=1&copy=2&notes;",
+        "Mail that has <img src=x> or <script>track()</script> is dear & writes &amp; for that sign.",
         "Dear <name>, see <table>, <a> and <s>. Write to <ann@example.org> or <https://example.org>. <3",
     ],
 )

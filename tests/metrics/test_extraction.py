@@ -4,7 +4,7 @@ import random
 import pytest
 from sklearn.metrics import f1_score
 
-import qam
+from qam.corpus.splits import load_split
 from qam.metrics.scoring.classification import classification_scores, type_scores
 from tests.helpers import SAMPLE, cli_json, refused, window, write_json
 
@@ -92,6 +92,6 @@ def test_one_text_under_two_topics_is_two_articles(tmp_path):
     gold = write_json(tmp_path / "g.json", [window(), window(labels=[(0, 1, "-1", "Expert")], topic="The opposite")])
     swapped = write_json(tmp_path / "p.json", [[[0, 1, "-1", "Expert"]], [[0, 1, "1", "Case"]]])
     assert counts(cli_json("evaluate", gold, swapped)["article"]["quadruplet"]) == (2, 2, 0)
-    windows = qam.read_split(gold)
+    windows = load_split(gold)
     types = type_scores(windows, windows, ["Case", "Expert"])["types"]
     assert [counts(scores) for scores in types.values()] == [(1, 1, 1), (1, 1, 1)]

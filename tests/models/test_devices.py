@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 import qam
 from qam.corpus.fragments import fragments_of
 from qam.corpus.schemes import default_scheme
+from qam.corpus.splits import WindowSplit
 from qam.models.base import runs
 from qam.models.base.loading import load_predictor, open_run
 from qam.models.base.recipes import load_recipe
@@ -85,12 +86,12 @@ def test_a_step_and_a_prediction_keep_to_one_device(
     qam.train(system, tmp_path / "run", train=few, recipe=plan)
     assert stepped and min(stepped) > 100
 
-    windows = qam.read_split(few)[:2]
+    windows = WindowSplit(qam.read_split(few)[:2])
     with AsOnAGpu() as mode:
         predictor = load_predictor(replace(open_run(tmp_path / "run"), device=META))
-        assert len(predictor.label(windows)) == len(windows)
+        assert len(predictor.predict(windows)) == len(windows)
         assert mode.on_the_device > 100
-        assert predictor.vectors(fragments_of(windows).pairs).device.type == "cpu"
+        assert predictor.vectors(fragments_of(windows.texts).pairs).device.type == "cpu"
 
 
 def test_free_decoding_in_bf16_keeps_to_one_device(tiny_t5, windows):

@@ -11,7 +11,7 @@ import torch
 import qam
 from qam import Argument, Quadruplet, Stance, Window
 from qam.corpus.schemes import default_scheme
-from qam.corpus.splits import Content
+from qam.corpus.splits import Split, load_split
 from qam.metrics.scoring.scores import score
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import load_recipe
@@ -69,7 +69,7 @@ def test_each_system_goes_from_documents_to_documents(tmp_path, recipe, tiny_enc
     assert record["data"]["train"]["documents"] == 5
 
     found = qam.predict(dev, tmp_path / "dev-found.jsonl", model=tmp_path / "run")
-    assert score(qam.read_documents(dev), [d.argument for d in found]) == record["dev"]
+    assert score(load_split(dev), Split(found)) == record["dev"]
     assert (
         cli_json("predict", train.parent, "--model", tmp_path / "run", "-o", tmp_path / "p", "--threshold", 0)[
             "documents"
@@ -96,7 +96,7 @@ def test_what_is_learned_from_documents_is_found_in_new_ones(tmp_path, recipe, t
     plan = recipe(backbone=tiny_encoder, epochs=8, learning_rate=1e-2, warmup_steps=0, dropout=0, reach=1)
     qam.train(system, tmp_path / "run", train=train, recipe=plan)
     found = qam.predict(test, tmp_path / "found.jsonl", model=tmp_path / "run")
-    views = score(qam.read_documents(test), [d.argument for d in found])["document"]
+    views = score(load_split(test), Split(found))["document"]
     assert (views["claim_stance"] is not None, views["claim_evidence_type"] is not None) == (stances, types)
     assert min(view["f1"] for view in views.values() if view) > 0.8
 
@@ -129,8 +129,8 @@ def test_the_classifier_types_the_links_of_documents(tmp_path, recipe, tiny_enco
 def test_a_claim_without_evidence_and_a_document_without_claims_both_teach():
     lone = replace(split_document("1", "T", "Cars must go. It is Monday."), argument=Argument({0: Stance.SUPPORT}))
     empty = replace(split_document("2", "T", "Nothing to see."), argument=Argument())
-    gold = Gold(Content([], [lone, empty]))
-    assert [window.labels for window in gold.windows] == [(), ()]
+    gold = Gold(Split([lone, empty]))
+    assert [window.labels for window in gold.read.excerpts] == [(), ()]
     assert {row.text for row in gold.fragments.sentences if row.is_claim} == {"Cars must go."}
     rows = stage_rows(stages_of("C-E-T-S", Parts())[0], gold, load_recipe(system="pipeline"), 0)
     assert {row.texts[1]: row.targets["answer"] for row in rows} == {

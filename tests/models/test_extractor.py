@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -7,6 +8,7 @@ import torch
 import qam
 from qam.corpus.fragments import Fragments, LoneSentence, Pair, read_fragments
 from qam.corpus.schemes import default_scheme
+from qam.corpus.splits import WindowSplit
 from qam.corpus.window_files import labels_to_json
 from qam.models.base.loading import SHIPPED, load_predictor, open_run
 from qam.models.base.recipes import load_recipe
@@ -94,14 +96,20 @@ def test_it_trains_on_any_scheme_with_each_stage_on_articles_of_its_own(tmp_path
     )
 
 
+def candidates(predictor, windows):
+    split = WindowSplit(windows)
+    found = split.by_text(predictor.arguments(split.passages))
+    return [{q: its.link_scores[q[:2]] for q in its.quadruplets} for its in found]
+
+
 def test_scores_do_not_depend_on_where_a_sentence_stands(tiny_extractor, windows):
     predictor = load_predictor(open_run(tiny_extractor, precision="fp32"))
     text = tuple(dict.fromkeys(sentence for window in windows for sentence in window.sentences))[:60]
-    whole, late = predictor.find([Window("1", "T", text), Window("2", "T", text[9:])])
+    whole, late = candidates(predictor, [Window("1", "T", text), Window("2", "T", text[9:])])
     inner = {q._replace(claim=q.claim - 9, evidence=q.evidence - 9): s for q, s in whole.items() if min(q[:2]) > 20}
     assert len(inner) > 20
     assert inner == pytest.approx({q: score for q, score in late.items() if min(q[:2]) > 11}, abs=1e-5)
-    first, second = predictor.find([Window("1", "T", text[:40]), Window("1", "T", text[30:])])
+    first, second = candidates(predictor, [Window("1", "T", text[:40]), Window("1", "T", text[30:])])
     assert first == pytest.approx({q: score for q, score in whole.items() if max(q[:2]) < 40}, abs=1e-5)
     assert len(second) == sum(min(q[:2]) >= 30 for q in whole)
 
@@ -109,7 +117,7 @@ def test_scores_do_not_depend_on_where_a_sentence_stands(tiny_extractor, windows
 def test_the_shipped_scores_stay_close_in_bf16():
     sentences = "Banning cars would make the air cleaner.", "A study of forty towns found less smog after a ban."
     text = [Window("", "Should we ban cars in city centres?", sentences)]
-    exact, rounded = (load_predictor(open_run(None, precision=name)).find(text)[0] for name in ("fp32", "bf16"))
+    exact, rounded = (candidates(load_predictor(open_run(None, precision=name)), text)[0] for name in ("fp32", "bf16"))
     likely = [q for q in exact if exact[q] > 0.1]
     assert likely
     assert exact != rounded
@@ -130,7 +138,9 @@ def test_the_shipped_weights_give_the_stored_predictions(data, model):
     recorded = json.loads((SHIPPED[model] / "test-predictions.json").read_text())
     articles = list(dict.fromkeys(window.doc_id for window in windows))[:2]
     chosen = [number for number, window in enumerate(windows) if window.doc_id in articles]
-    predicted = load_predictor(open_run(model, precision="fp32")).label([windows[number] for number in chosen])
+    predicted = (
+        load_predictor(open_run(model, precision="fp32")).predict(WindowSplit([windows[n] for n in chosen])).entries
+    )
     assert [labels_to_json(window.labels) for window in predicted] == [recorded[number] for number in chosen]
     assert sum(len(window.labels) for window in predicted) > 10
 
@@ -138,10 +148,12 @@ def test_the_shipped_weights_give_the_stored_predictions(data, model):
 def test_calibration_undoes_overconfidence():
     generator = random.Random(0)
     chances = {Quadruplet(n, n, Stance.SUPPORT, "Case"): generator.random() ** 3 for n in range(3000)}
-    window = Window("1", "T", (), tuple(q for q, p in chances.items() if generator.random() < p))
+    window = Window(
+        "1", "T", tuple(map(str, range(3000))), tuple(q for q, p in chances.items() if generator.random() < p)
+    )
     true = torch.tensor(list(chances.values()))
     boasted = (2 * true.logit(1e-4) + 1).sigmoid()
-    found = [dict(zip(chances, boasted.tolist(), strict=True))]
-    calibration = calibrate([window], found, [window], found)
+    scores = {q[:2]: score for q, score in zip(chances, boasted.tolist(), strict=True)}
+    calibration = calibrate(WindowSplit([window]), [replace(qam.Argument.of(chances), link_scores=scores)])
     assert float((calibration(boasted) - true).abs().mean()) < 0.02
     assert 0.2 < calibration.threshold <= 0.5

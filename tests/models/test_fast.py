@@ -11,10 +11,11 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 import qam
+from qam.models.base import linear
 from qam.models.base.loading import SHIPPED, open_run
 from qam.models.extractor.reader import reader_input
 from qam.models.extractor.system import load_reader
-from qam.models.sentence import int8_reader as quick, products
+from qam.models.sentence import int8_reader
 from qam.models.sentence.batches import Reader
 from qam.models.sentence.model import SentenceModel
 from qam.models.training.loop import Trainer
@@ -29,7 +30,7 @@ TEXTS = [
     ("A [SEP] typed … ½ 中文", "T."),
     ("so very long " * 60, "A topic."),
 ]
-needs_int8 = pytest.mark.skipif(not products.has_fast_int8(CPU), reason="the processor lacks VNNI")
+needs_int8 = pytest.mark.skipif(not linear.has_fast_int8(CPU), reason="the processor lacks VNNI")
 
 
 def sample_texts():
@@ -64,7 +65,7 @@ def quick_run(tmp_path_factory, small):
 def test_it_reads_as_transformers_does(quick_run, model):
     run = open_run(quick_run if model == "tiny" else model, precision="fp32")
     ours, theirs = load_reader(run), SentenceModel.load(run.folder / "reader", run)
-    assert isinstance(ours, quick.Int8Reader)
+    assert isinstance(ours, int8_reader.Int8Reader)
     texts = TEXTS + sample_texts()[:20]
     assert [its["input_ids"] for its in ours.tokenize(texts)] == [its["input_ids"] for its in theirs.tokenize(texts)]
     assert_close(ours.read(texts, run.dtype), theirs.read(texts, run.dtype), atol=1e-4, rtol=1e-4)
@@ -78,7 +79,7 @@ def test_a_huge_token_costs_the_others_no_precision(after_gelu):
     values[0] *= 1000
     values[1] = 0
     values = torch.nn.functional.gelu(values) if after_gelu else values
-    exact, rounded = values @ weight.T + bias, products.in_int8(weight, bias, after_gelu)(values)
+    exact, rounded = values @ weight.T + bias, linear.in_int8(weight, bias, after_gelu)(values)
     assert ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.02
 
 
@@ -90,13 +91,13 @@ def test_the_shipped_verdicts_stay_close_in_int8(model):
 
 
 def test_int8_needs_the_runs_word_and_the_processors(quick_run, tiny_extractor, monkeypatch):
-    monkeypatch.setattr(quick, "has_fast_int8", lambda device: True)
-    assert quick.uses_int8(open_run(quick_run))
-    assert not quick.uses_int8(open_run(quick_run, precision="bf16"))
-    assert not quick.uses_int8(open_run(tiny_extractor))
+    monkeypatch.setattr(int8_reader, "has_fast_int8", lambda device: True)
+    assert int8_reader.uses_int8(open_run(quick_run))
+    assert not int8_reader.uses_int8(open_run(quick_run, precision="bf16"))
+    assert not int8_reader.uses_int8(open_run(tiny_extractor))
     monkeypatch.undo()
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
-    assert not quick.uses_int8(open_run(quick_run))
+    assert not int8_reader.uses_int8(open_run(quick_run))
 
 
 def test_another_backbone_is_refused(tmp_path, quick_run, tiny_deberta, tiny_encoder):

@@ -6,7 +6,7 @@ import pytest
 
 import qam
 from qam import Argument, Stance
-from qam.corpus.splits import Content
+from qam.corpus.splits import Split
 from qam.models.training.data import load_training_data
 from qam.models.training.folds import training_part
 from qam.models.training.gold import Gold
@@ -74,7 +74,7 @@ def test_documents_and_extra_rows_are_left_out_for_their_text_and_not_for_a_prom
 
 def test_a_fold_does_not_learn_from_a_copy_of_what_it_holds_out():
     letters = [essay(f"letter {number}", "Oslo") for number in range(6)]
-    assert training_part(Gold(Content([], [*letters, essay("own", "Graz")])), {"letter 0"}).articles == {"own"}
+    assert training_part(Gold(Split([*letters, essay("own", "Graz")])), {"letter 0"}).articles == {"own"}
 
 
 def test_a_corpus_that_only_repeats_its_test_split_is_refused(tmp_path):

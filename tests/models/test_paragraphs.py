@@ -29,8 +29,8 @@ def test_paragraphs_count_only_where_they_group_sentences(shape, paragraphs):
 
 def test_a_model_that_never_saw_a_paragraph_still_keeps_to_them(tiny_extractor):
     predictor = load_predictor(open_run(tiny_extractor, precision="fp32"))
-    found = predictor.find_in_documents([document(shape) for shape in ("S S S S", "S|S|S|S", "S S|S S")])
-    running, lines, parted = ({q[:2]: score for q, score in its.items()} for its in found)
+    found = predictor.arguments([document(shape) for shape in ("S S S S", "S|S|S|S", "S S|S S")])
+    running, lines, parted = (its.link_scores for its in found)
     assert lines == pytest.approx(running)
     assert parted.get((1, 2), 0) < running[1, 2] / 2
     assert parted[0, 1] > running[0, 1] / 2

@@ -11,11 +11,12 @@ from transformers import AutoModel, DebertaV2Config, DebertaV2Model
 
 import qam
 from qam.corpus.schemes import default_scheme
-from qam.corpus.splits import Content
-from qam.corpus.windows import WINDOW_SIZE, join
+from qam.corpus.splits import WindowSplit, load_split
+from qam.corpus.windows import WINDOW_SIZE, as_document
 from qam.models.base.backbones import load_encoder
+from qam.models.base.excerpts import ExcerptPredictor
 from qam.models.base.loading import open_run
-from qam.models.base.predictor import Predictor, Trained
+from qam.models.base.predictor import Trained
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import load_recipe
 from qam.models.base.registry import SYSTEMS
@@ -92,7 +93,7 @@ def test_each_stage_reads_just_what_the_earlier_ones_gave():
     stages = {stage for order in ("C-E-T-S", "C-E-S-T", "C-S-E-T") for stage in stages_of(order, Parts())}
     assert len(stages) == 8
     for stage in stages:
-        row = stage_rows(stage, Gold(Content([window], [])), load_recipe(system="pipeline"), 0)[0]
+        row = stage_rows(stage, Gold(WindowSplit([window])), load_recipe(system="pipeline"), 0)[0]
         asked = {stage.letter} & {"C", "E"}
         assert {letter for letter, word in words.items() if word in " ".join(row.texts)} == {*stage.earlier, *asked}
 
@@ -112,14 +113,14 @@ def test_pipelines_learn_by_heart_and_share_their_stages(tmp_path, recipe, tiny_
     assert (other.exit_code, other.stderr.count("Taking the stage")) == (0, 0)
 
     # With no threshold, every sentence is evidence for every claim.
-    run, asked = open_run(tmp_path / "C-E-T-S"), qam.read_split(few)
+    run, asked = open_run(tmp_path / "C-E-T-S"), load_split(few).texts
     lenient = Pipeline(replace(run, recipe=run.recipe.model_copy(update={"evidence_threshold": 0})))
     for window, found in zip(asked, lenient.find(asked), strict=True):
         assert {q[:2] for q in found} == {(q.claim, n) for q in window.labels for n in range(len(window.sentences))}
 
     # The second order shares the answers of two stages. Other weights share none.
     for name, remembered in (("C-E-T-S", 4), ("C-E-S-T", 6), ("C-E-T-S", 6), ("other", 10)):
-        run, asked = open_run(tmp_path / name), qam.read_split(few)
+        run, asked = open_run(tmp_path / name), load_split(few).texts
         assert Pipeline(replace(run, memory=tmp_path / "answers")).find(asked) == Pipeline(run).find(asked)
         assert len(list((tmp_path / "answers").iterdir())) == remembered
 
@@ -225,7 +226,7 @@ def test_cropping_debertas_distances_changes_nothing(tmp_path, tiny_encoder, len
 
 @pytest.mark.parametrize("size", [1, 31, 32, 46, 47, 100])
 def test_windows_cover_a_document_and_are_merged_back(size):
-    class EachWithTheNext(Predictor):
+    class EachWithTheNext(ExcerptPredictor):
         vectors = None
 
         def find(self, windows):
@@ -233,9 +234,9 @@ def test_windows_cover_a_document_and_are_merged_back(size):
             pairs = ([(n, n + d) for d in (0, 1) for n in range(len(w.sentences) - d)] for w in windows)
             return [{Quadruplet(*pair, Stance.SUPPORT, "Case"): 1.0 for pair in its} for its in pairs]
 
-    documents, _ = join([Window("", "T", ("s",) * size)])
-    (found,) = EachWithTheNext(open_run(None)).find_in_documents(documents)
-    assert (len(found), set(found.values())) == (2 * size - 1, {1})
+    documents = [as_document(Window("", "T", ("s",) * size))]
+    (found,) = EachWithTheNext(open_run(None)).arguments(documents)
+    assert (len(found.links), set(found.link_scores.values())) == (2 * size - 1, {1})
 
 
 def test_a_recipe_has_a_table_for_each_system(tmp_path):

@@ -46,7 +46,7 @@ def typed(tmp_path_factory):
     qam.init_campaign(folder / "built", folder / "workspace", annotators=PEOPLE, adjudicator=ADJUDICATOR)
     for turn, person in enumerate([*PEOPLE, ADJUDICATOR]):
         with open_campaign(folder / "workspace", writing=True) as campaign:
-            labels = {item: campaign.scheme.names[(n + (n % 5 == turn)) % 4] for n, item in enumerate(campaign.items)}
+            labels = {item: campaign.scheme.names[(n + (n % 5 == turn)) % 4] for n, item in enumerate(campaign.pages)}
             shown = campaign.shown if person == ADJUDICATOR else lambda _: ""
             open_items = campaign.open_items(person)
             campaign.store([Answer(i, person, "test", labels[i], note=NOTE, shown=shown(i)) for i in open_items])

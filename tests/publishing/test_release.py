@@ -286,7 +286,7 @@ def test_labels_that_look_like_formulas_come_back(tmp_path):
     for person, labels in {"a": ["=SUM(A1)", "-ish, so", "None", "None"], "b": ["=SUM(A1)", *["None"] * 3]}.items():
         with open_campaign(tmp_path / "w", writing=True) as campaign:
             campaign.store(
-                [Answer(item, person, "test", label) for item, label in zip(campaign.items, labels, strict=True)]
+                [Answer(item, person, "test", label) for item, label in zip(campaign.pages, labels, strict=True)]
             )
     qam.finalize(tmp_path / "w", tmp_path / "final", partial=True)
     qam.release(tmp_path / "final", tmp_path / "release", workspace=tmp_path / "w")

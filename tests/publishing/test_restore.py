@@ -11,7 +11,8 @@ from hypothesis import given, strategies as st
 import qam
 from qam.corpus.document_files import document_to_json
 from qam.corpus.schemes import default_scheme
-from qam.publishing.offsets import bare, document_with_text, document_without_text
+from qam.corpus.splits import Split
+from qam.publishing.offsets import bare, document_with_text, without_text
 from qam.text import sentences
 from tests.helpers import ROOT, SAMPLE, cli, cli_json, refused, write_csv, write_json
 from tests.publishing.helpers import everything_in, files_of, loaded
@@ -121,14 +122,14 @@ def test_a_file_with_another_documents_text_is_named(published, tmp_path):
 @given(st.text(" \t\r\n\x0b\u2028ab*é", max_size=30), st.text("ab é", max_size=8))
 def test_any_spacing_and_any_markup_come_back(text, plain):
     document = qam.Document("a", "t", text, (qam.Sentence(text, 0, len(text), plain),), (0,), (None,))
-    entry = json.loads(json.dumps(document_without_text(document)))
+    entry = json.loads(json.dumps(without_text(Split([document]))[0]))
     assert document_with_text(entry, bare(text)) == document_to_json(document)
 
 
 def test_a_sentence_that_would_have_to_be_spelled_out_is_refused():
     document = qam.Document("a", "t", "Нет.", (qam.Sentence("Нет.", 0, 4, "No, and never again."),), (0,), (None,))
     with pytest.raises(qam.QamError, match="sentence 0 is another text"):
-        document_without_text(document)
+        without_text(Split([document]))[0]
 
 
 def test_windows_come_back_from_qams_or_iams_files(tmp_path):

@@ -11,10 +11,9 @@ from qam.labels import Layer
 from qam.metrics.suspects import Doubt, audit_report
 from qam.reports.audit.page import write_audit_page
 from qam.reports.extraction.study import Found, write_study_page
-from qam.schema import extraction_of
 from qam.text.splitting import split_document
 from tests.annotation.question_helpers import answer_open_pages, started
-from tests.helpers import ROOT, write_csv, write_json
+from tests.helpers import ROOT, extraction_of, write_csv, write_json
 
 URL = "https://www.example.org/" + "0123456789abcdef" * 8
 TOPIC = f"Should the international community establish comprehensive environmental regulations, as {URL} says?"
@@ -33,10 +32,14 @@ def found_in(document):
 def write_study(path, documents, **options):
     extractions = list(map(found_in, documents))
     results = [
-        Found(number, its.topic, its.claims, its.quadruplets, dict(enumerate(s.plain for s in its.sentences)))
+        Found(number, its.topic, its.argument, dict(enumerate(s.plain for s in its.sentences)))
         for number, its in enumerate(extractions)
     ]
-    options = {"read_as": {document.topic: document.topic for document in documents}, "unread": 0} | options
+    options = {
+        "read_as": {document.topic: document.topic for document in documents},
+        "unread": 0,
+        "other_languages": {},
+    } | options
     write_study_page(path, results, reopen=lambda number: (documents[number].id, extractions[number]), **options)
 
 

@@ -58,7 +58,8 @@ def test_a_warning_that_a_page_hears_is_still_told_once(caplog):
     with heard_warnings() as heard:
         logging.getLogger("qam.reading").warning("Mind %s.", "this")
     assert heard == caplog.messages == ["Mind this."]
-    program = "import logging, qam.reports.base.provenance as p\nwith p.heard_warnings(): logging.getLogger('qam').warning('Mind')"
+    program = "import logging, qam.reports.base.provenance as p\n"
+    program += "with p.heard_warnings(): logging.getLogger('qam').warning('Mind')"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == "Mind\n"
 
 

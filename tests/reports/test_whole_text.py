@@ -6,10 +6,10 @@ import lxml.html
 import pytest
 
 import qam
-from qam.schema import extraction_of
 from qam.text.formats import read_prose
 from qam.text.splitting import prose_document, split_document
 from tests.files.typesetting import HERE
+from tests.helpers import extraction_of
 from tests.reports.pages import found_in
 
 PLAIN = """JUDGMENT

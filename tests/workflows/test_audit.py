@@ -10,9 +10,8 @@ from qam.corpus.splits import load_split
 from qam.labels import Layer
 from qam.metrics.suspects import folds_of, ranked
 from qam.text.splitting import split_document
-from qam.workflows.agreement.command import campaign_methods
 from tests.annotation.question_helpers import TOPIC, answer_open_pages, finalized, item_at, started
-from tests.helpers import SAMPLE, cli, cli_json, read_csv, refused, window, write_json
+from tests.helpers import SAMPLE, campaign_methods, cli, cli_json, read_csv, refused, window, write_json
 
 MARKUP = """<img src=x onerror="document.title='run'">"""
 SCHEME = '[[labels]]\nname = "Figure"\n\n[[labels]]\nname = "Quote"\n'

@@ -2,9 +2,8 @@ import lxml.html
 import pytest
 
 import qam
-from qam.schema import extraction_of
 from qam.text.splitting import split_document
-from tests.helpers import cli_json, refused, write_csv
+from tests.helpers import cli_json, extraction_of, refused, write_csv
 
 CARS, MARKUP = "Should we ban cars?", """<img src=x onerror="document.title='run'">"""
 SIDES = {"Yes": qam.Stance.SUPPORT, "No": qam.Stance.AGAINST, "Maybe": None}

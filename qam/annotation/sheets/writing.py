@@ -2,18 +2,17 @@
 
 import io
 import re
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
-from functools import cache, partial
-from itertools import count
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.sax.saxutils import escape
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from qam.annotation.questions import Question
-from qam.annotation.sheets.files import FORMAT_VERSION, PIECE, writable
-from qam.errors import QamError
+from qam.annotation.sheets.files import PIECE, writable
 from qam.files.atomic import write_bytes
 from qam.files.csv_output import write_csv
 
@@ -28,6 +27,7 @@ _PAGE_WIDTHS = {"id": 6, "document": 12, "number": 9, "sentence": 76, "label": 1
 _PAGE_WIDTHS |= {"answers": 19, "their_notes": 24, "settled": 12}
 _STAMP_WIDTHS = {"request": 10, "qam_format": 14}
 _OTHER_WIDTH = 26
+_MANUAL_WIDTHS = (22, 120)
 # These are the same in each row of a page, and its bar shows them once.
 _HIDDEN_ON_PAGES = {"topic", "page", "claim_number", "claim"}
 _FAINT_ON_PAGES = {*_HIDDEN_ON_PAGES, "id", "document", "person", "edition", "qam_format"}
@@ -66,51 +66,26 @@ class _Style(NamedTuple):
     has_line_above: bool = False
 
 
+# The texts of each row, and their styles.
+_Rows = Sequence[tuple[Sequence[str], tuple[_Style, ...]]]
 _TEXT, _HEADING = _Style(), _Style(_SLATE, is_bold=True)
 
 
 def write_sheet(
     path: Path, header: Sequence[str], rows: Sequence[Sequence[str]], question: Question, looks: Sequence[Look] = ()
 ) -> None:
-    rows = [[writable(text) for text in row] for row in rows]
+    texts = [list(map(writable, row)) for row in rows]
     if path.suffix.lower() == ".csv":
-        write_csv(path, header, rows)
-        return
-    with _new_workbook(path) as book:
-        book.properties.version = str(FORMAT_VERSION)
-        _add_sentences(book, *_continued(header, rows), question, looks or [Look()] * len(rows))
-        _add_manual(book, question)
+        write_csv(path, header, texts)
+    else:
+        write_bytes(path, _workbook(*_continued(header, texts), question, looks or [Look()] * len(rows)))
 
 
-@contextmanager
-def _new_workbook(path: Path) -> Iterator[Any]:
-    """openpyxl builds each tab in a temporary file, so a full disk may strike long before the workbook is saved."""
-    from openpyxl import Workbook
-
-    book, content = Workbook(write_only=True), io.BytesIO()
-    try:
-        yield book
-        book.save(content)
-        with zipfile.ZipFile(content) as archive:  # lxml says nothing if only the last write of a tab fails.
-            if not all(archive.read(tab.path.lstrip("/")).endswith(b"</worksheet>") for tab in book.worksheets):
-                raise OSError("a tab was cut short")
-    except Exception as error:
-        for tab in book.worksheets:
-            with suppress(Exception):  # One that is left open prints a traceback when Python exits.
-                tab.close()
-        # With lxml installed the error is lxml's own, and its text is a code such as IO_ENOSPC.
-        if not isinstance(error, OSError) and not str(error).startswith("IO_"):
-            raise
-        raise QamError(
-            f"{path} cannot be written, because the folder for temporary files takes no more ({error}). "
-            "What was there is unchanged. Free some space, or name another folder in TMPDIR."
-        ) from None
-    write_bytes(path, content.getvalue())
-
-
-def _continued(header: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
+def _continued(header: Sequence[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
     """A text that is too long for a cell goes on in further columns, named `context 2`, `context 3` and so on."""
-    longest = [max((len(row[column]) for row in rows), default=0) for column in range(len(header))]
+    if max(map(len, chain(*rows)), default=0) <= PIECE:
+        return list(header), rows
+    longest = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pieces = [(column, 0) for column in range(len(header))]
     pieces += [(column, start) for column, length in enumerate(longest) for start in range(PIECE, length, PIECE)]
     names = [f"{header[column]} {start // PIECE + 1}" if start else header[column] for column, start in pieces]
@@ -135,83 +110,96 @@ def _style(look: Look, column: str, *, on_pages: bool) -> _Style:
     )
 
 
-def _empty_cell(tab: Any, style: _Style) -> Any:
-    from openpyxl.cell.cell import WriteOnlyCell
-    from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
-
-    cell = WriteOnlyCell(tab)
-    cell.font = Font("Calibri", 11, bold=style.is_bold, color=style.colour)
-    cell.fill = PatternFill("solid", fgColor=style.fill) if style.fill else PatternFill()
-    cell.border = Border(top=Side("medium", color=_DARK_GREY) if style.has_line_above else Side("thin", color=_LINE))
-    cell.alignment = Alignment(wrap_text=style.is_wrapped, vertical="top")
-    cell.number_format = "@"
-    return cell
+def _format(book: Any, style: _Style) -> Any:
+    line = {"top": 2, "top_color": f"#{_DARK_GREY}"} if style.has_line_above else {"top": 1, "top_color": f"#{_LINE}"}
+    text = {"bold": style.is_bold, "font_color": f"#{style.colour}", "text_wrap": style.is_wrapped, "valign": "top"}
+    return book.add_format(line | text | {"num_format": "@"} | ({"bg_color": f"#{style.fill}"} if style.fill else {}))
 
 
-def _row_writer(tab: Any, widths: Sequence[int]) -> Callable[[Sequence[str], tuple[_Style, ...]], None]:
-    from openpyxl.utils import get_column_letter
+def _workbook(header: Sequence[str], rows: Sequence[Sequence[str]], question: Question, looks: Sequence[Look]) -> bytes:
+    from xlsxwriter import Workbook
 
-    for position, width in enumerate(widths, 1):
-        tab.column_dimensions[get_column_letter(position)].width = width
-    numbers = count(1)
-
-    @cache  # Styling a cell takes longer than writing it, and a row is written at once. So its cells can serve again.
-    def cells_in(styles: tuple[_Style, ...]) -> list[Any]:
-        return list(map(partial(_empty_cell, tab), styles))
-
-    def write(texts: Sequence[str], styles: tuple[_Style, ...]) -> None:
-        number, cells = next(numbers), cells_in(styles)
-        for cell, text in zip(cells, texts, strict=True):
-            cell.value = _ESCAPE_START.sub("_x005F_", text) or None
-            cell.data_type = "s" if text else "n"
-        wrapped = [(text, width) for text, width, style in zip(texts, widths, styles, strict=True) if style.is_wrapped]
-        tab.row_dimensions[number].height = _height(wrapped)
-        tab.append(cells)
-        del tab.row_dimensions[number]
-
-    return write
-
-
-def _add_sentences(
-    book: Any, header: Sequence[str], rows: Sequence[Sequence[str]], question: Question, looks: Sequence[Look]
-) -> None:
-    from openpyxl.utils import get_column_letter
-
-    tab, on_pages = book.create_sheet("Sentences"), question.unmarked is not None
-    widths = (_PAGE_WIDTHS if on_pages else _ITEM_WIDTHS) | _STAMP_WIDTHS
-    write = _row_writer(tab, [widths.get(name, _OTHER_WIDTH) for name in header])
-    tab.freeze_panes = "A2"
-    tab.auto_filter.ref = f"A1:{get_column_letter(len(header))}{len(rows) + 1}"
-    letters = {name: get_column_letter(position) for position, name in enumerate(header, 1)}
-    for name in _HIDDEN_ON_PAGES & letters.keys() if on_pages else ():
-        tab.column_dimensions[letters[name]].hidden = True
-    _add_drop_downs(tab, question, {name: f"{letter}2:{letter}{len(rows) + 2}" for name, letter in letters.items()})
-    styles = {look: tuple(_style(look, name, on_pages=on_pages) for name in header) for look in set(looks)}
-    write(header, (_HEADING._replace(is_wrapped=False),) * len(header))
-    for row, look in zip(rows, looks, strict=True):
-        write(row, styles[look])
+    on_pages, content = question.unmarked is not None, io.BytesIO()
+    known_widths = (_PAGE_WIDTHS if on_pages else _ITEM_WIDTHS) | _STAMP_WIDTHS
+    widths = [known_widths.get(name, _OTHER_WIDTH) for name in header]
+    of_look = {look: tuple(_style(look, name, on_pages=on_pages) for name in header) for look in set(looks)}
+    heading = (_HEADING._replace(is_wrapped=False),) * len(header)
+    styles = list(dict.fromkeys(chain(heading, (_HEADING, _TEXT), *of_look.values())))
+    with Workbook(content, {"in_memory": True}) as book:
+        tab, manual = book.add_worksheet("Sentences"), book.add_worksheet(MANUAL_TAB)
+        for column, (name, width) in enumerate(zip(header, widths, strict=True)):
+            tab.set_column(column, column, width, None, {"hidden": on_pages and name in _HIDDEN_ON_PAGES})
+        for column, width in enumerate(_MANUAL_WIDTHS):
+            manual.set_column(column, column, width)
+        tab.freeze_panes(1, 0)
+        tab.autofilter(0, 0, len(rows), len(header) - 1)
+        _add_drop_downs(book, tab, question, {name: (1, n, len(rows) + 1, n) for n, name in enumerate(header)})
+        for column, style in enumerate(styles):
+            manual.write_blank(0, column, None, _format(book, style))
+    sentences = [(header, heading), *zip(rows, map(of_look.__getitem__, looks), strict=True)]
+    guidelines = [
+        ((writable(name), writable(text)), (_HEADING if is_heading else _TEXT,) * 2)
+        for name, text, is_heading in manual_of(question)
+    ]
+    return _filled(content, styles, [(sentences, widths), (guidelines, _MANUAL_WIDTHS)])
 
 
-def _add_drop_downs(tab: Any, question: Question, ranges: dict[str, str]) -> None:
-    from openpyxl.formatting.rule import CellIsRule
-    from openpyxl.styles import Font
-    from openpyxl.worksheet.datavalidation import DataValidation
+def _filled(empty: io.BytesIO, styles: Sequence[_Style], tabs: Sequence[tuple[_Rows, Sequence[int]]]) -> bytes:
+    """Put the rows into a workbook whose last tab has a blank cell in each of the `styles`, which tells its number.
 
+    The libraries take ten times as long for a cell, and a campaign's sheets have millions.
+    """
+    parts = {f"xl/worksheets/sheet{number}.xml": tab for number, tab in enumerate(tabs, 1)}
+    content = io.BytesIO()
+    with ZipFile(empty) as old, ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as new:
+        numbers = dict(zip(styles, re.findall(r'<c r="\w+" s="(\d+)"', old.read(max(parts)).decode()), strict=True))
+        for name in old.namelist():
+            if name not in parts:
+                new.writestr(name, old.read(name))
+                continue
+            before, after = re.split("<sheetData/>|<sheetData>.*</sheetData>", old.read(name).decode())
+            before = re.sub("<dimension [^>]*>", "", before)
+            new.writestr(name, f"{before}<sheetData>{''.join(_rows_xml(*parts[name], numbers))}</sheetData>{after}")
+    return content.getvalue()
+
+
+def _rows_xml(rows: _Rows, widths: Sequence[int], numbers: Mapping[_Style, str]) -> Iterator[str]:
+    from xlsxwriter.utility import xl_col_to_name
+
+    @cache
+    def layout(styles: tuple[_Style, ...]) -> tuple[str, list[int]]:
+        cells = (f'<c r="{xl_col_to_name(n)}{{0}}" s="{numbers[style]}"{{{n + 2}}}' for n, style in enumerate(styles))
+        wrapped = [n for n, style in enumerate(styles) if style.is_wrapped]
+        return f'<row r="{{0}}" ht="{{1}}" customHeight="1">{"".join(cells)}</row>', wrapped
+
+    @cache
+    def cell(text: str) -> str:
+        escaped = escape(_ESCAPE_START.sub("_x005F_", text), {"\r": "&#13;"})
+        return f' t="inlineStr"><is><t xml:space="preserve">{escaped}</t></is></c>' if text else "/>"
+
+    for number, (texts, styles) in enumerate(rows, 1):
+        template, wrapped = layout(styles)
+        # Not every program fits a row to wrapped text by itself.
+        lines = max([_lines(texts[n], widths[n]) for n in wrapped if texts[n]], default=1)
+        yield template.format(number, min(_MOST_POINTS, lines * _LINE_POINTS + 6), *map(cell, texts))
+
+
+def _lines(text: str, width: int) -> int:
+    return sum([len(line) // width + 1 for line in text.split("\n")])
+
+
+def _add_drop_downs(book: Any, tab: Any, question: Question, ranges: Mapping[str, tuple[int, ...]]) -> None:
     # A list written in place is limited to 255 characters, and cannot hold commas or quotes.
     names = question.scheme.names
-    inline = ",".join(names)
-    fits = len(inline) < 255 and not any(mark in name for name in names for mark in ',"')
-    choices = f'"{inline}"' if fits else f"{MANUAL_TAB}!$A$2:$A${len(names) + 1}"
-    tab.data_validations.append(
-        DataValidation("list", formula1=choices, allow_blank=True, showErrorMessage=True, sqref=ranges["label"])
-    )
+    fits = len(",".join(names)) < 255 and not any(mark in name for name in names for mark in ',"')
+    choices = list(names) if fits else f"={MANUAL_TAB}!$A$2:$A${len(names) + 1}"
+    tab.data_validation(*ranges["label"], {"validate": "list", "source": choices})
     if question.unmarked:
         hint = f"Put x here once you have read the page. Its blank rows then mean {question.unmarked}."
-        tab.data_validations.append(
-            DataValidation("list", formula1='"x"', prompt=hint, showInputMessage=True, sqref=ranges["done"])
-        )
-        faint = CellIsRule("equal", [f'"{question.unmarked}"'], font=Font(color=_GREY))
-        tab.conditional_formatting.add(ranges["label"], faint)
+        done = {"validate": "list", "source": ["x"], "input_message": hint, "show_error": False}
+        tab.data_validation(*ranges["done"], done)
+        faint = {"value": f'"{question.unmarked}"', "format": book.add_format({"font_color": f"#{_GREY}"})}
+        tab.conditional_format(*ranges["label"], {"type": "cell", "criteria": "==", **faint})
 
 
 def manual_of(question: Question) -> list[tuple[str, str, bool]]:
@@ -221,18 +209,6 @@ def manual_of(question: Question) -> list[tuple[str, str, bool]]:
         rows += [("", "", False), ("", question.prompt, True)]
         rows += [("", _HOW_TO_FINISH.format(unmarked=question.unmarked), False)]
     return [*rows, ("", "", False), *(("", *paragraph) for paragraph in _paragraphs(question.scheme.guidelines))]
-
-
-def _add_manual(book: Any, question: Question) -> None:
-    write = _row_writer(book.create_sheet(MANUAL_TAB), [22, 120])
-    for name, text, is_heading in manual_of(question):
-        write([writable(name), writable(text)], (_HEADING if is_heading else _TEXT,) * 2)
-
-
-def _height(texts_and_widths: Sequence[tuple[str, int]]) -> int:
-    """Not every program fits a row to wrapped text by itself."""
-    lines = (sum(len(line) // width + 1 for line in text.split("\n")) for text, width in texts_and_widths if text)
-    return min(_MOST_POINTS, max(lines, default=1) * _LINE_POINTS + 6)
 
 
 def _paragraphs(markdown: str) -> list[tuple[str, bool]]:

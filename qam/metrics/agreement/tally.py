@@ -146,4 +146,7 @@ class Tally:
         to_subtract = self._rated_most[self.pairs[:, ::-1], None]
         marginals = np.where(to_subtract, given[:, self.pairs] - marginals, marginals)
         first, second = marginals[:, :, 0], marginals[:, :, 1]
-        return Totals(*own.T, shares, votes, label_matches, given.sum(2), by_annotator, first, second)
+        items, agreement, matches = own.T
+        return Totals(
+            items, agreement, matches, shares, votes, label_matches, given.sum(2), by_annotator, first, second
+        )

@@ -60,7 +60,7 @@ def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
 def _design(readers: Counter[int], noun: str) -> str:
     """`readers` counts the items or documents by the number of annotators that each has."""
     if len(readers) == 1:
-        return f"{'Each' if readers.total() > 1 else 'It'} had {count(*readers, 'annotator')}."
+        return f"{'Each' if readers.total() > 1 else 'It'} had {count(min(readers), 'annotator')}."
     shares = _listed([f"{readers[size]:,} had {count(size, 'annotator')}" for size in sorted(readers)])
     measured = f" Agreement is measured on the {count(readers.total() - readers[1], noun)} with two or more."
     return f"Of these, {shares}.{measured * bool(readers[1])}"

@@ -41,7 +41,7 @@ class Ligatures:
         for word in _WORD.findall("\n".join(filter(_STAND_IN.search, texts))):
             for stand_in in _STAND_IN.findall(word) if sum(map(str.isalpha, word)) > 1 else ():
                 words[stand_in].add(word)
-        letters, guessed, lost = {}, [], []
+        letters, guessed, lost = {}, list[str](), list[str]()
         for (code, _, width, _), stand_in in self._stand_ins.items():
             stated = _TEX.get(code, code)
             ligature = _ligature(stand_in, words[stand_in]) if width > _NARROWEST else None

@@ -70,7 +70,7 @@ def look_at(page: Any, drawn: list[Drawn], glyphs: list[Glyph]) -> Sight:
     shows = is_whole | (in_sight & (halves.any(axis=1) | is_blank))
     recognised = _over_print(glyphs, ~shows, _lies_in(pictures, areas), picture_share)
     if recognised.any():
-        is_scan = recognised.mean() > 0.5 and picture_share > 0
+        is_scan = bool(recognised.mean() > 0.5 and picture_share > 0)
         recognised &= _legible(canvas, drawn, ground, _groups(words, areas), words[recognised], is_scan)[words]
     shows = (shows | recognised) & ~_is_tiny(glyphs)
     if redacted:
@@ -135,7 +135,7 @@ def _prepare_annotations(page: Any) -> list[Box]:
 
 def _marked_boxes(annotation: Any) -> list[Box]:
     """One for each line of marked text, or else the annotation's own."""
-    boxes = []
+    boxes: list[Any] = []
     quad, box = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
     while pdfium.FPDFAnnot_GetAttachmentPoints(annotation, len(boxes), quad):
         boxes.append(_around((quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)))
