@@ -87,14 +87,12 @@ class Campaign:
         self.last_row = self.workspace.last_row("answers")
         # Of each row, among the answers on its item.
         histories, positions = self.histories, array("I", [0]) * (self.last_row + 1)
-        # One text is read several times as fast as its seven columns.
-        columns = "seq", "item", f"json_array({', '.join(SAID)})", "weighed"
-        decoded = cache(lambda text: tuple(json.loads(text)))
-        for row, item, said, weighed in self.workspace.each_row("answers", *columns):
-            history = histories[item]
-            positions[row] = len(history.steps)
+        for row in self.workspace.each_row("answers", "seq", "item", "weighed", *SAID):
+            history = histories[row[1]]
+            positions[row[0]] = len(history.steps)
             # Format 1 did not record what a ruling weighed.
-            histories[item] = history.then(decoded(said), weighed and tuple(positions[n] for n in decoded(weighed)))
+            weighed = row[2] and tuple(positions[number] for number in json.loads(row[2]))
+            histories[row[1]] = history.then(row[3:], weighed)
 
     @cached_property
     def page_of(self) -> dict[str, Page]:

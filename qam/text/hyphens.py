@@ -1,4 +1,4 @@
-"""Join a PDF's lines, and tell a hyphen that the typesetter added from one that the author wrote."""
+"""Join lines, and tell a hyphen that the typesetter added from one that the author wrote."""
 
 import re
 from functools import cache
@@ -44,15 +44,20 @@ class Joiner:
         tidied = [tidy(line) for line in lines]
         pieces = []
         for line, following in pairwise(tidied):
-            if halves := _halves(line, following):
-                if following.startswith(("and ", "or ")) and not self._is_word("".join(halves)):  # "pre- and post-war"
-                    pieces.append(f"{line} ")
-                else:
-                    pieces.append(line if self._is_written(*halves) else line[:-1])
+            if (hyphen := self.hyphen_between(line, following)) is not None:
+                pieces.append(line[:-1] + hyphen)
             else:
                 is_closed_up = _CLOSED_UP.search(line[-2:]) or re.match("\u2014\\S", following)
                 pieces.append(line if is_closed_up else f"{line} ")
         return "".join([*pieces, *tidied[-1:]])
+
+    def hyphen_between(self, line: str, following: str) -> str | None:
+        """What the hyphen at the line's end becomes, or None if no word is broken there."""
+        if not (halves := _halves(line, following)):
+            return None
+        if following.startswith(("and ", "or ")) and not self._is_word("".join(halves)):  # "pre- and post-war"
+            return "- "
+        return "-" if self._is_written(*halves) else ""
 
     def _is_word(self, word: str) -> bool:
         return word.lower() in self._words or word.lower() in dictionary()

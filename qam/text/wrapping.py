@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
+from qam.text.hyphens import Joiner
 from qam.text.markdown import MARKUP, Line
 
 # No editor wraps at more than this, so longer lines are whole paragraphs.
 _WIDEST_WRAP = 160
 # Under this width, a line that is the longest of a few need not be full: "Dear Ms. Roe", and then "I agree."
 _SURELY_WRAPPED = 35
-_LONGEST_WORD = 50
 _UNFINISHED = re.compile(r"(?:[,-]|\b(?:the|an?|of|and|or|to|in|by|with|for|from|at|as))\Z")
 # Chinese and Japanese, whose lines may break between any two characters.
 _UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]")
-_WORD = re.compile(r"\w+(?:-\w+)*")
-_BEFORE_HYPHEN = re.compile(r"[\w-]*\w(?=-\Z)")
 
 
 def paragraphs_of(lines: list[Line]) -> Iterator[list[Line]]:
@@ -38,7 +36,7 @@ def paragraphs_of(lines: list[Line]) -> Iterator[list[Line]]:
 
 
 class Unwrapper:
-    """Joins lines of one text. Its other words tell "improve-/ment" from "car-/free"."""
+    """Joins lines of one text."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -48,30 +46,19 @@ class Unwrapper:
         pieces = []
         for line, following in pairwise(lines):
             gap = following.start - line.start - len(line.text)
-            left = _BEFORE_HYPHEN.search(line.text[-_LONGEST_WORD:]) if line.text.endswith("-") else None
-            right = _WORD.match(following.text)
             if "-" in (line.text, following.text) or (
                 _UNSPACED.match(line.text[-1]) and _UNSPACED.match(following.text)
             ):
                 pieces += [line.text, MARKUP * gap]
-            # "pre- and post-war" keeps its space.
-            elif left and right and right[0] not in ("and", "or"):
-                hyphen = "-" if self._is_compound(left[0], right[0]) else MARKUP
-                pieces += [line.text[:-1], hyphen, MARKUP * gap]
+            elif line.text.endswith("-") and (hyphen := self._joiner.hyphen_between(line.text, following.text)) in (
+                "",
+                "-",
+            ):
+                pieces += [line.text[:-1], hyphen or MARKUP, MARKUP * gap]
             else:
                 pieces += [line.text, " " * gap]
         return "".join([*pieces, lines[-1].text])
 
-    def _is_compound(self, left: str, right: str) -> bool:
-        if not ((left + right).isalpha() and right.islower()):
-            return True
-        left = left.lower()
-        if left + right in self._words:
-            return False
-        return f"{left}-{right}" in self._words or (left in self._words and right in self._words)
-
     @cached_property
-    def _words(self) -> set[str]:
-        """Those that no line break cuts."""
-        uncut = re.sub(r"(?<!\w)\w++-[ \t]*+[\r\n][\s>]*+\w+", " ", self._text)
-        return set(_WORD.findall(uncut.lower()))
+    def _joiner(self) -> Joiner:
+        return Joiner([[line.lstrip("> \t") for line in self._text.splitlines()]])

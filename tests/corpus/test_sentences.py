@@ -133,6 +133,7 @@ def test_where_a_sentence_ends(sentences):
         ("If a<b and c>d, stop.", ["If a<b and c>d, stop."]),
         ("> " * 30 + "Deep.\n\nAfter.", ["> " * 30 + "Deep.", "After."]),
         ("Cars in car-free towns are car-\nfree.", ["Cars in car-free towns are car-free."]),
+        ("It is a well-\nknown improve-\nment.", ["It is a well-known improvement."]),
         ("Both the pre-\nand the post-\n1990 rules.", ["Both the pre- and the post-1990 rules."]),
     ],
 )
