@@ -3,9 +3,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PROFILE ?= reduced
 NEEDS_DATA = @test -n "$(DATA)" || { echo "Give DATA=folder, as written by: $(BIN)/qam data fetch -o folder"; exit 1; }
-WITH_DATA := QAM_DATA="$(DATA)"
+PYTEST := QAM_DATA="$(DATA)" OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+READERS := charset-normalizer|clevercsv|cssselect2|lxml|mammoth|markdown-it-py|openpyxl|pypdfium2|python-calamine|tinycss2|trafilatura|xlrd
 
-.PHONY: reference demo setup test test-slow lint bench experiments tables
+.PHONY: reference demo setup test test-slow test-oldest lint bench experiments tables
 
 demo: .venv/installed
 	$(BIN)/qam demo $(if $(DATA),--data "$(DATA)")
@@ -13,10 +14,15 @@ demo: .venv/installed
 setup: .venv/installed
 
 test: .venv/dev-installed
-	$(WITH_DATA) $(BIN)/pytest -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: .venv/dev-installed
-	$(WITH_DATA) $(BIN)/pytest -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
+
+test-oldest: .venv/dev-installed
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target build/oldest \
+		$$(sed -nE 's/^ *"($(READERS))>=([0-9.]+)",/\1==\2/p' pyproject.toml)
+	PYTHONPATH=build/oldest $(PYTEST) -m "not slow" tests/files tests/corpus/test_import*.py $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -16,6 +16,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """These fixtures start a server or a browser, or download a tokenizer."""
+    for item in items:
+        if {"studio", "browser", "tiny_t5", "tiny_encoder"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch):
     """No test may reach the developer's own Label Studio, nor inherit another test's logging."""

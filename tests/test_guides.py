@@ -13,6 +13,7 @@ import pytest
 import qam
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.server import local_access
+from qam.cli.reference import reference
 from qam.workflows.demo.from_texts import reference_readings
 from qam.workflows.demo.scripted import answer_open_pages
 from tests.helpers import ROOT, SAMPLE, write_csv
@@ -69,7 +70,7 @@ def test_the_commands_run(tmp_path, page, request):
 
 @pytest.mark.parametrize(
     "page",
-    [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "models/pretrained/extractor/README.md"],
+    [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", ROOT / "models/pretrained/extractor/README.md"],
     ids=lambda page: page.name,
 )
 def test_links_lead_somewhere(page):
@@ -79,3 +80,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_of_commands_is_that_of_the_code():
+    assert (ROOT / "docs" / "commands.md").read_text() == reference(), "run: make reference"

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ def parse_given_stance(value: object, where: str) -> Stance | None:
 def parse_type(value: object, scheme: Scheme, where: str) -> str | None:
     if not isinstance(value, str | None):
         raise QamError(f"{where}: the type is {value!r}. Write a label's name in quotes, or null.")
-    name = (value or "").strip()
+    name = unicodedata.normalize("NFC", value or "").strip()
     return scheme.find(name) or name or None
 
 

@@ -11,7 +11,7 @@ from qam.paper.owners import PUBLISHED, is_shipped, protocol_of
 from qam.paper.records import CORPUS_FILE, RECORD_FILE, SEARCH_PREFIX, Profile, Record, only_types
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
 from qam.reports.base.provenance import ShortNames
-from qam.reports.base.wording import percent_interval
+from qam.reports.base.wording import p_text, percent_interval
 from qam.reports.errors.text import view_name
 from qam.resources import resource
 
@@ -70,7 +70,7 @@ def _published_cell(figure: float | list[float]) -> str:
 def _verdict(difference: Mapping[str, Any]) -> str:
     if difference["p_value"] is None:
         return f"{100 * difference['difference']:+.1f}, cannot tell"
-    chance = "within noise" if difference["within_noise"] else f"p = {difference['p_value']:.3f}"
+    chance = "within noise" if difference["within_noise"] else p_text(difference["p_value"])
     return f"{100 * difference['difference']:+.1f}, {chance}"
 
 

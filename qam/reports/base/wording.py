@@ -58,10 +58,14 @@ def percent_interval(figure: Mapping[str, Any]) -> str:
     return "{:.1f} to {:.1f}".format(*(100 * bound for bound in bounds)) if bounds else _withheld(figure)
 
 
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
 def stated_percent(figure: Mapping[str, Any]) -> str:
     if not figure.get("f1_interval", figure.get("interval")):
         return _withheld(figure)
-    p_value = f"; p = {figure['p_value']:.3f}" if "p_value" in figure else ""
+    p_value = f"; {p_text(figure['p_value'])}" if "p_value" in figure else ""
     return f"95% interval {percent_interval(figure)}{p_value}"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from qam.reports.base.wording import f1_with_interval, percent_interval
+from qam.reports.base.wording import f1_with_interval, p_text, percent_interval
 from qam.reports.terminal.tables import Report, table
 
 UNITS = ("window", "article", "document")
@@ -34,7 +34,7 @@ def difference_cells(figures: Report) -> list[str]:
     return [
         *(f"{100 * figures[key]:.2f}" for key in ("f1_a", "f1_b", "difference")),
         percent_interval(figures),
-        "-" if figures["p_value"] is None else f"{figures['p_value']:.3f}",
+        "-" if figures["p_value"] is None else p_text(figures["p_value"]).removeprefix("p").lstrip(" ="),
         verdict(figures),
     ]
 
