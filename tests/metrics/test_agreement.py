@@ -118,7 +118,7 @@ def test_the_confusion_matrix_counts_agreement_and_disagreement_alike():
     assert counts.sum(1).tolist() == [3 * figure["ratings"] for figure in report["labels"].values()]
 
 
-def test_the_bootstrap_matches_theory_and_widens_over_articles():
+def test_intervals_widen_where_an_articles_items_err_together():
     rows = sorted(noisy_rows(600, 2), key=lambda row: row[0] == row[1])
     by_item = measure(rows)
     assert by_item["cohen_kappa"]["interval"] == approx(by_item["pairs"][0]["interval"], abs=0.01)
