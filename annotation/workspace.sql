@@ -5,7 +5,9 @@ CREATE TABLE schemes (
     content TEXT NOT NULL,
     at TEXT DEFAULT CURRENT_TIMESTAMP,
     -- A JSON object: the guidelines on claims and on evidence, where the campaign asks for those.
-    guidelines TEXT NOT NULL DEFAULT '{}'
+    guidelines TEXT NOT NULL DEFAULT '{}',
+    -- A JSON object: each label that was ever renamed or merged, with its name now. Answers keep the name that they had.
+    former TEXT NOT NULL DEFAULT '{}'
 );
 -- A copy of each corpus that was added, so that finalizing needs no other file.
 -- Here and in items, format_version is the workspace's when the row was added.
@@ -13,7 +15,10 @@ CREATE TABLE corpora (
     seq INTEGER PRIMARY KEY,
     content TEXT NOT NULL,
     at TEXT DEFAULT CURRENT_TIMESTAMP,
-    format_version INTEGER NOT NULL DEFAULT 1
+    format_version INTEGER NOT NULL DEFAULT 1,
+    -- A JSON object: the questions that it calls for, each with the annotated documents that lack its answer.
+    -- NULL in rows from formats 1 to 3.
+    asks TEXT
 );
 -- A row is a page, and kind is its question. A page of several sentences has an item for each, derived from its content.
 CREATE TABLE items (
@@ -30,7 +35,9 @@ CREATE TABLE people (
     name TEXT NOT NULL,
     role TEXT NOT NULL,
     active INTEGER NOT NULL,
-    at TEXT DEFAULT CURRENT_TIMESTAMP
+    at TEXT DEFAULT CURRENT_TIMESTAMP,
+    -- 1 if their work was given to others to do again.
+    redone INTEGER NOT NULL DEFAULT 0
 );
 -- Here, item is the id of a page.
 CREATE TABLE assignments (
@@ -70,7 +77,9 @@ CREATE TABLE answers (
     -- How long the person spent on the whole page, where Label Studio says.
     seconds REAL NOT NULL DEFAULT 0,
     -- What was typed as a label and does not count yet, as on a page that is not finished.
-    draft TEXT NOT NULL DEFAULT ''
+    draft TEXT NOT NULL DEFAULT '',
+    -- The number of the Label Studio account that gave it. NULL in rows from sheets, and from formats 1 to 3.
+    account INTEGER
 );
 CREATE TABLE projects (
     seq INTEGER PRIMARY KEY,

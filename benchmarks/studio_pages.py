@@ -56,7 +56,10 @@ def _one_question(server: Server, workspace: Path, bare_projects: dict[str, int]
     with open_campaign(workspace) as campaign:
         forms = {name: form_of(campaign, name) for name in ANNOTATORS}
         configs = {name: form.label_config("bare") for name, form in forms.items()}
-        batches = {name: [{"data": data} for data in form.open_tasks([]).values()] for name, form in forms.items()}
+        batches = {
+            name: [{"data": data} for data in form.open_tasks(campaign.work_of(name), []).values()]
+            for name, form in forms.items()
+        }
 
     def bare_import() -> None:
         for name, batch in batches.items():

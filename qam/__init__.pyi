@@ -4,8 +4,8 @@ from .annotation.exchange import pull as pull, push as push
 from .annotation.finishing import finalize as finalize
 from .annotation.planning import grow_campaign as grow_campaign, init_campaign as init_campaign
 from .annotation.status import campaign_status as campaign_status, item_history as item_history
-from .annotation.studio.server import serve as serve
-from .annotation.team import reassign as reassign
+from .annotation.studio.links import links as links
+from .annotation.team import reassign as reassign, redo as redo
 from .corpus.document_files import write_documents as write_documents
 from .corpus.iam.build import build_from_iam as build_from_iam
 from .corpus.iam.fetch import fetch_data as fetch_data
@@ -43,5 +43,6 @@ from .workflows.agreement.ratings import read_ratings as read_ratings
 from .workflows.audit import audit as audit
 from .workflows.demo.command import run_demo as run_demo
 from .workflows.scoring import compare as compare, evaluate as evaluate
+from .workflows.serving import serve as serve
 from .workflows.study.command import extract_documents as extract_documents
 from .workflows.tsne import plot_tsne as plot_tsne

@@ -56,6 +56,8 @@ class Scheme:
     name: str
     labels: tuple[Label, ...]
     guidelines: str = ""
+    # In a campaign: each label that was renamed or merged, with its name now.
+    former: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -63,7 +65,7 @@ class Scheme:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:
-        return {fold(name): name for name in self.names}
+        return {fold(old): new for old, new in self.former} | {fold(name): name for name in self.names}
 
     def find(self, typed: str) -> str | None:
         """The scheme's spelling of a label, or None if it has no such label."""

@@ -4,13 +4,17 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import qam
-from tests.helpers import PEOPLE, SAMPLE
+from qam.annotation.studio.process import running, wait_until_up
+from qam.annotation.studio.server import server_settings, start_command
+from qam.annotation.studio.server_folder import write_access
+from tests.helpers import PEOPLE, SAMPLE, unused_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -105,21 +109,37 @@ def studio(tmp_path_factory):
         yield server
 
 
-@pytest.fixture
+def _copy_database(source, target):
+    shutil.copy(source / ".env", target)
+    name = "label_studio.sqlite3"
+    with closing(sqlite3.connect(source / name)) as original, closing(sqlite3.connect(target / name)) as copy:
+        original.backup(copy)
+
+
+@pytest.fixture(scope="session")
+def plain_studio(studio, tmp_path_factory):
+    """A Label Studio as users run it themselves: without the gate, and with open sign-up."""
+    folder, port = tmp_path_factory.mktemp("plain-studio"), unused_port()
+    _copy_database(studio.access_file.parent, folder)
+    access, log_file = replace(studio.access, url=f"http://127.0.0.1:{port}"), folder / "server.log"
+    write_access(folder, access)
+    with running(start_command(port), server_settings(folder, access), log_file) as process:
+        wait_until_up(process, access.url, log_file)
+        yield replace(studio, access=access, access_file=folder / "access.json", log_file=log_file, process=process)
+
+
+@pytest.fixture(scope="session")
 def own_server(studio):
     """Give a workspace a copy of the shared server's database, which saves a first start's minute of migrations.
 
     The copy lies where earlier releases kept it, and the next `serve` moves it.
     """
 
-    def prepare(workspace):
-        source, target = studio.access_file.parent, workspace / "label-studio"
+    def prepare(workspace, server=studio):
+        target = workspace / "label-studio"
         target.mkdir(parents=True)
-        (target / "access.json").write_text(json.dumps({"format_version": 1, **vars(studio.access)}))
-        shutil.copy(source / ".env", target)
-        name = "label_studio.sqlite3"
-        with closing(sqlite3.connect(source / name)) as original, closing(sqlite3.connect(target / name)) as copy:
-            original.backup(copy)
+        (target / "access.json").write_text(json.dumps({"format_version": 1, **vars(server.access)}))
+        _copy_database(server.access_file.parent, target)
 
     return prepare
 

@@ -5,22 +5,28 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property
 from operator import attrgetter
 
+from qam.annotation.checks import CHECK, Checks
 from qam.annotation.corpora import StoredCorpus, stored_corpus
-from qam.annotation.history import SAID, Answer, Entry, History, State, Step
+from qam.annotation.history import BLANK, SAID, Answer, Entry, History, State, Step, renamed_shown
+from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
-from qam.annotation.questions import NO, Question, questions_of
+from qam.annotation.pairing import Team
+from qam.annotation.questions import CLAIMS, EVIDENCE, NO, Question, questions_of
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, open_workspace
+from qam.corpus.document_files import parse_document
 from qam.corpus.schemes import parse_scheme
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike
 from qam.labels import fold
-from qam.metrics.agreement.ratings import MAIN, PILOT
+from qam.metrics.agreement.ratings import MAIN
 from qam.schema import Document, Key
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"
+_SAID = attrgetter(*SAID)
 _CONTENT = attrgetter("label", "problem", "note", "draft")
 
 
@@ -38,28 +44,43 @@ class Campaign:
             self.referred: set[str] = {item for item, _ in referrals}
             self.referred_by_audit: set[str] = {item for item, by_audit in referrals if by_audit}
             self._read_pages()
+            self._read_checks()
             self._read_answers()
             self.projects = {p: (url, n) for p, url, n in workspace.rows("projects", "person", "url", "project_id")}
         self._open_pages_after(self.histories)
 
     def _read_scheme(self) -> None:
-        self.scheme_version, scheme, guidelines = self.workspace.rows("schemes", "version", "content", "guidelines")[-1]
-        self.scheme = parse_scheme(json.loads(scheme), self.workspace.folder / DATABASE_FILE)
+        store = self.workspace
+        self.scheme_version, scheme, guidelines, former = store.rows(
+            "schemes", "version", "content", "guidelines", "former"
+        )[-1]
+        self.former: dict[str, str] = json.loads(former)
+        self.scheme = replace(
+            parse_scheme(json.loads(scheme), store.folder / DATABASE_FILE), former=tuple(self.former.items())
+        )
         self.guidelines: dict[str, str] = json.loads(guidelines)
-        # How far from a claim evidence is sought, if that is asked.
+        # How far from a claim evidence is sought, where pages have sentences as their rows.
         self.reach: int | None = self.settings.get("reach")
-        questions = questions_of(self.scheme, self.guidelines, self.reach, self.settings["seed"])
+        before_format_4 = [EVIDENCE_TYPE] if self.reach is None else [CLAIMS, EVIDENCE]
+        asks: dict[str, set[Key]] = defaultdict(set)
+        for (stored,) in store.rows("corpora", "asks"):
+            for name, keys in (json.loads(stored) if stored else dict.fromkeys(before_format_4, ())).items():
+                asks[name].update(map(tuple, keys))
+        questions = questions_of(self.scheme, self.guidelines, asks, self.reach or 0, self.settings["seed"])
         self.questions = {question.name: question for question in questions}
         self.first_question = questions[0]
         self.layers = [layer for question in questions for layer in (question.whether, question.which) if layer]
 
     def _read_people(self) -> None:
-        people = self.workspace.rows("people", "name", "role", "active")
-        self.roles: dict[str, str] = {name: role for name, role, _ in people}
-        self.active: list[str] = [name for name, on in {name: on for name, _, on in people}.items() if on]
-        self.adjudicator = next(name for name in self.active if self.roles[name] == ADJUDICATOR)
+        people = self.workspace.rows("people", "name", "role", "active", "redone")
+        self.roles: dict[str, str] = {name: role for name, role, _, _ in people}
+        self.active: list[str] = [name for name, on in {name: on for name, _, on, _ in people}.items() if on]
+        # Their answers count no more.
+        self.redone: set[str] = {name for name, _, _, redone in people if redone}
+        self.adjudicator = next((name for name in self.active if self.roles[name] == ADJUDICATOR), None)
         self.annotators = [name for name in self.active if self.roles[name] == ANNOTATOR]
-        self._adjudicators = frozenset(name for name, role in self.roles.items() if role == ADJUDICATOR)
+        self.team = Team(self.annotators, min(2, len(self.settings["annotators"])))
+        self._adjudicators = frozenset(name for name, role in self.roles.items() if role == ADJUDICATOR) - self.redone
 
     def _read_pages(self) -> None:
         # By page.
@@ -77,22 +98,44 @@ class Campaign:
             self._add_page(self.questions[question].stored_page(content), round_name)
 
     def _add_page(self, page: Page, round_name: str) -> None:
+        if round_name == CHECK:
+            self._assigned[page.id] = {
+                name: name in self.active for name, its in self.roles.items() if its == ANNOTATOR
+            }
         raters = tuple(person for person, on in self._assigned[page.id].items() if on)
         self.pages[page.id], self.rounds[page.id], self.raters[page.id] = page, round_name, raters
         self.histories.update(dict.fromkeys(page.items, self._blank_history(raters, self._adjudicators, False)))
         for item in self.referred.intersection(page.items):
             self.histories[item] = self._blank_history(raters, self._adjudicators, True)
 
+    def _read_checks(self) -> None:
+        known = (
+            parse_document(entry, self.scheme, str(self.workspace.folder)) for entry in self.settings.get("known", ())
+        )
+        self.known = {document.key: document for document in known}
+        pages = [page for page in self.pages.values() if self.rounds[page.id] == CHECK]
+        labels = {
+            item: self.questions[page.question].known_label(self.known[page.key], page, item)
+            for page in pages
+            for item in page.items
+        }
+        self.checks = Checks(pages, labels, self.histories)
+
+    def _renamed(self, answer: Answer) -> Answer:
+        label, draft = (self.former.get(name or "", name) for name in (answer.label, answer.draft))
+        return answer._replace(label=label, draft=draft or "", shown=renamed_shown(answer.shown, self.former))
+
     def _read_answers(self) -> None:
         self.last_row = self.workspace.last_row("answers")
         # Of each row, among the answers on its item.
         histories, positions = self.histories, array("I", [0]) * (self.last_row + 1)
+        renamed = cache(lambda said: _SAID(self._renamed(Answer(item="", **dict(zip(SAID, said, strict=True))))))
         for row in self.workspace.each_row("answers", "seq", "item", "weighed", *SAID):
             history = histories[row[1]]
             positions[row[0]] = len(history.steps)
             # Format 1 did not record what a ruling weighed.
             weighed = row[2] and tuple(positions[number] for number in json.loads(row[2]))
-            histories[row[1]] = history.then(row[3:], weighed)
+            histories[row[1]] = history.then(renamed(row[3:]) if self.former else row[3:], weighed)
 
     @cached_property
     def page_of(self) -> dict[str, Page]:
@@ -107,16 +150,17 @@ class Campaign:
         for row, batch, *fields in self.workspace.each_row("answers", "seq", "batch", *Answer._fields):
             if row <= self.last_row:
                 answer = Answer._make(map(known.setdefault, fields, fields))
-                entries[answer.item].append(Entry(row, answer, batch or row))
+                entries[answer.item].append(Entry(row, self._renamed(answer) if self.former else answer, batch or row))
         return entries
 
     @cached_property
     def corpus(self) -> StoredCorpus:
-        return stored_corpus(self.workspace, self.scheme)
+        return stored_corpus(self.workspace, self.scheme, only_types=not self.first_question.has_rows)
 
     @cached_property
     def documents(self) -> dict[Key, Document]:
-        return {document.key: document for split in self.corpus.splits.values() for document in split.documents}
+        """Those of the checks too."""
+        return {text.key: text for split in self.corpus.splits.values() for text in split.documents} | self.known
 
     def assign(self, dealt: Sequence[tuple[Page, Sequence[str]]], round_name: str) -> None:
         """Add pages, each with its annotators. A command that only reads keeps them in memory."""
@@ -143,28 +187,43 @@ class Campaign:
         opened, histories = {page.claim_item for page in self.pages.values()}, self.histories
         with_marks = {its for its in set(histories.values()) if its.by_answers[1] not in (None, NO)}
         marked = {item for item in items if histories[item] in with_marks} - opened
-        pages = (page for page in self.pages.values() if not marked.isdisjoint(page.items))
+        pages = (page for page in self.pages.values() if not marked.isdisjoint(page.items) and self.counts(page))
         settled = [(page, item) for page in pages for item in page.items if item in marked]
         for question in self.questions.values():
-            new: dict[str, list[Page]] = {PILOT: [], MAIN: []}
+            new: dict[str, list[Page]] = defaultdict(list)
             for page, item in settled:
                 if following := question.opened_by(page, item):
                     new[self.rounds[page.id]].append(following)
-            self.assign([(page, self.annotators) for page in new[PILOT]], PILOT)
-            if new[MAIN]:
-                pairs = question.next_pairs(self.annotators, self.dealt(question), len(new[MAIN]))
-                self.assign(list(zip(new[MAIN], pairs, strict=True)), MAIN)
+            main = new.pop(MAIN, [])
+            for pilot, its in new.items():
+                self.assign([(page, self.annotators) for page in its], pilot)
+            if main:
+                pairs = question.next_pairs(self.team, self.dealt(opened=True), len(main))
+                self.assign(list(zip(main, pairs, strict=True)), MAIN)
 
-    def dealt(self, question: Question) -> int:
-        """The number of its pages in the main round."""
-        return sum(page.question == question.name and self.rounds[page.id] == MAIN for page in self.pages.values())
+    def dealt(self, *, opened: bool) -> int:
+        """The number of pages in the main round that a settled claim has `opened`, or of the others."""
+        return sum(bool(page.claim_item) == opened and self.rounds[page.id] == MAIN for page in self.pages.values())
+
+    @property
+    def pilots(self) -> list[str]:
+        """The names of their rounds, in order."""
+        return [name for name in dict.fromkeys(self.rounds.values()) if name not in (MAIN, CHECK)]
+
+    def unasked(self) -> list[Page]:
+        """The pages that the corpus calls for and nobody has been given yet, in reading order."""
+        return [
+            page for its in self.questions.values() for page in its.unasked(self.corpus, self.counted_pages(its.name))
+        ]
 
     def counts(self, page: Page) -> bool:
         """While a claim is withdrawn or in dispute, the answers on its evidence are kept, and do not count.
 
-        A correction that only waits takes no page of evidence away from people.
+        A correction that only waits takes no page of evidence away from people. A check never counts.
         """
-        return page.claim_item is None or self.histories[page.claim_item].by_answers[1] not in (None, NO)
+        if page.claim_item is None:
+            return self.rounds[page.id] != CHECK
+        return self.histories[page.claim_item].by_answers[1] not in (None, NO)
 
     def counted_pages(self, question: str | None = None) -> list[Page]:
         return [page for page in self.pages.values() if question in (None, page.question) and self.counts(page)]
@@ -204,7 +263,11 @@ class Campaign:
 
     def notes(self, item: str) -> dict[str, str]:
         """By annotator, including one who left a note and whose work then moved on."""
-        return {name: note for name, note in self.histories[item].notes.items() if name not in self._adjudicators}
+        return {
+            name: note
+            for name, note in self.histories[item].notes.items()
+            if self.roles[name] == ANNOTATOR and name not in self.redone
+        }
 
     def their_notes(self, item: str) -> str:
         """As the adjudicator gets them. Sorted, so that their order does not tell who wrote which."""
@@ -221,11 +284,18 @@ class Campaign:
         is_theirs = person == self.adjudicator or person in self.raters[page.id]
         return [item for item in page.items if self.histories[item].asks(person)] if is_theirs else []
 
+    def work_of(self, person: str) -> list[Page]:
+        """In order, the pages that the person may be shown, answered or not."""
+        if self.roles[person] == ADJUDICATOR:
+            return self.counted_pages()
+        own = [page for page in self.pages.values() if person in self._assigned[page.id] and self.counts(page)]
+        return self.checks.mixed_into(own, person) if self.checks.pages else own
+
     def open_pages(self, person: str) -> list[Page]:
-        return [page for page in self.counted_pages() if self.asked_on(page, person)]
+        return [page for page in self.work_of(person) if self.asked_on(page, person)]
 
     def open_items(self, person: str) -> list[str]:
-        """What the person still has to answer, in reading order."""
+        """What the person still has to answer for the corpus, in reading order."""
         return [item for page in self.counted_pages() for item in self.asked_on(page, person)]
 
     def is_new(self, answer: Answer) -> bool:
@@ -240,10 +310,14 @@ class Campaign:
             standing = next(reversed(history.rulings), None) if is_ruling else history.answer(answer.person)
             if standing:  # An answer that was given elsewhere since is not this one's to take back.
                 return standing.answer.asked_in == answer.asked_in
-        for _, known, _ in reversed(history.steps):
+        for step, known, _ in reversed(history.steps):
             is_same_task = (known.person, known.shown) == (answer.person, answer.shown)
             if is_same_task and (known.source == answer.source or (known.withdraws and answer.label)):
-                return _CONTENT(known) != _CONTENT(answer)
+                # A ruling that came back may be left blank again, in its new task.
+                is_blank_again = (
+                    answer.problem == BLANK and self.entries[answer.item][step].answer.place != answer.place
+                )
+                return is_blank_again or _CONTENT(known) != _CONTENT(answer)
         return True
 
     def stands(self, answer: Answer) -> bool:
@@ -254,10 +328,10 @@ class Campaign:
 
     def store(self, answers: Sequence[Answer]) -> None:
         """Add one person's rows to the history, all or none."""
-        batch, entries, said = self.last_row + 1, self.entries, attrgetter(*SAID)
+        batch, entries = self.last_row + 1, self.entries
 
         def row_of(row: int, answer: Answer) -> dict[str, object]:
-            weighed = self.histories[answer.item].then(said(answer)).steps[-1].weighed
+            weighed = self.histories[answer.item].then(_SAID(answer)).steps[-1].weighed
             return {
                 **answer._asdict(),
                 "seq": row,
@@ -270,7 +344,7 @@ class Campaign:
         with self.workspace.transaction():
             self.workspace.append("answers", (row_of(*numbered) for numbered in enumerate(answers, batch)))
         for row, answer in enumerate(answers, batch):
-            self.histories[answer.item] = self.histories[answer.item].then(said(answer))
+            self.histories[answer.item] = self.histories[answer.item].then(_SAID(answer))
             entries[answer.item].append(Entry(row, answer, batch))
         self.last_row += len(answers)
         self._open_pages_after(answer.item for answer in answers)

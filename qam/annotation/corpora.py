@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
-from qam.annotation.items import Evidence, evidence_in, item_id
+from qam.annotation.items import Evidence, item_id, untyped_evidence
 from qam.annotation.workspace import Workspace
 from qam.corpus.splits import Corpus, Split, parse_split, pooled
 from qam.labels import Scheme
@@ -24,11 +25,19 @@ class StoredCorpus(NamedTuple):
         return self._replace(splits={name: split.rewritten(change) for name, split in self.splits.items()})
 
 
+def untyped(text: Document, keep: Callable[[str], object] = lambda kind: False) -> Document:
+    """Without its types, but for those to `keep`."""
+    if not text.argument:
+        return text
+    links = {link: kind if kind and keep(kind) else None for link, kind in text.argument.links.items()}
+    return replace(text, argument=replace(text.argument, links=links))
+
+
 def stored_form(corpus: Corpus) -> str:
     return json.dumps({name: split.to_json() for name, split in corpus.items() if split})
 
 
-def stored_corpus(store: Workspace, scheme: Scheme) -> StoredCorpus:
+def stored_corpus(store: Workspace, scheme: Scheme, *, only_types: bool) -> StoredCorpus:
     """Where two of the corpora that were added hold a document, the later one's stands."""
     splits: dict[str, Split] = {}
     early_items: dict[Evidence, str] = {}
@@ -36,11 +45,13 @@ def stored_corpus(store: Workspace, scheme: Scheme) -> StoredCorpus:
         added = {
             name: parse_split(entries, store.folder, scheme) for name, entries in json.loads(content).items() if entries
         }
+        if only_types and version < 4:  # Until then, such a campaign asked for every type anew.
+            added = {name: split.rewritten(untyped) for name, split in added.items()}
         texts = pooled(added.values()).texts
         replaced = {text.id if version == 1 else text.key for text in texts}
         if version == 1:
             early = {item for item, its_version in store.rows("items", "id", "format_version") if its_version == 1}
-            ids = {evidence: item_id(evidence.doc_id, evidence.sentence) for evidence in evidence_in(texts)}
+            ids = {evidence: item_id(evidence.doc_id, evidence.sentence) for evidence in untyped_evidence(texts)}
             early_items |= {evidence: item for evidence, item in ids.items() if item in early}
         for name, split in splits.items():
             splits[name] = split.where(lambda text: replaced.isdisjoint((text.id, text.key)))  # noqa: B023

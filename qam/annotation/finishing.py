@@ -5,6 +5,7 @@ from typing import Any
 
 from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.history import State
+from qam.annotation.questions import EVIDENCE
 from qam.corpus.splits import Corpus, write_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike
@@ -20,13 +21,15 @@ def outcome(campaign: Campaign) -> tuple[Corpus, dict[str, Any]]:
         unassigned += sum(len(page.items) for page in question.unasked(campaign.corpus, pages))
         corpus = question.write(corpus, pages, lambda item: campaign.histories[item].verdict[1])
     asked, still_open = (sum(text.argument is None for text in its.texts) for its in (campaign.corpus, corpus))
+    asked += len({key for question in campaign.questions.values() for key in question.given})
+    reach = {"reach": campaign.reach} if EVIDENCE in campaign.questions else {}
     return corpus.splits, {
         "made_by": "annotate finalize",
         "campaign": campaign.id,
         "items": states.total() + unassigned,
         **{state.value: states[state] for state in State},
         "unassigned": unassigned,
-        **({"reach": campaign.reach, "documents": asked, "open_documents": still_open} if asked else {}),
+        **({**reach, "documents": asked, "open_documents": still_open} if asked else {}),
         **campaign.settings.get("credit", {}),
     }
 

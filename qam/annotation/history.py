@@ -5,7 +5,7 @@ belongs to, or where and when an answer was given. Items with the same one share
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 COMMAND = "command"
 # The problems by which a person takes an answer back. Workspaces store these words.
 CLEARED, DELETED = "the label was cleared, so it is asked again", "the answer was deleted, so it is asked again"
+BLANK = "submitted without a label"
 # What a history keeps of an answer.
 SAID = ("person", "source", "label", "problem", "note", "shown", "draft")
 _SEPARATOR = " | "
@@ -45,6 +46,8 @@ class Answer(NamedTuple):
     seconds: float = 0
     # What was typed as its label and does not count yet, so that the next sheet can have it again.
     draft: str = ""
+    # The number of the Label Studio account that gave it.
+    account: int | None = None
 
     @property
     def withdraws(self) -> bool:
@@ -83,6 +86,14 @@ def split_shown(shown: str) -> tuple[str, str]:
     """The labels as one text, and the request's number, which is empty for the first."""
     found = _REQUEST.search(shown)
     return (shown[: found.start()], found[1]) if found else (shown, "")
+
+
+def renamed_shown(shown: str, former: Mapping[str, str]) -> str:
+    """The same request, with its labels under their present names."""
+    if not (shown and former):
+        return shown
+    labels, request = split_shown(shown)
+    return shown_text((former.get(label, label) for label in labels.split(_SEPARATOR)), int(request or 1))
 
 
 @dataclass(eq=False)

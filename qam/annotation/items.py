@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,8 +21,9 @@ class Evidence(NamedTuple):
     sentence: str
 
 
-def evidence_in(texts: Iterable[Document]) -> set[Evidence]:
-    return {Evidence(*text.key, text.plain[label.evidence]) for text in texts for label in text.labels}
+def untyped_evidence(texts: Iterable[Document]) -> set[Evidence]:
+    """That which lacks a type."""
+    return {Evidence(*text.key, text.plain[q.evidence]) for text in texts for q in text.labels if not q.type}
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,18 @@ def item_id(doc_id: str, evidence: str, *further: str) -> str:
     return "ev-" + hashlib.sha256(json.dumps([EVIDENCE_TYPE, doc_id, evidence, *further]).encode()).hexdigest()[:14]
 
 
-def items_of(texts: Iterable[Document], known: Mapping[Evidence, str]) -> list[Item]:
-    """Items in reading order, for the sentences that have no `known` id.
+def items_of(texts: Sequence[Document], known: Mapping[Evidence, str]) -> list[Item]:
+    """Items in reading order, for the sentences that lack a type and have no `known` id.
 
     Each lists every claim that its sentence serves, in whichever of the texts.
     """
     claims: dict[Evidence, dict[str, None]] = defaultdict(dict)
     places: dict[Evidence, list[tuple[Document, int]]] = defaultdict(list)
+    wanted = untyped_evidence(texts) - known.keys()
     for text in texts:
         for label in sorted(text.labels, key=lambda q: (q.evidence, q.claim)):
             key = Evidence(*text.key, text.plain[label.evidence])
-            if key not in known:
+            if key in wanted:
                 claims[key][text.plain[label.claim]] = None
                 places[key].append((text, label.evidence))
     items, taken = [], set(known.values())

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,10 +27,15 @@ class Page:
     length: int = 0
     # The sentence whose evidence it asks for.
     claim: int | None = None
+    # If it asks about only some of those sentences.
+    only: Sequence[int] = ()
+    # Whether its claim came with the document, so that the campaign cannot withdraw it.
+    is_given: bool = False
 
     def content(self) -> str:
         names = ("id", "doc_id", "topic", "start", "stop", "length", "claim")
-        return json.dumps({name: getattr(self, name) for name in names})
+        rare = {name: value for name in ("only", "is_given") if (value := getattr(self, name))}
+        return json.dumps({name: getattr(self, name) for name in names} | rare)
 
     @property
     def key(self) -> Key:
@@ -38,9 +43,9 @@ class Page:
         return self.doc_id, self.topic
 
     @property
-    def numbers(self) -> range:
+    def numbers(self) -> Sequence[int]:
         """The index of each item's sentence."""
-        return range(self.start, self.stop)
+        return self.only or range(self.start, self.stop)
 
     @cached_property
     def items(self) -> tuple[str, ...]:
@@ -54,7 +59,7 @@ class Page:
     @cached_property
     def claim_item(self) -> str | None:
         """The item that must be settled as a claim for this page to count."""
-        return None if self.claim is None else f"{stem(self.key)}-{self.claim}"
+        return None if self.claim is None or self.is_given else f"{stem(self.key)}-{self.claim}"
 
     def texts(self, item: str, documents: Mapping[Key, Document]) -> tuple[str, list[str]]:
         """The sentence that an item asks about, and the claims for which it would be evidence."""

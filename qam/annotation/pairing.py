@@ -3,27 +3,31 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from itertools import combinations
+from typing import NamedTuple
 
 from qam.annotation.pages import Page
 
+Pair = tuple[str, ...]
 
-def rotating_pairs(annotators: Sequence[str], generator: random.Random) -> Iterator[tuple[str, str]]:
-    """Without end, the least loaded two; among those, the two who have worked together least."""
-    pairs = list(combinations(annotators, 2))
+
+class Team(NamedTuple):
+    annotators: Sequence[str]
+    # How many of them get each page.
+    readers: int
+
+
+def rotating_pairs(team: Team, generator: random.Random) -> Iterator[Pair]:
+    """Without end, the least loaded readers; among those, the ones who have worked together least."""
+    pairs = list(combinations(sorted(team.annotators), team.readers))
     generator.shuffle(pairs)
     loads: Counter[str] = Counter()
-    met: Counter[tuple[str, str]] = Counter()
+    met: Counter[Pair] = Counter()
     while True:
-        pair = min(pairs, key=lambda p: (loads[p[0]] + loads[p[1]], met[p]))
+        pair = min(pairs, key=lambda p: (sum(map(loads.__getitem__, p)), met[p]))
         loads.update(pair)
         met[pair] += 1
         yield pair
-
-
-def next_pairs(annotators: Sequence[str], seed: str, dealt: int, count: int) -> list[tuple[str, str]]:
-    """The rotation goes on after the `dealt` pages before, so loads stay even however few are dealt at a time."""
-    return list(islice(rotating_pairs(sorted(annotators), random.Random(seed)), dealt, dealt + count))
 
 
 def by_document(pages: Sequence[Page], generator: random.Random) -> list[Page]:

@@ -1,12 +1,13 @@
 """How a campaign went, in counts and without names: what a methods section has to say."""
 
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from qam.annotation.campaign import Campaign
 from qam.annotation.history import State
 from qam.annotation.pages import Page
-from qam.metrics.agreement.ratings import MAIN, PILOT
+from qam.metrics.agreement.ratings import MAIN
 
 
 @dataclass
@@ -18,6 +19,9 @@ class Asked:
     longest_page: int = 0
     # For each number of annotators, the pages that were given to so many.
     readers: Counter[int] = field(default_factory=Counter)
+    annotators: set[str] = field(default_factory=set)
+    # Pages on claims that came with the documents.
+    given_pages: int = 0
     items: int = 0
     waiting: int = 0
     # Items on which the annotators differed at first, and those of them that are now ruled on, or open.
@@ -43,12 +47,22 @@ class Procedure:
     adjudicators: dict[str, int]
     suspended_claims: Counter[str]
     scheme_revisions: int
+    # Each label into which others were merged, with all the names that it stands for.
+    merged: dict[str, list[str]]
+    # By role, those whose answers were set aside.
+    redone: Counter[str]
+    # The most pages with known answers on which anyone qualified, and that were mixed into anyone's work.
+    qualifying_pages: int
+    mixed_pages: int
+    # Whether each page has one annotator.
+    is_single: bool
 
 
 def _add_item(asked: Asked, campaign: Campaign, item: str) -> None:
     history = campaign.histories[item]
     (state, final), labels = history.verdict, set(history.independent_labels.values())
     is_ruled = state == State.ADJUDICATED
+    asked.annotators.update(history.labels)
     asked.waiting += state == State.WAITING
     if len(labels) > 1:
         asked.differed += 1
@@ -65,6 +79,7 @@ def _add_item(asked: Asked, campaign: Campaign, item: str) -> None:
 def _add_page(asked: Asked, campaign: Campaign, page: Page) -> None:
     asked.documents.add(page.key)
     asked.pages += 1
+    asked.given_pages += page.is_given
     asked.longest_page = max(asked.longest_page, len(page.items))
     asked.readers[len(campaign.raters[page.id])] += 1
     asked.items += len(page.items)
@@ -72,9 +87,29 @@ def _add_page(asked: Asked, campaign: Campaign, page: Page) -> None:
         _add_item(asked, campaign, item)
 
 
+def _merged(campaign: Campaign) -> dict[str, list[str]]:
+    """Labels are merged if one version of the scheme had them side by side."""
+    merged: dict[str, list[str]] = {}
+    for (content,) in campaign.workspace.rows("schemes", "content"):
+        names: dict[str, list[str]] = defaultdict(list)
+        for label in json.loads(content)["labels"]:
+            names[campaign.former.get(label["name"], label["name"])].append(label["name"])
+        merged |= {now: its for now, its in names.items() if len(its) > max(1, len(merged.get(now, ())))}
+    return merged
+
+
+def _checks(campaign: Campaign) -> tuple[int, int]:
+    qualifying = mixed = 0
+    for person in campaign.roles:
+        answered, first = campaign.checks.answered(person), campaign.checks.qualifying(person)
+        qualifying = max(qualifying, sum(page in first for page in answered))
+        mixed = max(mixed, sum(page not in first for page in answered))
+    return qualifying, mixed
+
+
 def procedure_of(campaign: Campaign) -> Procedure:
-    asked = {name: {question: Asked() for question in campaign.questions} for name in (PILOT, MAIN)}
-    ruling: dict[str, set[str]] = {PILOT: set(), MAIN: set()}
+    asked = {name: {question: Asked() for question in campaign.questions} for name in (*campaign.pilots, MAIN)}
+    ruling: dict[str, set[str]] = {name: set() for name in asked}
     suspended: Counter[str] = Counter()
     for page in campaign.pages.values():
         round_name = campaign.rounds[page.id]
@@ -84,5 +119,14 @@ def procedure_of(campaign: Campaign) -> Procedure:
         _add_page(asked[round_name][page.question], campaign, page)
         ruled = (item for item in page.items if campaign.verdict(item)[0] == State.ADJUDICATED)
         ruling[round_name] |= {campaign.histories[item].rulings[-1].answer.person for item in ruled}
-    revisions = len(campaign.workspace.rows("schemes", "version")) - 1
-    return Procedure(asked, campaign.reach, {name: len(its) for name, its in ruling.items()}, suspended, revisions)
+    return Procedure(
+        asked,
+        campaign.reach,
+        {name: len(its) for name, its in ruling.items()},
+        suspended,
+        len(campaign.workspace.rows("schemes", "version")) - 1,
+        _merged(campaign),
+        Counter(campaign.roles[name] for name in campaign.redone & campaign.workspace.last_answers().keys()),
+        *_checks(campaign),
+        is_single=campaign.team.readers == 1,
+    )

@@ -5,21 +5,21 @@ import math
 import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, islice, pairwise
 from typing import ClassVar
 
-from qam.annotation.corpora import StoredCorpus
-from qam.annotation.items import EVIDENCE_TYPE, Evidence, Item, evidence_in, items_of
+from qam.annotation.corpora import StoredCorpus, untyped
+from qam.annotation.items import EVIDENCE_TYPE, Evidence, Item, items_of, untyped_evidence
 from qam.annotation.pages import PAGE_SIZE, ItemPage, Page, stem
-from qam.annotation.pairing import by_document, next_pairs, rotating_pairs
+from qam.annotation.pairing import Pair, Team, by_document, rotating_pairs
 from qam.errors import QamError
 from qam.labels import UNMARKED, Label, Layer, Scheme
 from qam.schema import Argument, Document, Key, Stance
 
-CLAIMS, EVIDENCE = "claims", "evidence"
+CLAIMS, STANCES, EVIDENCE, TYPES = "claims", "stances", "evidence", "types"
 NO = UNMARKED
 
 _STANCES = (
@@ -29,15 +29,18 @@ _STANCES = (
 
 # An item's final label, if it has one.
 LabelOf = Callable[[str], str | None]
-Pair = tuple[str, str]
+# By the name of each question that is asked: the annotated documents that lack its answer.
+Asks = Mapping[str, Collection[Key]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question(ABC):
     # The labels that people mark rows with, and the guidelines.
     marks: Scheme
     # Of the campaign, for dealing pages to pairs.
     seed: int
+    # The annotated documents that it is asked about.
+    given: Collection[Key]
 
     # As `items.kind` in the workspace has it.
     name: ClassVar[str]
@@ -45,38 +48,64 @@ class Question(ABC):
     # An answer may tell whether something is there, and tells of which kind it is.
     whether: ClassVar[Layer | None] = None
     which: ClassVar[Layer]
-    # What an unmarked row of a finished page means. None where each item is a page of its own, and needs a label.
+    # What an unmarked row of a finished page means. None where each item needs a label.
     unmarked: ClassVar[str | None] = NO
+    # Otherwise each item is a page of its own.
+    has_rows: ClassVar[bool] = True
 
     @cached_property
     def scheme(self) -> Scheme:
         """Every label that an answer may have."""
         unmarked = (Label(self.unmarked, "Any other sentence."),) if self.unmarked else ()
-        return Scheme(self.marks.name, (*self.marks.labels, *unmarked), self.marks.guidelines)
+        return replace(self.marks, labels=(*self.marks.labels, *unmarked))
 
     def stored_page(self, content: str) -> Page:
         return Page(question=self.name, **json.loads(content))
 
+    @abstractmethod
+    def pages_of(self, text: Document) -> Iterable[Page]:
+        """Those that ask it of a document."""
+
+    def is_lacking(self, text: Document) -> bool:
+        return text.key in self.given
+
     def unasked(self, corpus: StoredCorpus, pages: Sequence[Page]) -> list[Page]:
         """The pages that the corpus calls for beside the question's `pages`, in reading order."""
-        return []
+        asked = {page.id for page in pages}
+        return [
+            page
+            for text in filter(self.is_lacking, corpus.texts)
+            for page in self.pages_of(text)
+            if page.id not in asked
+        ]
+
+    def without_answer(self, text: Document) -> Document | None:
+        """An annotated document as it is asked in a check. None if it does not know the whole answer."""
+        return text
+
+    def known_label(self, text: Document, page: Page, item: str) -> str:
+        """What an annotated document says on an item."""
+        argument, number = text.argument or Argument(), page.number_of(item)
+        label = argument.claims.get(number) if page.claim is None else argument.links.get((page.claim, number))
+        return str(label or NO)
 
     def opened_by(self, page: Page, item: str) -> Page | None:
         """The page that is called for once an item of an earlier question is settled with a mark."""
         return None
 
     def deal(
-        self, pages: Sequence[Page], wanted: int, annotators: Sequence[str], dealt: int, generator: random.Random
+        self, pages: Sequence[Page], wanted: int, team: Team, dealt: int, generator: random.Random
     ) -> dict[str, Pair]:
         """A pair for each of some random pages, which hold `wanted` items or just more. So many were `dealt` before."""
         shuffled = by_document(pages, generator)
         before = accumulate((len(page.items) for page in shuffled), initial=0)
         chosen = [page.id for page, taken in zip(shuffled, before, strict=False) if taken < wanted]
         # Sorted, so that each pair gets a run of pages, and so reads most of its documents whole.
-        return dict(zip(chosen, sorted(self.next_pairs(annotators, dealt, len(chosen))), strict=True))
+        return dict(zip(chosen, sorted(self.next_pairs(team, dealt, len(chosen))), strict=True))
 
-    def next_pairs(self, annotators: Sequence[str], dealt: int, count: int) -> list[Pair]:
-        return next_pairs(annotators, f"{self.name} {self.seed}", dealt, count)
+    def next_pairs(self, team: Team, dealt: int, count: int) -> list[Pair]:
+        """The rotation goes on after the `dealt` pages before, so loads stay even however few are dealt at a time."""
+        return list(islice(rotating_pairs(team, random.Random(f"{self.name} {self.seed}")), dealt, dealt + count))
 
     def needed(self, corpus: StoredCorpus, pages: Sequence[Page]) -> Iterator[str]:
         """The items that must be settled before the corpus is finished."""
@@ -105,23 +134,36 @@ def _marks(pages: Sequence[Page], label_of: LabelOf) -> dict[Key, list[tuple[Pag
     return marks
 
 
+def _stretches(text: Document) -> Iterator[tuple[int, int, int]]:
+    """The number, start and stop of as few pages as hold the document, all of nearly one size."""
+    length = len(text.sentences)
+    count = math.ceil(length / PAGE_SIZE)
+    edges = [length * n // count for n in range(count)] + [length]
+    return ((n, *edge) for n, edge in enumerate(pairwise(edges), 1))
+
+
+def _has_stances(text: Document) -> bool:
+    return bool(text.argument and all(text.argument.claims.values()))
+
+
+def _has_types(text: Document) -> bool:
+    return all(label.type for label in text.labels)
+
+
 class ClaimQuestion(Question):
     name = CLAIMS
     prompt = "Mark each claim as for or against the topic."
     whether, which = Layer.CLAIM, Layer.STANCE
 
-    def _pages_of(self, document: Document) -> Iterator[Page]:
-        """As few as hold the document, and of nearly one size."""
-        length = len(document.sentences)
-        count = math.ceil(length / PAGE_SIZE)
-        edges = [length * n // count for n in range(count)] + [length]
-        for n, (start, stop) in enumerate(pairwise(edges), 1):
-            yield Page(f"{stem(document.key)}-p{n}", self.name, *document.key, start, stop, length)
+    def is_lacking(self, text: Document) -> bool:
+        return text.argument is None
 
-    def unasked(self, corpus: StoredCorpus, pages: Sequence[Page]) -> list[Page]:
-        asked = {page.id for page in pages}
-        unannotated = (text for text in corpus.texts if text.argument is None)
-        return [page for text in unannotated for page in self._pages_of(text) if page.id not in asked]
+    def pages_of(self, text: Document) -> Iterator[Page]:
+        for n, start, stop in _stretches(text):
+            yield Page(f"{stem(text.key)}-p{n}", self.name, *text.key, start, stop, len(text.sentences))
+
+    def without_answer(self, text: Document) -> Document | None:
+        return text if _has_stances(text) else None
 
     def write(self, corpus: StoredCorpus, pages: Sequence[Page], label_of: LabelOf) -> StoredCorpus:
         """A document stays unannotated while any sentence is open, since a gap would read as "nothing here"."""
@@ -135,7 +177,37 @@ class ClaimQuestion(Question):
         return corpus.rewritten(with_claims)
 
 
-@dataclass(frozen=True)
+class StanceQuestion(Question):
+    """For claims that came without one."""
+
+    name = STANCES
+    prompt = "Say of each claim whether it is for or against the topic."
+    which = Layer.STANCE
+    unmarked = None
+
+    def pages_of(self, text: Document) -> Iterator[Page]:
+        claims = (text.argument or Argument()).claims
+        for n, start, stop in _stretches(text):
+            if only := [number for number in range(start, stop) if number in claims and not claims[number]]:
+                yield Page(f"{stem(text.key)}-s{n}", self.name, *text.key, start, stop, len(text.sentences), None, only)
+
+    def without_answer(self, text: Document) -> Document | None:
+        claims = dict.fromkeys((text.argument or Argument()).claims)
+        return replace(text, argument=Argument(claims)) if _has_stances(text) else None
+
+    def write(self, corpus: StoredCorpus, pages: Sequence[Page], label_of: LabelOf) -> StoredCorpus:
+        marks = _marks(pages, label_of)
+
+        def with_stances(text: Document) -> Document:
+            stances = {number: Stance(label) for _, number, label in marks[text.key] if label}
+            return replace(
+                text, argument=text.argument and replace(text.argument, claims={**text.argument.claims, **stances})
+            )
+
+        return corpus.rewritten(with_stances)
+
+
+@dataclass(frozen=True, eq=False)
 class EvidenceQuestion(Question):
     # How far from a claim its evidence is sought.
     reach: int
@@ -144,23 +216,63 @@ class EvidenceQuestion(Question):
     prompt = "Mark each sentence that is evidence for the claim, with its type."
     whether, which = Layer.LINK, Layer.TYPE
 
+    def _page(self, key: Key, length: int, claim: int, *, is_given: bool) -> Page:
+        start, stop = max(0, claim - self.reach), min(length, claim + self.reach + 1)
+        return Page(f"{stem(key, 'ev')}-c{claim}", self.name, *key, start, stop, length, claim, is_given=is_given)
+
+    def pages_of(self, text: Document) -> Iterator[Page]:
+        for claim in sorted((text.argument or Argument()).claims):
+            yield self._page(text.key, len(text.sentences), claim, is_given=True)
+
     def opened_by(self, page: Page, item: str) -> Page | None:
-        if page.claim is not None:
-            return None
-        claim = page.number_of(item)
-        start, stop = max(0, claim - self.reach), min(page.length, claim + self.reach + 1)
-        return Page(f"{stem(page.key, 'ev')}-c{claim}", self.name, *page.key, start, stop, page.length, claim)
+        return (
+            self._page(page.key, page.length, page.number_of(item), is_given=False) if page.question == CLAIMS else None
+        )
+
+    def without_answer(self, text: Document) -> Document | None:
+        return text if text.labels and _has_types(text) else None
+
+    def write(self, corpus: StoredCorpus, pages: Sequence[Page], label_of: LabelOf) -> StoredCorpus:
+        marks, unread = _marks(pages, label_of), {page.key for page in self.unasked(corpus, pages)}
+
+        def with_links(text: Document) -> Document:
+            links = {(page.claim or 0, number): label for page, number, label in marks[text.key]}
+            if text.key in unread or not all(links.values()):
+                return replace(text, argument=None)
+            return replace(text, argument=replace(text.argument, links=links)) if text.argument and links else text
+
+        return corpus.rewritten(with_links)
+
+
+class LinkTypeQuestion(Question):
+    """For links that came without a type, where the campaign's other questions have pages of sentences."""
+
+    name = TYPES
+    prompt = "Give each piece of evidence for the claim its type."
+    which = Layer.TYPE
+    unmarked = None
+
+    def pages_of(self, text: Document) -> Iterator[Page]:
+        lacking = {q[:2] for q in text.labels if not q.type}
+        for claim in sorted({claim for claim, _ in lacking}):
+            for n, start, stop in _stretches(text):
+                if only := [number for number in range(start, stop) if (claim, number) in lacking]:
+                    name = f"{stem(text.key, 'ty')}-c{claim}-p{n}"
+                    yield Page(name, self.name, *text.key, start, stop, len(text.sentences), claim, only, is_given=True)
+
+    def without_answer(self, text: Document) -> Document | None:
+        return untyped(text) if _has_types(text) else None
 
     def write(self, corpus: StoredCorpus, pages: Sequence[Page], label_of: LabelOf) -> StoredCorpus:
         marks = _marks(pages, label_of)
 
-        def with_links(text: Document) -> Document:
-            links = {(page.claim or 0, number): label for page, number, label in marks[text.key]}
-            if not text.argument or not links:
-                return text
-            return replace(text, argument=replace(text.argument, links=links) if all(links.values()) else None)
+        def with_types(text: Document) -> Document:
+            types = {(page.claim or 0, number): label for page, number, label in marks[text.key]}
+            return replace(
+                text, argument=text.argument and replace(text.argument, links={**text.argument.links, **types})
+            )
 
-        return corpus.rewritten(with_links)
+        return corpus.rewritten(with_types)
 
 
 class TypeQuestion(Question):
@@ -170,6 +282,7 @@ class TypeQuestion(Question):
     prompt = "What type of evidence is the marked sentence?"
     which = Layer.TYPE
     unmarked = None
+    has_rows = False
 
     def _page(self, item: Item) -> Page:
         return ItemPage(item.id, self.name, item.doc_id, item.topic, item=item)
@@ -183,23 +296,32 @@ class TypeQuestion(Question):
     def unasked(self, corpus: StoredCorpus, pages: Sequence[Page]) -> list[Page]:
         return list(map(self._page, items_of(corpus.texts, self._item_ids(corpus, pages))))
 
+    def pages_of(self, text: Document) -> Iterator[Page]:
+        return map(self._page, items_of([text], {}))
+
+    def without_answer(self, text: Document) -> Document | None:
+        return untyped(text) if _has_types(text) else None
+
+    def known_label(self, text: Document, page: Page, item: str) -> str:
+        return next(str(q.type) for q in text.labels if text.plain[q.evidence] == page.texts(item, {})[0])
+
     def deal(
-        self, pages: Sequence[Page], wanted: int, annotators: Sequence[str], dealt: int, generator: random.Random
+        self, pages: Sequence[Page], wanted: int, team: Team, dealt: int, generator: random.Random
     ) -> dict[str, Pair]:
         numbers = range(wanted) if wanted == len(pages) else sorted(generator.sample(range(len(pages)), wanted))
-        pairs = islice(rotating_pairs(annotators, generator), wanted)
+        pairs = islice(rotating_pairs(team, generator), wanted)
         return {pages[number].id: pair for number, pair in zip(numbers, pairs, strict=True)}
 
     def needed(self, corpus: StoredCorpus, pages: Sequence[Page]) -> Iterator[str]:
         """Not those whose document was replaced by one without that evidence."""
         ids = self._item_ids(corpus, pages)
-        return (ids[evidence] for evidence in evidence_in(corpus.texts) if evidence in ids)
+        return (ids[evidence] for evidence in untyped_evidence(corpus.texts) if evidence in ids)
 
     def write(self, corpus: StoredCorpus, pages: Sequence[Page], label_of: LabelOf) -> StoredCorpus:
         types = {evidence: label_of(item) for evidence, item in self._item_ids(corpus, pages).items()}
 
         def with_types(text: Document) -> Document:
-            links = {q[:2]: types.get(Evidence(*text.key, text.plain[q.evidence])) for q in text.labels}
+            links = {q[:2]: q.type or types.get(Evidence(*text.key, text.plain[q.evidence])) for q in text.labels}
             return replace(text, argument=text.argument and Argument(text.argument.claims, links))
 
         return corpus.rewritten(with_types)
@@ -214,15 +336,18 @@ class TypeQuestion(Question):
                     yield item, passage, evidence, claim
 
 
-def questions_of(scheme: Scheme, guidelines: Mapping[str, str], reach: int | None, seed: int) -> list[Question]:
-    """In the order in which they are asked. A campaign that has no `reach` was given its links."""
-    if reach is None:
-        return [TypeQuestion(scheme, seed)]
-    if scheme.find(NO):
+def questions_of(scheme: Scheme, guidelines: Mapping[str, str], asks: Asks, reach: int, seed: int) -> list[Question]:
+    """In the order in which they are asked."""
+    if EVIDENCE in asks and scheme.find(NO):
         raise QamError(f"The scheme has the label {NO!r}, which here means that a sentence is no evidence. Rename it.")
+    stances = Scheme("Claims", _STANCES, guidelines.get(CLAIMS, ""))
     # The scheme's own guidelines, on the types, follow those on evidence.
-    on_evidence = f"{guidelines[EVIDENCE]}\n\n{scheme.guidelines}".strip()
-    return [
-        ClaimQuestion(Scheme("Claims", _STANCES, guidelines[CLAIMS]), seed),
-        EvidenceQuestion(replace(scheme, guidelines=on_evidence), seed, reach),
-    ]
+    on_evidence = replace(scheme, guidelines=f"{guidelines.get(EVIDENCE, '')}\n\n{scheme.guidelines}".strip())
+    questions = (
+        ClaimQuestion(stances, seed, ()),
+        StanceQuestion(stances, seed, asks.get(STANCES, ())),
+        EvidenceQuestion(on_evidence, seed, asks.get(EVIDENCE, ()), reach),
+        LinkTypeQuestion(scheme, seed, asks.get(TYPES, ())),
+        TypeQuestion(scheme, seed, ()),
+    )
+    return [question for question in questions if question.name in asks]

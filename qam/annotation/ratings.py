@@ -10,7 +10,7 @@ from qam.annotation.pages import Page
 from qam.annotation.questions import Question
 from qam.labels import MARKED, UNMARKED
 from qam.metrics.agreement.layers import Context, Place
-from qam.metrics.agreement.ratings import MAIN, PILOT, Ratings
+from qam.metrics.agreement.ratings import MAIN, Ratings
 from qam.metrics.agreement.tables.parts import CHOICE_SEPARATOR
 
 RATING_COLUMNS = (
@@ -65,7 +65,7 @@ def campaign_layers(campaign: Campaign) -> dict[str, dict[str, Ratings]]:
     """By round and layer. A pilot is there only if it has answers."""
     rounds = {
         name: {layer: Ratings(labels, anonymous=True) for layer, labels in choices_of(campaign).items()}
-        for name in (MAIN, PILOT)
+        for name in (MAIN, *campaign.pilots)
     }
     for page, item, (layer, labels, changed) in _given(campaign):
         ratings = rounds[campaign.rounds[page.id]][layer]

@@ -29,7 +29,7 @@ def _answers(campaign: Campaign, question: Question, layer: Layer) -> Iterator[D
 
 def settled_decisions(campaign: Campaign, layer: Layer) -> list[Decision]:
     """With the campaign's item ids. The labels of a layer that it was given have places instead."""
-    for question in campaign.questions.values():
-        if layer in (question.whether, question.which):
-            return merged(_answers(campaign, question, layer))
-    return decisions_in(campaign.corpus.splits, layer)
+    asking = [question for question in campaign.questions.values() if layer in (question.whether, question.which)]
+    if not asking:
+        return decisions_in(campaign.corpus.splits, layer)
+    return merged(decision for question in asking for decision in _answers(campaign, question, layer))

@@ -7,12 +7,14 @@ from functools import cache
 from statistics import median
 from typing import Any, NamedTuple
 
-from qam.annotation.campaign import Campaign, open_campaign
+from qam.annotation.advice import advice
+from qam.annotation.campaign import ADJUDICATOR, Campaign, open_campaign
 from qam.annotation.history import History, State, Step
 from qam.annotation.pages import Page
 from qam.annotation.questions import NO, Question
 from qam.annotation.ratings import in_layers
 from qam.files.text import PathLike
+from qam.labels import Layer
 from qam.metrics.agreement.ratings import MAIN, PILOT
 
 
@@ -42,7 +44,7 @@ class _Part(NamedTuple):
     trouble: Step | None
 
 
-def _part(history: History, person: str, adjudicator: str) -> _Part:
+def _part(history: History, person: str, adjudicator: str | None) -> _Part:
     """An answer whose correction waits is still done, and listed as held back."""
     is_theirs = person in history.raters or person in history.adjudicators
     is_asked = history.asks(person) and (person == adjudicator or person in history.raters)
@@ -57,7 +59,7 @@ def _work(campaign: Campaign, pages: Sequence[Page], seconds: Mapping[tuple[str,
     @cache
     def parts_of(history: History) -> dict[str, _Part]:
         people = (*history.raters, campaign.adjudicator, *(step.answer.person for step in history.steps))
-        return {person: _part(history, person, campaign.adjudicator) for person in people}
+        return {person: _part(history, person, campaign.adjudicator) for person in people if person}
 
     work = {person: _Work() for person in campaign.roles}
     for page in pages:
@@ -137,12 +139,38 @@ def _progress(parts: Sequence[_Work]) -> dict[str, int]:
     }
 
 
+def _upheld(campaign: Campaign) -> dict[str, float]:
+    """By annotator, the share of their disputes that were ruled their way. A redone person's are in it too."""
+    ruled, won = Counter[str](), Counter[str]()
+    histories = Counter(campaign.histories[item] for page in campaign.pages.values() for item in page.items)
+    for history, items in histories.items():
+        was_upheld: dict[str, bool] = {}
+        for ruling in history.rulings:
+            if len(set((labels := history.labels_weighed(ruling)).values())) > 1:
+                was_upheld |= {name: label == ruling.answer.label for name, label in labels.items()}
+        for name, was in was_upheld.items():
+            ruled[name] += items
+            won[name] += items * was
+    return {name: won[name] / ruled[name] for name in ruled}
+
+
+def _checks(campaign: Campaign, person: str) -> dict[str, Any]:
+    checks = campaign.checks
+    pages = checks.answered(person)
+    return {
+        "checks": {"pages": len(pages), "f1": checks.f1(pages, person)} if pages else None,
+        "qualified": campaign.roles[person] == ADJUDICATOR or checks.is_qualified(person),
+    }
+
+
 def _person_status(campaign: Campaign, work: Sequence[dict[str, _Work]], person: str) -> dict[str, Any]:
     parts = [of_question[person] for of_question in work]
     return {
         "role": campaign.roles[person],
         "active": person in campaign.active,
+        "redone": person in campaign.redone,
         **_progress(parts),
+        **_checks(campaign, person),
         "minutes_left": _minutes_left(campaign, work, person),
         "project_id": campaign.projects[person][1] if person in campaign.projects else None,
         "redo": [entry for part in parts for entry in part.redo],
@@ -152,40 +180,55 @@ def _person_status(campaign: Campaign, work: Sequence[dict[str, _Work]], person:
     }
 
 
-def _kappas(campaign: Campaign, question: Question, histories: Counter[History]) -> dict[str, float | None]:
+def _kappas(answers: Mapping[Question, Counter[History]]) -> dict[str, float | None]:
     """Of the answers as they were given, under "", and of each layer that they tell of."""
     from qam.metrics.agreement.coefficients import pooled_kappa
 
-    answers: dict[str, list[tuple[dict[str, str], int]]] = defaultdict(list)
-    for history, items in histories.items():
-        answers[""].append((history.independent_labels, items))
-        for layer, labels, _ in in_layers(question, history):
-            answers[layer].append((labels, items))
-    layers = [layer.value for layer in (question.whether, question.which) if layer]
-    return {layer: pooled_kappa(answers[layer]) for layer in ("", *layers)}
+    layers: dict[str, list[tuple[dict[str, str], int]]] = {"": []}
+    for question, histories in answers.items():
+        layers = {layer.value: [] for layer in (question.whether, question.which) if layer} | layers
+        for history, items in histories.items():
+            layers[""].append((history.independent_labels, items))
+            for layer, labels, _ in in_layers(question, history):
+                layers[layer].append((labels, items))
+    return {layer: pooled_kappa(layers[layer]) for layer in ("", *Layer) if layer in layers}
 
 
-def _question_status(
-    campaign: Campaign, question: Question, pages: Sequence[Page], work: dict[str, _Work]
-) -> dict[str, Any]:
-    rounds = {name: Counter[History]() for name in (MAIN, PILOT)}
+def _by_round(campaign: Campaign, pages: Sequence[Page]) -> dict[str, Counter[History]]:
+    rounds = {name: Counter[History]() for name in (MAIN, PILOT, *campaign.pilots)}
     for page in pages:
         rounds[campaign.rounds[page.id]].update(map(campaign.histories.__getitem__, page.items))
-    states, changed = Counter[State](), 0
-    for history, items in (rounds[MAIN] + rounds[PILOT]).items():
-        states[history.verdict[0]] += items
-        changed += items * len(history.labels.items() - history.independent_labels.items())
-    main, pilot = (_kappas(campaign, question, rounds[name]) for name in (MAIN, PILOT))
+    return rounds
+
+
+def _figures(answers: Mapping[Question, Mapping[str, Counter[History]]]) -> dict[str, Any]:
+    """The states and the kappas of these questions together."""
+    states, changed, pilot_items = Counter[State](), 0, 0
+    for name, histories in (entry for rounds in answers.values() for entry in rounds.items()):
+        pilot_items += histories.total() * (name != MAIN)
+        for history, items in histories.items():
+            states[history.verdict[0]] += items
+            changed += items * len(history.labels.items() - history.independent_labels.items())
+    kappas = {
+        name: _kappas({question: its[name] for question, its in answers.items()})
+        for name in next(iter(answers.values()))
+    }
+    main, pilot = kappas.pop(MAIN), kappas.pop(PILOT)
     return {
         "items": states.total(),
         **{state.value: states[state] for state in State},
-        "pages": len(pages),
-        "pilot_items": rounds[PILOT].total(),
+        "pilot_items": pilot_items,
         "kappa": main.pop(""),
         "pilot_kappa": pilot.pop(""),
-        "layers": {layer: {"kappa": main[layer], "pilot_kappa": pilot[layer]} for layer in main},
+        "layers": {
+            str(layer): {
+                "kappa": main[layer],
+                "pilot_kappa": pilot[layer],
+                **{f"{name}_kappa": its[layer] for name, its in kappas.items()},
+            }
+            for layer in main
+        },
         "changed_after_ruling": changed,
-        "people": {person: _progress([its]) for person, its in work.items()},
     }
 
 
@@ -203,31 +246,43 @@ def _two_types(campaign: Campaign) -> list[dict[str, Any]]:
     ]
 
 
+def status_of(campaign: Campaign) -> dict[str, Any]:
+    pages = {question: campaign.counted_pages(name) for name, question in campaign.questions.items()}
+    seconds, upheld, last = _seconds(campaign), _upheld(campaign), campaign.workspace.last_answers()
+    work = {question: _work(campaign, its, seconds) for question, its in pages.items()}
+    answers = {question: _by_round(campaign, its) for question, its in pages.items()}
+    questions = {
+        question.name: _figures({question: answers[question]})
+        | {"pages": len(its), "people": {person: _progress([part]) for person, part in work[question].items()}}
+        for question, its in pages.items()
+    }
+    first = questions[campaign.first_question.name]
+    status = _figures(answers) | {key: first[key] for key in ("kappa", "pilot_kappa")}
+    status["pages"] = sum(map(len, pages.values()))
+    status["people"] = {
+        person: _person_status(campaign, list(work.values()), person)
+        | {"upheld": upheld.get(person), "last_answer": last.get(person)}
+        for person in campaign.roles
+    }
+    if campaign.first_question.has_rows:
+        suspended = len(campaign.pages) - len(campaign.checks.pages) - sum(map(len, pages.values()))
+        status |= {"questions": questions, "suspended_claims": suspended, "two_types": _two_types(campaign)}
+    return status | advice(campaign, status)
+
+
 def campaign_status(workspace: PathLike) -> dict[str, Any]:
     """What `qam annotate status --json` prints. The four states add up to `items`.
 
-    A campaign of two questions has the same figures for each under `questions`, and its `kappa` is that of the first.
-    `layers` has the kappas that `agreement` gives for each layer.
+    A campaign on pages of sentences has the same figures for each of its `questions`, and its `kappa` is that of the
+    first. `layers` has the kappas that `agreement` gives for each layer. `stuck` says who needs the lead, and `next`
+    what she should do.
 
     >>> _ = qam.init_campaign("data/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva", pilot=5)
     >>> qam.campaign_status("campaign")["waiting"]
     5
     """
     with open_campaign(workspace) as campaign:
-        pages = {question: campaign.counted_pages(question) for question in campaign.questions}
-        seconds = _seconds(campaign)
-        work = {question: _work(campaign, its, seconds) for question, its in pages.items()}
-        questions = {
-            name: _question_status(campaign, its, pages[name], work[name]) for name, its in campaign.questions.items()
-        }
-        summed = ("items", *(state.value for state in State), "pages", "pilot_items", "changed_after_ruling")
-        status = next(iter(questions.values())) | {key: sum(its[key] for its in questions.values()) for key in summed}
-        status["layers"] = {layer: kappas for its in questions.values() for layer, kappas in its["layers"].items()}
-        status["people"] = {person: _person_status(campaign, list(work.values()), person) for person in campaign.roles}
-        if len(questions) > 1:
-            suspended = len(campaign.pages) - status["pages"]
-            status |= {"questions": questions, "suspended_claims": suspended, "two_types": _two_types(campaign)}
-        return status
+        return status_of(campaign)
 
 
 def item_history(workspace: PathLike, item: str) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign, open_campaign
+from qam.annotation.campaign import ADJUDICATOR, Campaign, open_campaign
+from qam.annotation.checks import CHECK
 from qam.annotation.pages import Page
 from qam.errors import QamError
 from qam.files.text import PathLike
@@ -28,19 +29,26 @@ def checked_names(names: Sequence[str]) -> list[str]:
     return names
 
 
-def _successor(campaign: Campaign, page: Page, leaver: str, target: str, loads: Counter[str]) -> str | None:
+def _successor(campaign: Campaign, page: Page, leaver: str, target: str | None, loads: Counter[str]) -> str | None:
     """Who takes over a page. Never someone who has it already: their two labels would not be independent."""
     raters = campaign.raters[page.id]
-    if target not in raters:
+    if target and target not in raters:
         return target
     if len(raters) > 2:  # A pilot page keeps enough labels without the leaver's.
         return None
     others = [name for name in campaign.annotators if name not in raters]
     if not others:
         raise QamError(
-            f"{target} already has {leaver}'s open items, and nobody else is free. Name a new person with --to."
+            f"{target or 'Every other annotator'} already has {leaver}'s items, and nobody else is free. "
+            "Name a new person with --to."
         )
     return min(others, key=loads.__getitem__)
+
+
+def _pages_of(campaign: Campaign, person: str) -> list[Page]:
+    """Also those of a withdrawn claim, which would otherwise come back to someone who has left."""
+    pages = campaign.pages.values()
+    return [page for page in pages if person in campaign.raters[page.id] and campaign.rounds[page.id] != CHECK]
 
 
 def _is_begun(campaign: Campaign, page: Page, person: str) -> bool:
@@ -49,8 +57,7 @@ def _is_begun(campaign: Campaign, page: Page, person: str) -> bool:
 
 def _pages_to_move(campaign: Campaign, source: str, target: str, room: int | None) -> list[Page]:
     if room is None:
-        # Also those of a withdrawn claim, which would otherwise come back to someone who has left.
-        pages = [page for page in campaign.pages.values() if campaign.asked_on(page, source)]
+        pages = [page for page in _pages_of(campaign, source) if campaign.asked_on(page, source)]
         if begun := [page for page in pages if _is_begun(campaign, page, source)]:
             log.warning(
                 "%s left rows open on %d page(s), the first in %s. A page moves whole, so it is read anew, and %s's "
@@ -59,10 +66,37 @@ def _pages_to_move(campaign: Campaign, source: str, target: str, room: int | Non
             )
         return pages
     # From the end, since the source is likely at work on the first ones.
-    unread = [page for page in reversed(campaign.open_pages(source)) if not _is_begun(campaign, page, source)]
+    unread = [page for page in reversed(campaign.counted_pages()) if not _is_begun(campaign, page, source)]
     movable = [page for page in unread if target not in campaign.raters[page.id]]
     totals = accumulate(len(page.items) for page in movable)
     return [page for page, total in zip(movable, totals, strict=True) if total <= room]
+
+
+def _taker(campaign: Campaign, source: str, typed: str) -> str:
+    (target,) = checked_names([typed])
+    target, role = next((name for name in campaign.roles if fold(name) == fold(target)), target), campaign.roles[source]
+    if source == target or campaign.roles.get(target, role) != role or target in campaign.redone:
+        raise QamError(f"{target} cannot take over from {source}. Name another {role}, or a new person.")
+    return target
+
+
+def _move(campaign: Campaign, pages: Iterable[Page], source: str, target: str | None) -> Counter[str]:
+    """Returns how many items each person gained."""
+    loads = Counter({name: len(campaign.open_items(name)) for name in campaign.annotators})
+    gained, changes = Counter[str](), []
+    for page in pages:
+        changes.append({"item": page.id, "person": source, "active": False})
+        if successor := _successor(campaign, page, source, target, loads):
+            changes.append({"item": page.id, "person": successor, "active": True})
+            gained[successor] += len(page.items) * campaign.counts(page)
+            loads[successor] += len(page.items) * campaign.counts(page)
+    campaign.workspace.append("assignments", changes)
+    return gained
+
+
+def _set_active(campaign: Campaign, role: str, people: Mapping[str, bool]) -> None:
+    changed = {name: on for name, on in people.items() if (name in campaign.active) != on}
+    campaign.workspace.append("people", ({"name": name, "role": role, "active": on} for name, on in changed.items()))
 
 
 def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None = None) -> dict[str, int]:
@@ -75,30 +109,40 @@ def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None
     >>> qam.reassign("campaign", "ben", "cho", limit=5)
     {'cho': 5}
     """
-    (target,) = checked_names([target])
-    with open_campaign(workspace, writing=True) as campaign:
+    with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
         source = campaign.person(source)
-        target = next((name for name in campaign.roles if fold(name) == fold(target)), target)
-        role = campaign.roles[source]
-        if source == target or campaign.roles.get(target, role) != role:
-            raise QamError(f"{target} cannot take over from {source}. Name another {role}, or a new person.")
+        target, role = _taker(campaign, source, target), campaign.roles[source]
         if role == ADJUDICATOR and (limit is not None or campaign.adjudicator not in (source, target)):
             raise QamError(f"There is one adjudicator at a time, now {campaign.adjudicator}. Move all of their work.")
-        loads = Counter({name: len(campaign.open_items(name)) for name in campaign.annotators})
-        gained: Counter[str] = Counter({target: len(campaign.open_items(source)) if role == ADJUDICATOR else 0})
-        room = None if limit is None else limit - loads[target]
-        changes = []
-        for page in _pages_to_move(campaign, source, target, room) if role == ANNOTATOR else ():
-            changes.append({"item": page.id, "person": source, "active": False})
-            if successor := _successor(campaign, page, source, target, loads):
-                changes.append({"item": page.id, "person": successor, "active": True})
-                gained[successor] += len(page.items) * campaign.counts(page)
-                loads[successor] += len(page.items) * campaign.counts(page)
-        stays = {target: True} if limit is not None else {source: False, target: True}
-        with campaign.workspace.transaction():
-            campaign.workspace.append("assignments", changes)
-            campaign.workspace.append(
-                "people",
-                ({"name": n, "role": role, "active": on} for n, on in stays.items() if (n in campaign.active) != on),
+        _set_active(campaign, role, {target: True} if limit is not None else {source: False, target: True})
+        if role == ADJUDICATOR:
+            return {target: len(campaign.open_items(source))}
+        room = None if limit is None else limit - len(campaign.open_items(target))
+        return {target: 0, **_move(campaign, _pages_to_move(campaign, source, target, room), source, target)}
+
+
+def redo(workspace: PathLike, person: str, *, target: str | None = None) -> dict[str, int]:
+    """Give all of a person's work to others, whether it was done or not. Returns how many items each of them gained.
+
+    The person leaves the campaign. Their answers stay in the history, and count no more. `target` may be new; without
+    one, each page goes to the least loaded annotator who does not have it yet.
+
+    >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva", pilot=5)
+    >>> qam.redo("campaign", "ben", target="cho")
+    {'cho': 5}
+    """
+    with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
+        person, store = campaign.person(person), campaign.workspace
+        target, role = target and _taker(campaign, person, target), campaign.roles[person]
+        if role == ADJUDICATOR and (target is None) == (person == campaign.adjudicator):
+            raise QamError(
+                f"There is one adjudicator at a time, now {campaign.adjudicator}. "
+                f"{'Leave out' if target else 'Name the next one with'} --to."
             )
+        gained = _move(campaign, _pages_of(campaign, person), person, target)
+        _set_active(campaign, role, {target: True} if target else {})
+        if person not in campaign.redone:
+            store.append("people", [{"name": person, "role": role, "active": False, "redone": True}])
+        if role == ADJUDICATOR and (now := Campaign(store)).adjudicator:
+            return {now.adjudicator: len(now.open_items(now.adjudicator))}
         return dict(gained)

@@ -1,7 +1,7 @@
 """The interface between a campaign and a way of reaching people, and the two commands built on it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from qam.annotation.campaign import ANNOTATOR, Campaign
@@ -56,9 +56,10 @@ def _name_changes(campaign: Campaign, new: list[Answer]) -> None:
                 log.warning("%s, and is open: %s", was, answer.problem)
 
 
-def _receive(campaign: Campaign, source: Source, person: str) -> dict[str, Any]:
+def take_answers(campaign: Campaign, person: str, received: Iterable[Answer]) -> dict[str, Any]:
+    """Store those that are new."""
     # A withdrawal goes first, so that it does not take a new ruling on other labels with it.
-    new = sorted(filter(campaign.is_new, source.receive(person)), key=lambda answer: not answer.withdraws)
+    new = sorted(filter(campaign.is_new, received), key=lambda answer: not answer.withdraws)
     given = [answer for answer in new if answer.label and not campaign.stands(answer)]
     changed = sum(campaign.answer(answer.item, person) is not None for answer in given)
     _name_changes(campaign, new)
@@ -78,4 +79,4 @@ def _receive(campaign: Campaign, source: Source, person: str) -> dict[str, Any]:
 
 
 def receive_all(campaign: Campaign, source: Source) -> dict[str, dict[str, Any]]:
-    return _for_everyone(campaign, lambda person: _receive(campaign, source, person))
+    return _for_everyone(campaign, lambda person: take_answers(campaign, person, source.receive(person)))

@@ -6,7 +6,7 @@ from qam.annotation.campaign import Campaign
 from qam.annotation.pages import PAGE_SIZE, Page
 from qam.annotation.questions import Question
 
-# On each side of a page of claims. A page of evidence has its claim's reach.
+# On each side of a page. One that seeks evidence has its claim's reach instead.
 _CONTEXT_SENTENCES = 2
 
 
@@ -34,7 +34,7 @@ def most_lines(campaign: Campaign) -> int:
 
 def view_of(campaign: Campaign, page: Page) -> View:
     document = campaign.documents[page.key]
-    margin = _CONTEXT_SENTENCES if page.claim is None else 0
+    margin = _CONTEXT_SENTENCES if page.claim is None or page.only else 0
     items = dict(zip(page.numbers, page.items, strict=True))
     lines = [
         Line(

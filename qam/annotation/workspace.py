@@ -16,7 +16,7 @@ from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DATABASE_FILE = "workspace.sqlite"
 
 # What turns the version before into each version. No stored row changes.
@@ -32,6 +32,12 @@ _MIGRATIONS = {
         ALTER TABLE answers ADD COLUMN seconds REAL NOT NULL DEFAULT 0;
         ALTER TABLE answers ADD COLUMN draft TEXT NOT NULL DEFAULT '';
         ALTER TABLE referrals ADD COLUMN by_audit INTEGER NOT NULL DEFAULT 0;
+    """,
+    4: """
+        ALTER TABLE schemes ADD COLUMN former TEXT NOT NULL DEFAULT '{}';
+        ALTER TABLE corpora ADD COLUMN asks TEXT;
+        ALTER TABLE people ADD COLUMN redone INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE answers ADD COLUMN account INTEGER;
     """,
 }
 _RESTORE = "Restore it from a copy."
@@ -66,6 +72,20 @@ class Workspace:
     def timed_answers(self) -> Iterator[tuple[str, str, float]]:
         """Item, person and seconds."""
         return self._connection.execute("SELECT item, person, seconds FROM answers WHERE seconds AND label IS NOT NULL")
+
+    def began(self) -> dict[str, str]:
+        """By person, when they joined, in UTC."""
+        return dict(self._connection.execute("SELECT name, min(at) FROM people GROUP BY name"))
+
+    def last_answers(self) -> dict[str, str]:
+        """By person, when their latest label was stored, in UTC."""
+        return dict(
+            self._connection.execute("SELECT person, max(at) FROM answers WHERE label NOT NULL GROUP BY person")
+        )
+
+    def outside_changes(self) -> int:
+        """A number that changes whenever another command has written."""
+        return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
 
     def append(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
         if rows := list(rows):
@@ -149,13 +169,14 @@ def create_workspace(folder: Path) -> Iterator[Workspace]:
 
 
 @contextmanager
-def open_workspace(path: PathLike, *, writing: bool) -> Iterator[Workspace]:
+def open_workspace(path: PathLike, *, writing: bool, keep_lock: bool = True) -> Iterator[Workspace]:
+    """Without `keep_lock`, the caller takes the `writing_lock` for each write."""
     folder = Path(path)
     if not (folder / DATABASE_FILE).is_file():
         raise QamError(f"{folder} is not a workspace. Start one with `qam annotate init`, or name yours with -w.")
-    with ExitStack() as held:
+    with ExitStack() as lock, ExitStack() as held:
         if writing:
-            held.enter_context(writing_lock(folder))
+            lock.enter_context(writing_lock(folder))
         connection = held.enter_context(_connected(folder, folder / DATABASE_FILE))
         version = _checked_version(Workspace(folder, connection), connection)
         if version < FORMAT_VERSION and not writing:
@@ -165,4 +186,6 @@ def open_workspace(path: PathLike, *, writing: bool) -> Iterator[Workspace]:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version < FORMAT_VERSION:
             _migrate(connection, version)
+        if not keep_lock:
+            lock.close()
         yield Workspace(folder, connection, writing=writing)

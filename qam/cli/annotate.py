@@ -1,6 +1,7 @@
 """Commands for an annotation campaign."""
 
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from qam.reports.terminal.campaign import history_text, status_text
 from qam.reports.terminal.tables import table
 
 DEFAULT_WORKSPACE = "qam-workspace"
+_THEN_PUSH = "\n\nNext, unless `serve` is running: qam annotate push"
 
 workspace_option = click.option(
     "-w", "--workspace", type=PATH, default=DEFAULT_WORKSPACE, show_default=True, help="The campaign's folder."
@@ -29,7 +31,7 @@ evidence_guidelines_option = click.option("--evidence-guidelines", type=PATH, he
 def annotate() -> None:
     """Have two people mark claims and their evidence, and a third settle disputes.
 
-    After init, repeat push, label, pull until nothing is open; then finalize.
+    Init, serve while people work, then finalize. With sheets, repeat push and pull in place of serve.
 
     Example: qam annotate init corpus --annotators ana,ben --adjudicator eva
     """
@@ -38,7 +40,13 @@ def annotate() -> None:
 @annotate.command()
 @click.argument("corpus", type=PATH)
 @click.option("--annotators", required=True, help="Names or e-mail addresses, separated by commas.")
-@click.option("--adjudicator", required=True, help="Who settles disagreements.")
+@click.option("--adjudicator", help="Who settles disagreements. One annotator alone needs none.")
+@click.option(
+    "--ask",
+    type=click.Choice(["claims", "types"], case_sensitive=False),
+    help="Only for claims, without evidence; or for every type anew.",
+)
+@click.option("--checks", type=PATH, metavar="GOLD", help="Annotated documents, to qualify people on and check them.")
 @click.option("--pilot", type=int, metavar="N", help="Start with N sentences that everyone labels.")
 @click.option("--reach", type=int, metavar="N", help="Seek evidence within N sentences of a claim (default 10).")
 @claim_guidelines_option
@@ -50,33 +58,48 @@ def annotate() -> None:
 def init(annotators: str, as_json: bool, **options: Any) -> None:
     """Start a campaign.
 
-    On imported documents it asks for their claims, and then for each claim's evidence. On a corpus that has its links,
-    it asks for the type of each evidence sentence.
+    On imported documents it asks for their claims, and then for each claim's evidence. Where they have labels, it asks
+    for what those lack.
 
     Example: qam annotate init corpus --annotators ana,ben,cho,dev --adjudicator eva --pilot 50
     """
     result = qam.init_campaign(annotators=[name for name in annotators.split(",") if name.strip()], **options)
     verb = "Started" if result["created"] else "Already started:"
     pages = table(("annotator", "pages"), result["pages"].items())
-    later = "\n\nEach claim that is settled adds a page on its evidence." if len(result["questions"]) > 1 else ""
+    later = "\n\nEach claim that is settled adds a page on its evidence." * (
+        {"claims", "evidence"} <= {*result["questions"]}
+    )
+    later += f"\n\nPeople first qualify on some of {result['checks']} pages whose answers are known." * bool(
+        result["checks"]
+    )
     started = f"{verb} {options['workspace']} with {result['items']} sentences to label."
-    show(result, as_json, f"{started}\n\n{pages}{later}\n\nNext: qam annotate serve and push, or push --sheets DIR")
+    show(result, as_json, f"{started}\n\n{pages}{later}\n\nNext: qam annotate serve, or push --sheets DIR")
+
+
+def _new_names(pairs: tuple[str, ...]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for old, _, new in (pair.partition("=") for pair in pairs):
+        if not new.strip() or names.setdefault(old.strip(), new.strip()) != new.strip():
+            raise qam.QamError(f"--rename needs one new name for {old!r}, as in --rename Case=Example.")
+    return names
 
 
 @annotate.command()
 @click.argument("corpus", type=PATH, required=False)
 @click.option("--up-to", type=click.IntRange(0), metavar="N", help="Stop when the campaign has N sentences.")
 @click.option("--scheme", type=PATH, help="The scheme again, with revised guidelines or added labels.")
+@click.option("--rename", multiple=True, metavar="OLD=NEW", help="Rename a label, or merge it into another.")
+@click.option("--pilot", type=int, metavar="N", help="Assign only N sentences, to everyone, as a further pilot.")
 @claim_guidelines_option
 @evidence_guidelines_option
 @workspace_option
 @json_option
-def grow(as_json: bool, **options: Any) -> None:
+def grow(rename: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Assign the rest after a pilot, or add a further CORPUS.
 
     Example: qam annotate grow --up-to 1000
     """
-    result = qam.grow_campaign(**options)
+    result = qam.grow_campaign(rename=_new_names(rename), **options)
     show(result, as_json, "Added {added} items; the campaign has {items}, and {unassigned} remain.".format(**result))
 
 
@@ -85,23 +108,49 @@ def grow(as_json: bool, **options: Any) -> None:
     "--port", type=click.IntRange(0, 65535), metavar="N", default=8080, help="Default 8080; 0 picks a free one."
 )
 @click.option("--public-url", help="The address at which a proxy or tunnel shows this server.")
+@click.option("--no-sync", is_flag=True, help="Leave push and pull to you.")
 @workspace_option
-def serve(**options: Any) -> None:
-    """Run a local Label Studio until Ctrl-C, and then pull.
+def serve(no_sync: bool, **options: Any) -> None:
+    """Run the campaign in a local Label Studio until Ctrl-C.
+
+    People enter by their links, and see only their own work. Answers are pulled, and disputes and pages of evidence
+    are pushed, with no command.
 
     Example: qam annotate serve --public-url https://label.example.org
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), qam.serve(**options) as server:
+    with suppress(KeyboardInterrupt), qam.serve(sync=not no_sync, **options) as server:
         behind = f" (point your proxy at {server.access.url})" if options["public_url"] else ""
+        people = "`qam annotate links` gives each person's link."
+        # Anything but a terminal may be a log.
+        if sys.stdout.isatty():
+            with suppress(qam.QamError):
+                people = f"\n{_links_text(qam.links(options['workspace']))}\n"
+        rounds = "`qam annotate push` and `pull` find this server." if no_sync else "It pulls and pushes by itself."
         click.echo(
-            f"Label Studio is running at {server.public_url}{behind}\n"
-            f"Sign in as {server.access.email}; the password is in {server.access_file}\n"
-            f"{'Invitation link for annotators:' if behind else 'Annotators sign up at'} {server.sign_up_url}\n"
-            "In another terminal, `qam annotate push` and `pull` find this server by themselves. Ctrl-C stops it."
+            f"Label Studio is running at {server.public_url}{behind}\n{people}\n"
+            f"Your own page is {server.status_page}. From elsewhere, sign in at {server.public_url}/qam/ as "
+            f"{server.access.email}; the password is in {server.access_file}\n{rounds} Ctrl-C stops it."
         )
         server.process.wait()
         raise qam.QamError(f"Label Studio has stopped. Its log says why: {server.log_file}")
+
+
+def _links_text(links: dict[str, str]) -> str:
+    return f"{table(('person', 'link'), links.items())}\n\nSend each person only their own: a link is their password."
+
+
+@annotate.command()
+@click.option("--renew", metavar="PERSON", help="End this person's link, and make a new one.")
+@workspace_option
+@json_option
+def links(as_json: bool, **options: Any) -> None:
+    """Show each person's link to the running server.
+
+    Example: qam annotate links --renew ana
+    """
+    result = qam.links(**options)
+    show(result, as_json, _links_text(result))
 
 
 @annotate.command()
@@ -140,14 +189,22 @@ def pull(as_json: bool, **options: Any) -> None:
 
 
 @annotate.command()
+@click.option("--html", type=PATH, help="Also write it as a page.")
+@force_option
 @workspace_option
 @json_option
-def status(workspace: Path, as_json: bool) -> None:
-    """Show progress, the kappa so far, and who has what to redo.
+def status(workspace: Path, html: Path | None, force: bool, as_json: bool) -> None:
+    """Show progress, the kappa so far, who is stuck, and what to do next.
 
     Example: qam annotate status
     """
     result = qam.campaign_status(workspace)
+    if html:
+        from qam.reports.base.pages import check_page_name
+        from qam.reports.campaign.page import write_status_page
+
+        check_page_name(html, force)
+        write_status_page(html, result)
     show(result, as_json, status_text(result))
 
 
@@ -175,12 +232,28 @@ def history(as_json: bool, **options: Any) -> None:
 @workspace_option
 @json_option
 def reassign(as_json: bool, **options: Any) -> None:
-    """Move open work to someone else. Pull first, so that finished work stays put.
+    """Move open work to someone else. With sheets, pull first, so that finished work stays put.
 
     Example: qam annotate reassign --from ana --to fay
     """
     gained = qam.reassign(**options)
-    show(gained, as_json, table(("person", "items gained"), gained.items()) + "\n\nNext: qam annotate push")
+    show(gained, as_json, table(("person", "items gained"), gained.items()) + _THEN_PUSH)
+
+
+@annotate.command()
+@click.argument("person")
+@click.option("--to", "target", help="Who takes over; may be new. Default: the least loaded others.")
+@workspace_option
+@json_option
+def redo(as_json: bool, **options: Any) -> None:
+    """Have others do all of PERSON's work again.
+
+    PERSON leaves the campaign. Their answers stay in the history, and count no more.
+
+    Example: qam annotate redo ben
+    """
+    gained = qam.redo(**options)
+    show(gained, as_json, table(("person", "items gained"), gained.items()) + _THEN_PUSH)
 
 
 @annotate.command()
@@ -194,7 +267,7 @@ def refer(as_json: bool, **options: Any) -> None:
     Example: qam annotate refer --noted
     """
     count = qam.refer(**options)
-    show({"referred": count}, as_json, f"Referred {count} item(s). Next: qam annotate push")
+    show({"referred": count}, as_json, f"Referred {count} item(s).{_THEN_PUSH}")
 
 
 @annotate.command()

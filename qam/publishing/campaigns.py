@@ -37,6 +37,7 @@ class Source(StrEnum):
     """Of a document's labels."""
 
     CAMPAIGN = "campaign"
+    COMPLETED = "imported, completed"
     CHANGED = "campaign, changed"
     IMPORTED = "imported"
     MODEL = "model"
@@ -54,6 +55,8 @@ class CampaignRecord:
     ratings: list[Rating]
     guidelines: dict[str, list[str]]
     reach: int | None
+    is_single: bool
+    has_given_types: bool
     states: dict[str, Counter[State]]
     methods: str
     agreement: dict[str, Any]
@@ -96,7 +99,10 @@ def _guidelines(campaign: Campaign) -> dict[str, list[str]]:
         for subject, text in (json.loads(others) | {TYPES: json.loads(scheme)["guidelines_text"]}).items():
             if text and versions[subject][-1:] != [text]:
                 versions[subject].append(text)
-    return versions
+    subjects = {CLAIMS: (Layer.CLAIM, Layer.STANCE), EVIDENCE: (Layer.LINK,), TYPES: (Layer.TYPE,)}
+    return {
+        subject: texts if set(subjects[subject]) & set(campaign.layers) else [] for subject, texts in versions.items()
+    }
 
 
 def _labelled(split: Split, *, with_lone_claims: bool) -> dict[Key, _Labelled]:
@@ -122,7 +128,7 @@ def _shows_the_campaigns_labels(ours: _Labelled, theirs: _Labelled, *, only_type
 
 def _narrow(campaign: Campaign, ours: Mapping[Key, _Labelled], theirs: Mapping[Key, _Labelled]) -> None:
     """Drop the pages on what the release lacks. This is in memory alone, and every count and figure follows from it."""
-    only_types = Layer.CLAIM not in campaign.layers
+    only_types = not campaign.first_question.has_rows
     shown = {
         key
         for key in ours.keys() & theirs.keys()
@@ -135,13 +141,15 @@ def _narrow(campaign: Campaign, ours: Mapping[Key, _Labelled], theirs: Mapping[K
     }
 
 
-def _source(ours: _Labelled, theirs: _Labelled | None) -> Source:
+def _source(ours: _Labelled, theirs: _Labelled | None, *, was_given: bool) -> Source:
     """`theirs` is None unless the campaign asked about the document."""
     if not ours.is_annotated:
         return Source.NONE
     if theirs is None:
         return Source.MODEL if ours.has_scores else Source.IMPORTED
-    return Source.CAMPAIGN if ours.labels == theirs.labels else Source.CHANGED
+    if ours.labels != theirs.labels:
+        return Source.CHANGED
+    return Source.COMPLETED if was_given else Source.CAMPAIGN
 
 
 def _caveats(sources: Mapping[Key, Source], manifest: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -181,7 +189,7 @@ def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -
         ours, theirs = (
             _labelled(its, with_lone_claims=corpus.is_whole and result.is_whole) for its in (corpus, result)
         )
-        all_pages = len(campaign.pages)
+        all_pages = len(campaign.pages) - len(campaign.checks.pages)
         _narrow(campaign, ours, theirs)
         if not campaign.pages:
             log.warning(
@@ -197,7 +205,11 @@ def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -
                 workspace,
             )
         asked = {page.key for page in campaign.pages.values()}
-        sources = {key: _source(its, theirs[key] if key in asked else None) for key, its in ours.items()}
+        given = {key for question in campaign.questions.values() for key in question.given}
+        sources = {
+            key: _source(its, theirs[key] if key in asked else None, was_given=key in given)
+            for key, its in ours.items()
+        }
         if caveats := _caveats(sources, manifest, now):
             log.warning(
                 "%s does not match the corpus, and the data card says so. %s "
@@ -215,11 +227,14 @@ def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -
             ratings=_ratings(campaign),
             guidelines=_guidelines(campaign),
             reach=campaign.reach,
+            is_single=campaign.team.readers == 1,
+            has_given_types=any(label.type for text in campaign.corpus.texts for label in text.labels),
             states=states,
             methods=methods,
             agreement=agreement,
             credit=campaign.settings.get("credit", {}),
             sources=sources,
             caveats=caveats,
-            withheld={key: its.sentences for key, its in theirs.items() if key not in ours},
+            withheld={key: its.sentences for key, its in theirs.items() if key not in ours}
+            | {key: set(text.plain) for key, text in campaign.known.items() if key not in ours},
         )

@@ -14,6 +14,7 @@ from qam.corpus.results import SplitStats
 from qam.corpus.splits import Corpus, pooled
 from qam.corpus.validate import overlaps
 from qam.labels import Scheme
+from qam.metrics.agreement.ratings import MAIN, is_pilot, round_title
 from qam.publishing.campaigns import CampaignRecord, Source
 from qam.reports.base.wording import STATISTICS, interval, value
 from qam.schema import Key
@@ -87,7 +88,7 @@ def _sources(facts: Facts) -> dict[Source, list[int]]:
 
 def _agreement_tables(report: Mapping[str, Any]) -> dict[str, dict[str, Mapping[str, Any]]]:
     """By round, the layers that have figures. A typing campaign has one."""
-    rounds = {"Main round": report, "Pilot": report.get("pilot")}
+    rounds = {round_title(MAIN): report, **{round_title(name): report[name] for name in filter(is_pilot, report)}}
     layers = {title: its.get("layers") or {"type": its} for title, its in rounds.items() if its}
     measured = {title: {name: it for name, it in its.items() if it["items"]} for title, its in layers.items()}
     return {title: its for title, its in measured.items() if its}

@@ -32,7 +32,7 @@ def _in_workspace(workspace: Path, layer: Layer, scheme: PathLike | None, refer:
     with open_campaign(workspace) as campaign:
         if refer and layer not in campaign.layers:
             raise QamError(
-                f"The campaign in {workspace} asks only for types, so its adjudicator cannot rule on a {layer}. "
+                f"The campaign in {workspace} does not ask for a {layer}, so its adjudicator cannot rule on one. "
                 "Leave out --refer."
             )
         return settled_decisions(campaign, layer)

@@ -6,12 +6,21 @@ import qam
 from tests.helpers import window, write_json
 
 
+def _owner_of(server, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_URL", server.access.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.access.token)
+    return LabelStudio(base_url=server.access.url, api_key=server.access.token, timeout=600)
+
+
 @pytest.fixture
 def sdk(studio, monkeypatch):
     """The owner's client. It also points qam at the shared server."""
-    monkeypatch.setenv("LABEL_STUDIO_URL", studio.access.url)
-    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.access.token)
-    return LabelStudio(base_url=studio.access.url, api_key=studio.access.token, timeout=600)
+    return _owner_of(studio, monkeypatch)
+
+
+@pytest.fixture
+def plain_sdk(plain_studio, monkeypatch):
+    return _owner_of(plain_studio, monkeypatch)
 
 
 @pytest.fixture

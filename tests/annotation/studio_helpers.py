@@ -69,7 +69,7 @@ def proxy_to(port, prefix="", instead=lambda request, body: None, listen_on=0):
             with closing(upstream), upstream.getresponse() as response:
                 return response.status, response.getheaders(), response.read()
 
-        do_GET = do_POST = do_PATCH = do_DELETE = forward
+        do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = forward
 
         def log_message(self, *_):
             pass
@@ -99,3 +99,10 @@ def sign_up(url, email):
     with httpx.Client(follow_redirects=True, timeout=60) as browser:
         submit_form(browser, f"{url}/user/signup/", email=email, password=PASSWORD, how_find_us="Other")
         return browser.post(f"{url}/api/token/").raise_for_status().json()["token"]
+
+
+def following(link):
+    """A client that has followed a person's link."""
+    client = httpx.Client(base_url=link.partition("qam/enter")[0], follow_redirects=True, timeout=60)
+    client.get(link).raise_for_status()
+    return client

@@ -40,13 +40,13 @@ def test_push_and_pull_survive_kills_of_client_and_server(tmp_path, own_server):
         (server.process if server else process).kill()
         assert process.wait() != 0, "it finished before the kill"
 
-    with qam.serve(workspace, port=0) as server:
+    with qam.serve(workspace, port=0, sync=False) as server:
         Client(server.access.url, server.access.token).create_project(title="Somebody else's")
         interrupt("push", theirs, "project", 0)
         # The import that this one leaves in flight races with the next push.
         interrupt("push", theirs, "project", 0.7)
         interrupt("push", theirs, "project", 0.3, server)
-    with qam.serve(workspace, port=0) as server:
+    with qam.serve(workspace, port=0, sync=False) as server:
         qam.push(workspace)
         client = Client(server.access.url, server.access.token)
         held = Counter((task.item, name) for name in PEOPLE for task in client.tasks(project_of(workspace, name)))
@@ -58,7 +58,7 @@ def test_push_and_pull_survive_kills_of_client_and_server(tmp_path, own_server):
         answer_everything(theirs, [project_of(workspace, name) for name in PEOPLE])
         interrupt("pull", ours, "answers", 0)
         interrupt("pull", ours, "answers", 0.5, server)
-    with qam.serve(workspace, port=0):
+    with qam.serve(workspace, port=0, sync=False):
         qam.pull(workspace)
     assert count(ours, "answers") == 2 * SENTENCES
     assert qam.campaign_status(workspace)["waiting"] == 0

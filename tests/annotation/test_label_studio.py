@@ -148,7 +148,8 @@ def test_two_pushes_at_once_send_each_task_once(workspace, sdk):
     assert [len(tasks_of(sdk, workspace, name)) for name in PEOPLE] == [25] * 4
 
 
-def test_another_accounts_answer_is_held_back(tmp_path, corpus, sdk, studio):
+def test_another_accounts_answer_is_held_back(tmp_path, corpus, plain_sdk, plain_studio):
+    sdk, studio = plain_sdk, plain_studio
     workspace, email = tmp_path / "w", "ana@example.org"
     token = sign_up(studio.access.url, email)
     assert token.count(".") == 2, "a personal access token, where the owner's is a legacy one"

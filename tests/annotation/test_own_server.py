@@ -13,7 +13,7 @@ from label_studio_sdk import LabelStudio
 import qam
 from qam.annotation.studio import process
 from qam.annotation.studio.server_folder import local_access, server_folder
-from tests.annotation.studio_helpers import port_of, proxy_to, result, sign_up, tasks_of
+from tests.annotation.studio_helpers import following, port_of, proxy_to, result, sign_up, tasks_of
 from tests.helpers import refused, start, unused_port, wait_for
 
 # It works for some seconds without a word, as migrations do, and then answers any request.
@@ -52,14 +52,15 @@ def done(workspace):
 
 @pytest.mark.slow
 def test_a_workspace_travels_with_its_answers_and_without_secrets(
-    tmp_path, unsent_pair, studio, own_server, monkeypatch
+    tmp_path, unsent_pair, plain_studio, own_server, monkeypatch
 ):
     """It begins as earlier releases left it, with the server's data inside."""
-    theirs = sign_up(studio.access.url, "traveller@example.org")
+    studio = plain_studio
+    sign_up(studio.access.url, "traveller@example.org")
     qam.push(unsent_pair, url=studio.access.url, token=studio.access.token)
     first, second, *_ = tasks_of(owner(studio), unsent_pair, "ana")
     owner(studio).annotations.create(first["id"], result=result("Case"))
-    own_server(unsent_pair)
+    own_server(unsent_pair, studio)
     key = (studio.access_file.parent / ".env").read_text().strip().partition("=")[2]
     assert "not running" in refused("annotate", "pull", "-w", unsent_pair)
 
@@ -68,11 +69,11 @@ def test_a_workspace_travels_with_its_answers_and_without_secrets(
         monkeypatch.setenv("LABEL_STUDIO_URL", other)
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", "for-the-other")
         monkeypatch.setenv("DATABASE_NAME", str(tmp_path / "other.sqlite3"))
-        with qam.serve(unsent_pair, port=0) as server:
+        with qam.serve(unsent_pair, port=0, sync=False) as server:
             assert qam.pull(unsent_pair)["ana"]["new"] == 1
             assert qam.push(unsent_pair, url=f"localhost:{port_of(server)}")["ana"]["added"] == 0
-            LabelStudio(base_url=server.access.url, api_key=theirs).annotations.create(
-                second["id"], result=result("Expert")
+            following(qam.links(unsent_pair)["ana"]).post(
+                f"api/tasks/{second['id']}/annotations/", json={"result": result("Expert")}
             )
             assert seen == []
             refused("annotate", "pull", "-w", unsent_pair, "--url", other)

@@ -103,8 +103,9 @@ def test_a_draft_from_before_the_answer_is_no_correction(pair, sdk, api):
     assert held_back(pair) == []
 
 
-def test_only_a_persons_own_draft_is_their_correction(tmp_path, corpus, sdk, studio, api):
-    workspace, email = tmp_path / "w", "drafter@example.org"
+def test_only_a_persons_own_draft_is_their_correction(tmp_path, corpus, plain_sdk, plain_studio, api):
+    workspace, email, sdk, studio = tmp_path / "w", "drafter@example.org", plain_sdk, plain_studio
+    api.base_url = f"{studio.access.url}/api"
     own = LabelStudio(base_url=studio.access.url, api_key=sign_up(studio.access.url, email))
     qam.init_campaign(corpus, workspace, annotators=[email, "ben"], adjudicator="eva", pilot=2)
     qam.push(workspace)

@@ -5,12 +5,13 @@ import socket
 import sys
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 import qam
 from qam.annotation.studio import installation
 from qam.annotation.studio.address import server_address
-from tests.annotation.studio_helpers import port_of, proxy_to, result, sign_up, tasks_of
+from tests.annotation.studio_helpers import port_of, proxy_to, result, tasks_of
 from tests.helpers import refused
 from tests.proxies import set_proxies, socks_proxy_to
 
@@ -30,7 +31,8 @@ def is_import(request):
 @pytest.fixture(scope="module")
 def personal_token(studio):
     """The SDK exchanges it for another in a request of its own."""
-    return sign_up(studio.access.url, "proxied@example.org")
+    owner = {"Authorization": f"Token {studio.access.token}"}
+    return httpx.post(f"{studio.access.url}/api/token/", headers=owner).raise_for_status().json()["token"]
 
 
 @pytest.mark.parametrize(

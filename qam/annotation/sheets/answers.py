@@ -25,7 +25,7 @@ class Sheet:
     # When a workbook says that it was saved.
     saved: str = ""
     is_signed: bool = False
-    # Each task that has a row, answered or not, with its cell of `their_notes`.
+    # Each task that has a row, answered or not, with its cell of `their_notes` or of `known_answer`.
     tasks: dict[Key, str | None] = field(default_factory=dict)
     answers: dict[Key, Answer] = field(default_factory=dict)
     # By page, what it has under `done`.
@@ -37,7 +37,7 @@ class Sheet:
     unasked: list[str] = field(default_factory=list)
     # The tab and row of each label that another tab has and the sheet's own tab lacks.
     elsewhere: list[str] = field(default_factory=list)
-    # Whether its tab of guidelines lacks a label or a paragraph that the campaign has now.
+    # Whether it has a label's former name, or its tab of guidelines lacks something that the campaign has now.
     has_old_manual: bool = False
 
 
@@ -69,7 +69,7 @@ def _is_blank(row: Answer) -> bool:
     return not row.label and row.problem in ("", CLEARED, NOTE_ALONE)
 
 
-def answers_of_pages(campaign: Campaign, rows: list[Answer], sheet: Sheet, unmarked: str) -> list[Answer]:
+def answers_of_pages(campaign: Campaign, rows: list[Answer], sheet: Sheet, unmarked: str | None) -> list[Answer]:
     """`rows` has each row that asks something, blank or not, as it would be read on its own."""
     by_page: dict[str, list[Answer]] = defaultdict(list)
     for row in rows:
@@ -82,7 +82,7 @@ def answers_of_pages(campaign: Campaign, rows: list[Answer], sheet: Sheet, unmar
 
 
 def _page(
-    campaign: Campaign, rows: list[Answer], is_done: bool, doubt: tuple[str, str] | None, unmarked: str
+    campaign: Campaign, rows: list[Answer], is_done: bool, doubt: tuple[str, str] | None, unmarked: str | None
 ) -> list[Answer]:
     """A page counts once each of its rows has a label, or it is marked as done. Its blank rows then mean `unmarked`.
 
@@ -110,12 +110,12 @@ def _page(
     return [answer for answer in answers if not says_nothing(answer) or _had_trouble(campaign, answer)]
 
 
-def _left_unmarked(campaign: Campaign, row: Answer, unmarked: str) -> Answer:
+def _left_unmarked(campaign: Campaign, row: Answer, unmarked: str | None) -> Answer:
     """A dispute that was ruled on elsewhere since the push is no longer one, so leaving it blank overrules nothing."""
     ruling = campaign.answer(row.item, row.person) if row.shown else None
     if ruling and ruling.source != SOURCE and ruling.shown == row.shown and not was_answered(campaign, row):
         return row
-    return row._replace(label=unmarked, problem="")
+    return row._replace(label=unmarked, problem="" if unmarked else row.problem or "this row needs a label")
 
 
 def _on_unfinished_page(campaign: Campaign, row: Answer, place: str) -> Answer:

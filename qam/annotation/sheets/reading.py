@@ -22,7 +22,14 @@ from qam.annotation.sheets.answers import (
 )
 from qam.annotation.sheets.done_marks import is_done_mark, is_unticked, is_yes
 from qam.annotation.sheets.files import check_version, is_written_as, likeness_key, saved_at, uncomputed_labels
-from qam.annotation.sheets.rows import ADJUDICATOR_COLUMNS, ITEM_COLUMNS, PAGE_COLUMNS, STAMP_COLUMNS, Cells
+from qam.annotation.sheets.rows import (
+    ADJUDICATOR_COLUMNS,
+    ITEM_COLUMNS,
+    KNOWN_COLUMN,
+    PAGE_COLUMNS,
+    STAMP_COLUMNS,
+    Cells,
+)
 from qam.annotation.sheets.writing import MANUAL_TAB, manual_of
 from qam.errors import QamError
 from qam.files.csv_output import unprotect
@@ -36,7 +43,7 @@ _ROWS_SEARCHED = 50
 _MOST_STRAYS = 0.1
 _ID_START = re.compile(r"[a-z]{2}-[0-9a-f]{12}")
 # The adjudicator's sheet shows labels in some of these, and a sentence may be a single word.
-_WRITTEN_BY_QAM = (_KNOWN | {"settled"}) - {"done", "note"}
+_WRITTEN_BY_QAM = (_KNOWN | {"settled", KNOWN_COLUMN}) - {"done", "note"}
 
 
 def edition_prefix(campaign: Campaign, person: str) -> str:
@@ -63,9 +70,9 @@ class SheetReader:
     def __init__(self, campaign: Campaign, question: Question) -> None:
         self._campaign = campaign
         self._question = question
-        self._sentence_column = "sentence" if question.unmarked else "evidence"
-        on_pages = ("page", "number", "done") if question.unmarked else ()
-        self._optional = ("note", self._sentence_column, *on_pages, *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS)
+        self._sentence_column = "sentence" if question.has_rows else "evidence"
+        on_pages = ("page", "number", "done") if question.has_rows else ()
+        self._optional = ("note", KNOWN_COLUMN, self._sentence_column, *on_pages, *ADJUDICATOR_COLUMNS, *STAMP_COLUMNS)
         self._names = {fold(name): name for name in campaign.roles}
         self._prefixes = {edition_prefix(campaign, name): name for name in campaign.roles}
 
@@ -85,11 +92,13 @@ class SheetReader:
         sheet = Sheet(path, set(map(column_key, table.header)), saved=saved_at(path))
         self._read_stamps(sheet, person, rows)
         asked = self._read_rows(sheet, person, rows)
-        if self._question.unmarked:
+        if self._question.has_rows:
             self._find_misplaced_labels(sheet, table, rows)
         for tab in tabs:
             if tab is not own_tab:
                 asked = self._read_other_tab(sheet, person, tab, asked)
+        shown = {name.strip() for row in rows.values() for name in (row["label"], *row.get("answers", "").split("|"))}
+        sheet.has_old_manual |= not shown.isdisjoint(self._campaign.former)
         self._read_answers(sheet, asked)
         return sheet
 
@@ -129,8 +138,11 @@ class SheetReader:
                 self._check_sentence(item, row, place)
                 answer = self._answer(item, person, row, place, sheet.saved)
                 key, page = (item, answer.shown), self._campaign.page_of[item].id
-                sheet.tasks[key], found[key] = row.get("their_notes"), _merged(found.get(key), answer)
-            elif not item and self._question.unmarked:
+                sheet.tasks[key], found[key] = (
+                    row.get("their_notes", row.get(KNOWN_COLUMN)),
+                    _merged(found.get(key), answer),
+                )
+            elif not item and self._question.has_rows:
                 without_id[place], page = row, fold(row.get("page", ""))
             else:
                 foreign += [(place, item)] if _ID_START.match(item) else []
@@ -220,9 +232,9 @@ class SheetReader:
         if answer.label:
             return answer
         if typed:
-            draft = typed if self._question.unmarked else ""
+            draft = typed if self._question.has_rows else ""
             return answer._replace(problem=scheme.complaint(typed).rstrip("."), draft=draft)
-        if row.get("formula") and not self._question.unmarked:
+        if row.get("formula") and not self._question.has_rows:
             return answer._replace(problem=_no_value(row))
         if was_answered(self._campaign, answer):
             return answer._replace(problem=CLEARED)
@@ -239,9 +251,9 @@ class SheetReader:
         return pulled[-1].shown if pulled and ruling.label in (None, pulled[-1].label) else campaign.shown(ruling.item)
 
     def _read_answers(self, sheet: Sheet, rows: list[Answer]) -> None:
-        campaign, unmarked = self._campaign, self._question.unmarked
-        if unmarked:
-            answers = answers_of_pages(campaign, rows, sheet, unmarked)
+        campaign = self._campaign
+        if self._question.has_rows:
+            answers = answers_of_pages(campaign, rows, sheet, self._question.unmarked)
         else:
             answers = [row for row in rows if not says_nothing(row)]
         for answer in answers:

@@ -26,6 +26,8 @@ PAGE_COLUMNS = (
     "note",
 )
 ADJUDICATOR_COLUMNS = ("answers", "their_notes", "request")
+# Where an annotator differed on a qualifying page.
+KNOWN_COLUMN = "known_answer"
 STAMP_COLUMNS = ("person", "edition", "qam_format")
 
 # By column. One that is left out is blank.
@@ -34,7 +36,14 @@ Cells = dict[str, str]
 
 def tasks_by_page(campaign: Campaign, question: Question, person: str) -> dict[str, dict[Key, Cells]]:
     """For each row that asks something, the cells that say where the person stands with it."""
-    pages = {page.id: dict(_tasks_on(campaign, page, person)) for page in campaign.counted_pages(question.name)}
+    work = (page for page in campaign.work_of(person) if page.question == question.name)
+    pages, differences = (
+        {page.id: dict(_tasks_on(campaign, page, person)) for page in work},
+        campaign.checks.differences(person),
+    )
+    for item, (_, known) in differences.items():
+        if cells := pages.get(campaign.page_of[item].id, {}).get((item, "")):
+            cells[KNOWN_COLUMN] = known
     return {page: tasks for page, tasks in pages.items() if tasks}
 
 
@@ -60,11 +69,16 @@ def _tasks_on(campaign: Campaign, page: Page, person: str) -> Iterator[tuple[Key
 
 def columns_of(campaign: Campaign, question: Question, person: str) -> list[str]:
     is_adjudicator = campaign.roles[person] == ADJUDICATOR
-    if question.unmarked is None:
-        return [*ITEM_COLUMNS, *(ADJUDICATOR_COLUMNS if is_adjudicator else ()), *STAMP_COLUMNS]
+    for_checks = (KNOWN_COLUMN,) if campaign.checks.pages else ()
+    if not question.has_rows:
+        return [*ITEM_COLUMNS, *(ADJUDICATOR_COLUMNS if is_adjudicator else for_checks), *STAMP_COLUMNS]
     has_claims = any(page.claim is not None for page in campaign.pages.values() if page.question == question.name)
     columns = [name for name in PAGE_COLUMNS if has_claims or not name.startswith("claim")]
-    return [*columns, *(("answers", "their_notes", "settled", "request") if is_adjudicator else ()), *STAMP_COLUMNS]
+    return [
+        *columns,
+        *(("answers", "their_notes", "settled", "request") if is_adjudicator else for_checks),
+        *STAMP_COLUMNS,
+    ]
 
 
 def rows_of(
@@ -102,7 +116,9 @@ def _page_rows(
         title.append(f"Claim: {view.claim}")
     yield shared | {"sentence": "\n".join(title)}, Look(Role.NEW_PAGE if before else Role.NEW_DOCUMENT)
     for line in view.lines:
-        if not line.item and any(other and line.number in other.numbers for other in (before, after)):
+        if not page.start <= line.number < page.stop and any(
+            other and other.start <= line.number < other.stop for other in (before, after)
+        ):
             continue  # The page above or below has it.
         cells = shared | {"number": str(line.number), "sentence": line.sentence}
         if line.item and line.item in tasks:

@@ -22,7 +22,7 @@ from qam.annotation.sheets.answers import (
 from qam.annotation.sheets.files import FORMAT_VERSION, is_written_as, keep_copy
 from qam.annotation.sheets.older_copies import OLDER, held_back_label, hold_back_if_older, is_behind
 from qam.annotation.sheets.reading import SheetReader, edition_prefix
-from qam.annotation.sheets.rows import Cells, columns_of, rows_of, tasks_by_page
+from qam.annotation.sheets.rows import KNOWN_COLUMN, Cells, columns_of, rows_of, tasks_by_page
 from qam.annotation.sheets.unsigned import check_unsigned
 from qam.annotation.sheets.writing import write_sheet
 from qam.annotation.transport import PersonError
@@ -107,7 +107,7 @@ class _QuestionSheets:
         self._reader = SheetReader(campaign, question)
 
     def name(self, person: str) -> str:
-        return person if len(self._campaign.questions) == 1 else f"{person}.{self._question.name}"
+        return f"{person}.{self._question.name}" if self._question.has_rows else person
 
     def files_of(self, person: str) -> list[Path]:
         return [path for path in self._oldest_first if fold(path.stem) == fold(self.name(person))]
@@ -172,8 +172,8 @@ class _QuestionSheets:
         tasks = {key: cells for its in pages.values() for key, cells in its.items()}
         held = self._read(path, person) if fitting else Sheet(path)
         is_complete = held.tasks.keys() == tasks.keys() and all(
-            notes is None or is_written_as(tasks[key].get("their_notes", ""), notes)
-            for key, notes in held.tasks.items()
+            told is None or is_written_as(tasks[key].get("their_notes") or tasks[key].get(KNOWN_COLUMN, ""), told)
+            for key, told in held.tasks.items()
         )
         unchanged = _Sent(0, 0, path if fitting else None)
         if is_complete and not held.has_old_manual and not is_behind(self._campaign, held):
@@ -184,6 +184,8 @@ class _QuestionSheets:
             raise PersonError(obstacle)
         self._write(held, person, pages)
         self._drop_held_back(person, tasks, path)
+        if any(KNOWN_COLUMN in cells and not held.tasks.get(key) for key, cells in tasks.items()):
+            log.info("%s shows under `%s` where %s differed on the qualifying pages.", path, KNOWN_COLUMN, person)
         for typed, where in ((held.elsewhere, "labels on other tabs"), (held.unasked, "text in rows that ask nothing")):
             if typed:
                 log.warning("%s had %s. Only the copy that was kept has that now.", path, where)

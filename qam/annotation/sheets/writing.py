@@ -24,7 +24,7 @@ _HOW_TO_FINISH = (
 # Narrow enough that the label is in view on a laptop.
 _ITEM_WIDTHS = {"id": 10, "topic": 18, "claim": 32, "evidence": 40, "context": 60, "label": 14, "note": 24}
 _PAGE_WIDTHS = {"id": 6, "document": 12, "number": 9, "sentence": 76, "label": 13, "done": 7, "note": 22}
-_PAGE_WIDTHS |= {"answers": 19, "their_notes": 24, "settled": 12}
+_PAGE_WIDTHS |= {"answers": 19, "their_notes": 24, "settled": 12, "known_answer": 15}
 _STAMP_WIDTHS = {"request": 10, "qam_format": 14}
 _OTHER_WIDTH = 26
 _MANUAL_WIDTHS = (22, 120)
@@ -119,7 +119,7 @@ def _format(book: Any, style: _Style) -> Any:
 def _workbook(header: Sequence[str], rows: Sequence[Sequence[str]], question: Question, looks: Sequence[Look]) -> bytes:
     from xlsxwriter import Workbook
 
-    on_pages, content = question.unmarked is not None, io.BytesIO()
+    on_pages, content = question.has_rows, io.BytesIO()
     known_widths = (_PAGE_WIDTHS if on_pages else _ITEM_WIDTHS) | _STAMP_WIDTHS
     widths = [known_widths.get(name, _OTHER_WIDTH) for name in header]
     of_look = {look: tuple(_style(look, name, on_pages=on_pages) for name in header) for look in set(looks)}
@@ -205,8 +205,9 @@ def _add_drop_downs(book: Any, tab: Any, question: Question, ranges: Mapping[str
 def manual_of(question: Question) -> list[tuple[str, str, bool]]:
     """The rows of a workbook's second tab: a label or "", a text, and whether that is a heading."""
     rows = [("Label", "Meaning", True), *((label.name, label.description, False) for label in question.scheme.labels)]
-    if question.unmarked:
+    if question.has_rows:
         rows += [("", "", False), ("", question.prompt, True)]
+    if question.unmarked:
         rows += [("", _HOW_TO_FINISH.format(unmarked=question.unmarked), False)]
     return [*rows, ("", "", False), *(("", *paragraph) for paragraph in _paragraphs(question.scheme.guidelines))]
 

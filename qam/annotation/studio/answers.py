@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from qam.annotation.campaign import Campaign
-from qam.annotation.history import DELETED, Answer
+from qam.annotation.history import BLANK, DELETED, Answer, renamed_shown
+from qam.annotation.studio.accounts import Doubts
 from qam.annotation.studio.annotations import Annotation, ExportedTask
 from qam.labels import Scheme, fold
 
@@ -21,7 +22,7 @@ def read_choice(annotation: Annotation) -> tuple[str | None, str]:
         return None, "skipped"
     if len(choices) == 1:
         return choices[0], ""
-    return None, f"several labels ({', '.join(choices)})" if choices else "submitted without a label"
+    return None, f"several labels ({', '.join(choices)})" if choices else BLANK
 
 
 def last_word(annotations: Sequence[Annotation]) -> Annotation:
@@ -47,7 +48,7 @@ def _judge(annotations: Sequence[Annotation], person: str, scheme: Scheme) -> tu
     label = scheme.find(choice) if choice else None
     if choice and not label:
         problem = scheme.complaint(choice).rstrip(".")
-    by_account = {a.made_by: found for a in own if (found := read_choice(a)[0])}
+    by_account = {a.made_by: scheme.find(found) or found for a in own if (found := read_choice(a)[0])}
     if len(set(by_account.values())) > 1:
         return latest, None, f"{' and '.join(map(str, by_account))} gave different labels; delete the wrong one"
     return latest, label, problem or (interference and f"a further answer was {interference}")
@@ -78,7 +79,8 @@ def _with_draft(campaign: Campaign, answer: Answer, draft: Annotation) -> list[A
         if (known.label or known.withdraws) and known.asked_in == answer.asked_in
     ]
     is_pulled = bool(same_task) and (same_task[-1].label, same_task[-1].note) == (answer.label, answer.note)
-    held_back = answer._replace(label=None, problem=problem, draft=read_choice(draft)[0] or "")
+    drafted = read_choice(draft)[0] or ""
+    held_back = answer._replace(label=None, problem=problem, draft=campaign.former.get(drafted, drafted))
     return [held_back] if is_pulled else [answer, held_back]
 
 
@@ -104,14 +106,23 @@ def _deletion(campaign: Campaign, item: str, person: str, copies: Sequence[Expor
     ]
 
 
-def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -> list[Answer]:
+def _held_back(campaign: Campaign, answer: Answer, annotation: Annotation, doubts: Doubts) -> Answer:
+    """An answer that an earlier qam pulled does not say which account gave it, and stays as it was taken."""
+    problem = doubts.get(annotation.made_by.id) or doubts.get(annotation.edited_by.id)
+    before = pulled_from(campaign, answer.item, answer.person, annotation.task) if problem else None
+    if not problem or (before and before.account is None and before.label == answer.label):
+        return answer
+    return answer._replace(label=None, problem=problem, note="")
+
+
+def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask], doubts: Doubts) -> list[Answer]:
     """What each task that was worked on says, however many copies or annotations it has."""
     copies: dict[tuple[str, str], list[ExportedTask]] = defaultdict(list)
     strangers = 0
     for task in tasks:
         item = str(task.data.get("item"))
         if campaign.may_answer(item, person):
-            copies[item, str(task.data.get("answers", ""))].append(task)
+            copies[item, renamed_shown(str(task.data.get("answers", "")), campaign.former)].append(task)
         else:
             strangers += 1
     if strangers:
@@ -125,8 +136,9 @@ def answers_of(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -
             note, place = _notes(annotations, person), f"task {used.task}"
             changed_at = annotations[-1].changed_at
             answer = Answer(item, person, SOURCE, label, problem, note, shown, place, changed_at, used.seconds)
+            answer = _held_back(campaign, answer._replace(account=used.made_by.id), used, doubts)
             correction = next((d for task in found for d in task.drafts if _is_correction(d, used, person)), None)
-            answers += _with_draft(campaign, answer, correction) if label and correction else [answer]
+            answers += _with_draft(campaign, answer, correction) if answer.label and correction else [answer]
         elif draft := next((task for task in found if task.drafts), None):
             answers.append(Answer(item, person, SOURCE, None, "a draft, not submitted", "", shown, f"task {draft.id}"))
     return answers

@@ -1,7 +1,7 @@
 """The few calls that qam makes through label-studio-sdk, with errors that a person can act on."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from qam.errors import QamError
 from qam.network import cause_of, client_for
 
 _VERSION_PATH = "/api/version/"
+# Every reply of a server that `serve` runs has it.
+_GATE_HEADER = "Qam-Gate"
 _TIMEOUT_SECONDS = 900
 _IMPORT_BATCH = 5000
 _PAGE_SIZE = 2000
@@ -24,6 +26,7 @@ class Project(NamedTuple):
     id: int
     description: str
     label_config: str
+    skip_queue: str
 
 
 class StoredTask(NamedTuple):
@@ -32,6 +35,17 @@ class StoredTask(NamedTuple):
     shown: str
     touched: bool
     data: dict[str, Any]
+
+
+def _stored(task: Any) -> StoredTask:
+    touched = bool(task.total_annotations or task.cancelled_annotations or task.draft_exists)
+    return StoredTask(task.id, str(task.data.get("item", "")), task.data.get("answers", ""), touched, task.data)
+
+
+def _of_pages(pages: Iterable[str]) -> list[dict[str, object]]:
+    return [
+        {"filter": "filter:tasks:data.item", "operator": "equal", "type": "String", "value": page} for page in pages
+    ]
 
 
 class Client:
@@ -53,6 +67,7 @@ class Client:
     def _greet(self, http: httpx.Client) -> str:
         """Refuse a paid edition, and return where the API is. This needs no token."""
         reply = http.get(self.url + _VERSION_PATH, timeout=30)
+        self.has_gate = _GATE_HEADER in reply.headers
         with suppress(ValueError, AttributeError):
             if reply.json().get("edition", "Community") != "Community":
                 raise self._paid_edition("Nothing was sent.")
@@ -99,12 +114,13 @@ class Client:
             return f"{self.url} does not answer like Label Studio (HTTP {status}). Check the address."
         return f"Label Studio at {self.url} answered HTTP {status} ({detail or 'no detail'}). {_TRY_AGAIN}"
 
-    def _request(self, method: str, path: str, body: object = None) -> Any:
+    def _request(self, method: str, path: str, body: object = None, **query: object) -> Any:
         """A call that the SDK lacks, or makes slowly: it walks through each value of a body several times."""
         from label_studio_sdk.core.api_error import ApiError
 
         content, headers = None if body is None else json.dumps(body).encode(), {"content-type": "application/json"}
-        reply = self._sdk._client_wrapper.httpx_client.request(path, method=method, content=content, headers=headers)
+        http = self._sdk._client_wrapper.httpx_client
+        reply = http.request(path, method=method, content=content, headers=headers, params=query)
         if not reply.is_success:
             is_json = "json" in reply.headers.get("content-type", "")
             raise ApiError(status_code=reply.status_code, body=reply.json() if is_json else None)
@@ -114,15 +130,21 @@ class Client:
         with self._explained():
             return {user.id: user.email for user in self._sdk.users.list()}
 
-    def invitation(self) -> str:
-        """The path of the sign-up page, with the organisation's invitation code."""
+    def changes(self, after: int) -> list[tuple[int, str]]:
+        """The project and the page of each answer that has changed, from that number on.
+
+        Only a server with the gate tells. It waits a second for one.
+        """
         with self._explained():
-            return str(self._request("GET", "api/invite")["invite_url"])
+            return [(project, page) for project, page in self._request("GET", f"qam/changes/{after}/")]
 
     def projects(self) -> list[Project]:
         with self._explained():
-            listed = self._sdk.projects.list(include="id,description,label_config", page_size=100)
-            return [Project(project.id, project.description or "", project.label_config or "") for project in listed]
+            listed = self._sdk.projects.list(include="id,description,label_config,skip_queue", page_size=100)
+            return [
+                Project(project.id, project.description or "", project.label_config or "", project.skip_queue)
+                for project in listed
+            ]
 
     def create_project(self, **settings: object) -> int:
         with self._explained():
@@ -146,26 +168,28 @@ class Client:
                 rest = {key: value for key, value in settings.items() if key not in ("filters", "ordering")}
                 self._sdk.views.update(tab, project=project, data=rest)
 
-    def _task_page(self, project: int, size: int, after: int) -> Any:
-        beyond = {"filter": "filter:tasks:id", "operator": "greater", "type": "Number", "value": after}
-        query = {"filters": {"conjunction": "and", "items": [beyond]}, "ordering": ["tasks:id"]}
+    def _task_page(self, project: int, size: int, conjunction: str, filters: Sequence[dict[str, object]]) -> Any:
+        query = {"filters": {"conjunction": conjunction, "items": filters}, "ordering": ["tasks:id"]}
         fields = "id,data,total_annotations,cancelled_annotations,draft_exists"
         with self._explained():
             return self._sdk.tasks.list(
                 project=project, page_size=size, query=json.dumps(query), include=fields
             ).response
 
-    def task_count(self, project: int) -> int:
-        return int(self._task_page(project, 1, 0).total)
+    def task_count(self, project: int, pages: Collection[str] | None = None) -> int:
+        return int(self._task_page(project, 1, "or", _of_pages(pages or ())).total)
 
-    def tasks(self, project: int) -> list[StoredTask]:
-        """Each page starts after the last id seen. Numbered pages lose tasks when the project changes meanwhile."""
+    def tasks(self, project: int, pages: Collection[str] | None = None) -> list[StoredTask]:
+        """All, or those for a few `pages`."""
+        if pages is not None:
+            return list(map(_stored, self._task_page(project, _PAGE_SIZE, "or", _of_pages(pages)).tasks))
+        # Each batch starts after the last id seen. Numbered ones lose tasks when the project changes meanwhile.
         found: list[StoredTask] = []
-        while page := self._task_page(project, _PAGE_SIZE, found[-1].id if found else 0).tasks:
-            for task in page:
-                touched = bool(task.total_annotations or task.cancelled_annotations or task.draft_exists)
-                item, shown = str(task.data.get("item", "")), task.data.get("answers", "")
-                found.append(StoredTask(task.id, item, shown, touched, task.data))
+        beyond = {"filter": "filter:tasks:id", "operator": "greater", "type": "Number"}
+        while batch := self._task_page(
+            project, _PAGE_SIZE, "and", [{**beyond, "value": found[-1].id if found else 0}]
+        ).tasks:
+            found += map(_stored, batch)
         return found
 
     def import_tasks(self, project: int, data: Sequence[dict[str, Any]]) -> None:
@@ -189,27 +213,29 @@ class Client:
         with self._explained():
             self._sdk.tasks.update(task, data=data)
 
-    def delete_unanswered(self, project: int, tasks: Sequence[int]) -> None:
-        """The server checks again for answers, so one given since the listing is safe."""
+    def delete_unanswered(self, project: int, tasks: Sequence[int]) -> int:
+        """The server checks again for answers, and the gate spares a task that is open. Returns how many went."""
         unanswered = {"filter": "filter:tasks:total_annotations", "operator": "equal", "type": "Number", "value": 0}
+        deleted = 0
         with self._explained():
             for start in range(0, len(tasks), _DELETE_BATCH):
-                self._sdk.actions.create(
-                    id="delete_tasks",
-                    project=project,
-                    filters={"conjunction": "and", "items": [unanswered]},
-                    selected_items={"all": False, "included": list(tasks[start : start + _DELETE_BATCH])},
-                )
+                chosen = {"all": False, "included": list(tasks[start : start + _DELETE_BATCH])}
+                body = {
+                    "filters": {"conjunction": "and", "items": [unanswered]},
+                    "selectedItems": chosen,
+                    "qam_spare": True,
+                }
+                deleted += self._request("POST", "api/dm/actions", body, id="delete_tasks", project=project)[
+                    "processed_items"
+                ]
+        return deleted
 
     def annotate(self, task: int, result: list[dict[str, Any]]) -> None:
         with self._explained():
             self._sdk.annotations.create(task, result=result, ground_truth=False)
 
-    def export(self, project: int) -> list[dict[str, Any]]:
-        """The full JSON export: the one listing that is complete, and has skips and drafts."""
+    def export(self, project: int, tasks: Sequence[int] | None = None) -> list[dict[str, Any]]:
+        """The JSON export, of all tasks or of a few: the one listing that is complete, and has skips and drafts."""
+        options = {"exportType": "JSON", "download_all_tasks": True, "download_resources": False, "ids[]": tasks}
         with self._explained():
-            chunks = self._sdk.projects.exports.download_sync(
-                project, export_type="JSON", download_all_tasks=True, download_resources=False
-            )
-            tasks: list[dict[str, Any]] = json.loads(b"".join(chunks))
-            return tasks
+            return [] if tasks == [] else list(self._request("GET", f"api/projects/{project}/export", **options))

@@ -12,6 +12,8 @@ from qam.resources import resource
 # Of a task's data. Version 2 added pages of sentences; a task of one item is still as in version 1.
 FORMAT_VERSION = 2
 _ITEM_FORMAT_VERSION = 1
+# Label Studio deals a key to each option that has none, so a stray keystroke would mark a row. No keyboard has this.
+NO_KEY = "\N{EMPTY SET}"
 
 # The annotator's and the adjudicator's page of each earlier release, as `is_earlier_page` digests them.
 _EARLIER_PAGES = ("d3c5bd905131b770", "71e0e1ee5f0e95e8")
@@ -42,6 +44,11 @@ def _caption(label: Label) -> str:
     return f"<b>{escape(label.name)}</b>{meaning}".replace("$", "&#36;")
 
 
+def former_caption(name: str) -> str:
+    """Of a label that is now called `name`. The page shows it only where it is marked."""
+    return f'<span class="qam-former">{escape(name)}</span>'.replace("$", "&#36;")
+
+
 def rendered(template: str, **values: object) -> str:
     from jinja2 import Template
 
@@ -52,6 +59,8 @@ def rendered(template: str, **values: object) -> str:
 
 def label_config(scheme: Scheme, marker: str, *, adjudicating: bool) -> str:
     labels = [(label, _caption(label)) for label in scheme.labels]
+    # Label Studio refuses a page that lacks a label which an answer uses.
+    labels += [(Label(old, hotkey=NO_KEY), former_caption(new)) for old, new in scheme.former]
     return rendered("labelling-page.xml", marker=marker, adjudicating=adjudicating, labels=labels)
 
 

@@ -52,7 +52,7 @@ def running(command: Sequence[str], settings: Mapping[str, str], log_file: Path)
     """Secrets travel in `settings`, not on the command line, which every user of the machine can read."""
     inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
     # Windows would write the log, and read Label Studio's own files, in a local code page.
-    environment = inherited | {"PYTHONUTF8": "1"} | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    environment = inherited | {"PYTHONUTF8": "1", **settings}
     with log_file.open("wb") as output:
         server = _start_apart(command, log_file.parent, environment, subprocess.DEVNULL, output.fileno())
     watch = [sys.executable, "-P", "-c", _WATCHER, str(server.pid)]

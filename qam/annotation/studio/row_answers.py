@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.history import renamed_shown
 from qam.annotation.pages import Page
 from qam.annotation.studio.annotations import Annotation, ExportedTask
-from qam.annotation.studio.rows import AskedRow, asked_rows
+from qam.annotation.studio.rows import FEEDBACK, AskedRow, asked_rows
 
 # As in "7: cut off?" and "7, 8: one sentence".
 _NAMED_SENTENCES = re.compile(r"^\s*(\d{1,9}(?:[ ,]+\d{1,9})*) *:", re.MULTILINE)
@@ -44,6 +45,8 @@ def _by_row(annotation: Annotation, page: Page, rows: Sequence[AskedRow], unmark
 def _split(campaign: Campaign, person: str, task: ExportedTask) -> Iterator[ExportedTask]:
     page = campaign.pages.get(str(task.data.get("item")))
     rows = [row for row in asked_rows(task.data) if page and row.item in page.items]
+    if page and task.data.get("answers") == FEEDBACK:
+        return
     if not page or not rows or not campaign.may_answer(rows[0].item, person):
         yield task._replace(data={})  # To be reported as one task that is not theirs.
     elif task.annotations or task.drafts or task.touched_at:
@@ -54,13 +57,13 @@ def _split(campaign: Campaign, person: str, task: ExportedTask) -> Iterator[Expo
             for made in (task.annotations, task.drafts)
         )
         for n, row in enumerate(rows):
-            data = {"item": row.item, "answers": row.shown}
+            data = {"item": row.item, "answers": renamed_shown(row.shown, campaign.former)}
             made, begun = [parts[n] for parts in annotations], [parts[n] for parts in drafts]
             yield task._replace(data=data, annotations=made, drafts=begun)
 
 
 def _without_replaced_blanks(tasks: Sequence[ExportedTask]) -> list[ExportedTask]:
-    """A dispute that was left blank comes again in a new task. Once that has its ruling, the blank says nothing."""
+    """A row that was left without a label comes again in a new task. Once that has one, the blank says nothing."""
 
     def is_ruled(task: ExportedTask) -> bool:
         return any(annotation.choices and not annotation.skipped for annotation in task.annotations)
@@ -71,4 +74,5 @@ def _without_replaced_blanks(tasks: Sequence[ExportedTask]) -> list[ExportedTask
 
 def item_tasks(campaign: Campaign, person: str, tasks: Iterable[ExportedTask]) -> list[ExportedTask]:
     split = [part for task in tasks for part in _split(campaign, person, task)]
-    return _without_replaced_blanks(split) if campaign.roles[person] == ADJUDICATOR else split
+    may_be_blank = campaign.roles[person] == ADJUDICATOR or not all(its.unmarked for its in campaign.questions.values())
+    return _without_replaced_blanks(split) if may_be_blank else split

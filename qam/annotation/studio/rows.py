@@ -1,6 +1,6 @@
 """A page of sentences in Label Studio: a fixed number of rows, whose text and options come from the task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -8,13 +8,15 @@ from qam.annotation.campaign import ADJUDICATOR, Campaign
 from qam.annotation.history import split_shown
 from qam.annotation.pages import Page
 from qam.annotation.questions import Question
-from qam.annotation.studio.page import FORMAT_VERSION, rendered
+from qam.annotation.studio.page import FORMAT_VERSION, NO_KEY, former_caption, rendered
 from qam.annotation.views import Line, View, most_lines, view_of
 
-# Label Studio deals a key to each option that has none, so a stray keystroke would mark a row. No keyboard has this.
-_NO_KEY = "\N{EMPTY SET}"
 # How many sentences the adjudicator gets beyond the rows that matter.
 _CONTEXT_SENTENCES = 3
+
+
+# As the `answers` of a task that asks nothing, and shows an annotator where she differed on a qualifying page.
+FEEDBACK = "feedback"
 
 
 class AskedRow(NamedTuple):
@@ -49,8 +51,12 @@ def disputes_text(page: Page, asked: Mapping[str, str]) -> str:
     return "\n".join(f"{page.number_of(item)}: {shown}" for item, shown in asked.items() if shown)
 
 
-def _options(names: Sequence[str]) -> list[dict[str, str]]:
-    return [{"value": name, "hotkey": _NO_KEY} for name in names]
+def _options(names: Sequence[str], former: Mapping[str, str]) -> list[dict[str, str]]:
+    """A mark under a `former` name must stay on the page, or the next Update would drop it."""
+    options = [{"value": name, "hotkey": NO_KEY} for name in names]
+    return options + [
+        {"value": old, "html": former_caption(new), "hotkey": NO_KEY} for old, new in former.items() if new in names
+    ]
 
 
 def _legend(question: Question) -> str:
@@ -70,14 +76,28 @@ def _sentence_html(view: View, line: Line, is_asked: bool, remarks: str = "") ->
     return f'<div class="{escape(classes)}">{number}<p>{escape(line.sentence)}</p>{remarks}</div>'
 
 
-def _annotators_rows(view: View) -> list[dict[str, Any]]:
-    options = _options(view.question.marks.names)
+def _annotators_rows(view: View, asked: Collection[str], former: Mapping[str, str]) -> list[dict[str, Any]]:
+    options = _options(view.question.marks.names, former)
     return [
         {"html": _sentence_html(view, line, True), "options": options, "item": line.item}
-        if line.item
+        if line.item in asked
         else {"html": _sentence_html(view, line, False)}
         for line in view.lines
     ]
+
+
+def difference_text(given: str, known: str) -> str:
+    return f"You chose {given}. The known answer is {known}."
+
+
+def _feedback_rows(view: View, differences: Mapping[str, tuple[str, str]]) -> Iterator[dict[str, Any]]:
+    for line in view.lines:
+        labels = differences.get(line.item or "")
+        yield {
+            "html": _sentence_html(
+                view, line, bool(labels), _remark("known", difference_text(*labels)) if labels else ""
+            )
+        }
 
 
 def _notes_by_item(campaign: Campaign, page: Page, disputed: Mapping[str, str]) -> dict[str, list[str]]:
@@ -99,7 +119,7 @@ def _adjudicators_rows(campaign: Campaign, view: View, disputed: Mapping[str, st
     notes = _notes_by_item(campaign, view.page, disputed)
     matter = [line.number for line in view.lines if line.item in {*disputed, *notes} or line.number == view.page.claim]
     first, last = matter[0] - _CONTEXT_SENTENCES, matter[-1] + _CONTEXT_SENTENCES
-    options = _options(view.question.scheme.names)
+    options = _options(view.question.scheme.names, campaign.former)
     rows: list[dict[str, Any]] = []
     for line in view.lines:
         item, remarks, asking = line.item or "", "", {}
@@ -121,13 +141,9 @@ def _for_every_control(rows: list[dict[str, Any]], lines: int) -> list[dict[str,
     return [{"html": "", "options": []} | row for row in rows + unused]
 
 
-def page_data(campaign: Campaign, page: Page, person: str, asked: Mapping[str, str]) -> dict[str, Any]:
-    """Label Studio shows every field to the annotator, so a task holds nothing that they may not see.
-
-    `asked` maps items to the labels to rule on. An annotator is always asked about the whole page.
-    """
-    view = view_of(campaign, page)
-    data = {
+def _task_data(campaign: Campaign, view: View, person: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    page = view.page
+    return {
         "article": page.doc_id,
         "sentences": f"{page.start} to {page.stop - 1} of {page.length}",
         "claim": view.claim,
@@ -137,9 +153,29 @@ def page_data(campaign: Campaign, page: Page, person: str, asked: Mapping[str, s
         "item": page.id,
         "person": person,
         "qam_format": FORMAT_VERSION,
+        "rows": _for_every_control(rows, most_lines(campaign)),
     }
-    if campaign.roles[person] == ADJUDICATOR:
-        rows, disputes = _adjudicators_rows(campaign, view, asked), {"answers": disputes_text(page, asked)}
-    else:
-        rows, disputes = _annotators_rows(view), {}
-    return data | {"rows": _for_every_control(rows, most_lines(campaign))} | disputes
+
+
+def page_data(campaign: Campaign, page: Page, person: str, asked: Mapping[str, str]) -> dict[str, Any]:
+    """Label Studio shows every field to the annotator, so a task holds nothing that they may not see.
+
+    `asked` has the items to answer, for the adjudicator each with the labels to rule on.
+    """
+    view = view_of(campaign, page)
+    if campaign.roles[person] != ADJUDICATOR:
+        return _task_data(campaign, view, person, _annotators_rows(view, asked, campaign.former))
+    return _task_data(campaign, view, person, _adjudicators_rows(campaign, view, asked)) | {
+        "answers": disputes_text(page, asked)
+    }
+
+
+def feedback_data(
+    campaign: Campaign, page: Page, person: str, differences: Mapping[str, tuple[str, str]]
+) -> dict[str, Any]:
+    view = view_of(campaign, page)
+    prompt = "You have answered this page. Read where you differed from the known answers, then submit it as it is."
+    return _task_data(campaign, view, person, list(_feedback_rows(view, differences))) | {
+        "prompt": prompt,
+        "answers": FEEDBACK,
+    }

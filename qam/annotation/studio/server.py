@@ -6,7 +6,7 @@ import secrets
 import socket
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,6 +15,7 @@ from qam.annotation.campaign import open_campaign
 from qam.annotation.studio.address import server_address
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.installation import install
+from qam.annotation.studio.links import update_links
 from qam.annotation.studio.process import running, wait_until_up
 from qam.annotation.studio.projects import Projects
 from qam.annotation.studio.server_folder import ACCESS_FILE, Access, local_access, prepare_folder, write_access
@@ -23,19 +24,22 @@ from qam.annotation.workspace import DATABASE_FILE
 from qam.errors import QamError
 from qam.files.atomic import exclusive
 from qam.files.text import PathLike
+from qam.resources import resource
 
 log = logging.getLogger(__name__)
+
+STATUS_PAGE = "status.html"
 
 
 @dataclass(frozen=True)
 class Server:
-    """A running Label Studio. `sign_up_url` is the link to give to annotators."""
+    """A running Label Studio. `status_page` is the lead's, and is kept up to date."""
 
     access: Access
     access_file: Path
     log_file: Path
     public_url: str
-    sign_up_url: str = field(repr=False)
+    status_page: Path
     process: subprocess.Popen[bytes] = field(repr=False)
 
 
@@ -56,7 +60,7 @@ def _free_port(wanted: int) -> int:
         return int(probe.getsockname()[1])
 
 
-def _settings(folder: Path, access: Access, public_url: str | None) -> dict[str, str]:
+def server_settings(folder: Path, access: Access, public_url: str | None = None) -> dict[str, str]:
     settings = {
         "BASE_DATA_DIR": str(folder.resolve()),
         "USERNAME": access.email,
@@ -73,9 +77,21 @@ def _settings(folder: Path, access: Access, public_url: str | None) -> dict[str,
     if public_url:
         parts = urlsplit(public_url)
         settings["CSRF_TRUSTED_ORIGINS"] = f"{parts.scheme}://{parts.netloc}"
-        settings["DISABLE_SIGNUP_WITHOUT_LINK"] = "true"
         settings["SESSION_COOKIE_SECURE"] = str(int(parts.scheme == "https"))
-    return settings
+    return {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+
+
+def _gate_settings(workspace: Path) -> dict[str, str]:
+    return {
+        "DJANGO_SETTINGS_MODULE": "qam_settings",
+        "PYTHONPATH": str(resource("annotation", "gate")),
+        "LABEL_STUDIO_QAM_STATUS_PAGE": str(workspace / STATUS_PAGE),
+    }
+
+
+def start_command(port: int) -> list[str]:
+    options = ["--no-browser", "--internal-host", "127.0.0.1", "--port", str(port), "--enable-legacy-api-token"]
+    return [str(install()), "start", *options]
 
 
 def _pull_before_stopping(workspace: Path, access: Access) -> None:
@@ -84,7 +100,7 @@ def _pull_before_stopping(workspace: Path, access: Access) -> None:
         return
     try:
         with open_campaign(workspace, writing=True) as campaign:
-            projects = Projects(campaign, Client(access.url, access.token))
+            projects = Projects(campaign, Client(access.url, access.token), is_automatic=True)
             if projects.are_there():
                 log.info("Pulling the last answers. Ctrl-C skips this, and they stay on the server.")
                 receive_all(campaign, projects)
@@ -93,18 +109,10 @@ def _pull_before_stopping(workspace: Path, access: Access) -> None:
 
 
 @contextmanager
-def serve(workspace: PathLike, *, port: int = 8080, public_url: str | None = None) -> Iterator[Server]:
-    """Run the workspace's Label Studio on loopback during the block, and pull at its end. Port 0 picks a free one.
-
-    `public_url` is where a proxy or tunnel makes it reachable. Sign-up then needs the invitation link.
-    The server's data and secrets are kept outside the workspace, beside `access_file`.
-
-    >>> with qam.serve("campaign", port=0) as server:
-    ...     print(server.sign_up_url)
-    http://127.0.0.1:.../user/signup/
-    """
+def own_server(workspace: PathLike, port: int, public_url: str | None) -> Iterator[Server]:
+    """Run it behind the gate during the block, and pull at its end."""
     public_url = server_address(public_url) if public_url else None
-    program = install()
+    install()
     busy = f"Label Studio is already running for {workspace}, or for a copy of it. Use that one, or stop it first."
     workspace = Path(workspace).absolute()
     folder = prepare_folder(workspace, busy)
@@ -117,12 +125,16 @@ def serve(workspace: PathLike, *, port: int = 8080, public_url: str | None = Non
         first = "" if before else " The first start takes a minute or more."
         log.info("Starting Label Studio, with its data in %s.%s", folder, first)
         log_file = folder / "server.log"
-        options = ["--no-browser", "--internal-host", "127.0.0.1", "--port", str(port), "--enable-legacy-api-token"]
-        with running([str(program), "start", *options], _settings(folder, access, public_url), log_file) as process:
+        # Before the server listens, so that the link of someone who has left since its last run opens nothing.
+        with open_campaign(workspace) if (workspace / DATABASE_FILE).exists() else nullcontext() as campaign:
+            update_links(folder, campaign, address=public_url or url)
+        settings = server_settings(folder, access, public_url) | _gate_settings(workspace)
+        with running(start_command(port), settings, log_file) as process:
             wait_until_up(process, url, log_file)
-            sign_up = public_url + Client(url, access.token).invitation() if public_url else f"{url}/user/signup/"
             try:
-                yield Server(access, folder / ACCESS_FILE, log_file, public_url or url, sign_up, process)
+                yield Server(
+                    access, folder / ACCESS_FILE, log_file, public_url or url, workspace / STATUS_PAGE, process
+                )
             finally:
                 if process.poll() is None:
                     _pull_before_stopping(workspace, access)

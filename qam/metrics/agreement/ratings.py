@@ -1,6 +1,7 @@
 """The one table of ratings that feeds every agreement statistic."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -166,3 +167,15 @@ def collect(written: Iterable[Rating], scheme: Scheme | None = None) -> Ratings:
             *(len(other_texts), next(iter(other_texts.values()))),
         )
     return ratings
+
+
+def pilot_name(number: int) -> str:
+    return PILOT if number == 1 else f"{PILOT}-{number}"
+
+
+def is_pilot(round_name: str) -> bool:
+    return bool(re.fullmatch(rf"{PILOT}(-[0-9]{{1,3}})?", round_name))
+
+
+def round_title(round_name: str) -> str:
+    return "Main round" if round_name == MAIN else round_name.replace("-", " ").capitalize()

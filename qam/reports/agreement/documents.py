@@ -37,6 +37,7 @@ def _row(item: str, place: Place, rated: Rated, context: Context) -> Row | None:
     """None for an item of another round."""
     whether, which = (CLAIM, STANCE) if place.claim is None else (LINK, TYPE)
     marks, kinds = (rated.complete_layers[layer].items.get(item, {}) for layer in (whether, which))
+    marks = marks or dict.fromkeys(kinds, "")  # The claim or the link came with the document.
     if not marks:
         return None
     labels = {name: kinds.get(name, mark) for name, mark in sorted(marks.items())}

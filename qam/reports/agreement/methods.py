@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
 from qam.annotation.procedure import Asked, Procedure
-from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.annotation.questions import CLAIMS, EVIDENCE, STANCES, TYPES
 from qam.metrics.agreement.layers import CLAIM, LINK, STANCE, TYPE, Rated
 from qam.metrics.agreement.ratings import MAIN, PILOT
 from qam.reports.agreement.text import changes_text, link_condition, measured_layers, resampling_text
@@ -97,31 +97,87 @@ def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterato
     yield resampling_text(report)
 
 
-def _two_questions(procedure: Procedure, round_name: str, annotators: int) -> Iterator[str]:
-    claims, evidence = (procedure.asked[round_name][question] for question in (CLAIMS, EVIDENCE))
-    adjudicators = procedure.adjudicators[round_name]
-    yield (
-        f"{annotators} annotators worked on {count(claims.items, 'sentence')} from "
-        f"{count(len(claims.documents), 'document')}. First, each page of up to "
-        f"{count(claims.longest_page, 'sentence')} was given to {_span(claims.readers)} of them, who marked each "
-        "claim as for or against the topic."
-    )
-    yield from _adjudication(claims, "sentence", adjudicators)
-    if evidence.pages:
-        reach = procedure.reach or 0
-        nearby = f" and the sentences up to {reach} before and after it" if reach else ""
+def _readers(asked: Asked) -> str:
+    return f"{_span(asked.readers)} annotator{'s' * (max(asked.readers) > 1)}"
+
+
+def _on_pages(procedure: Procedure, round_name: str) -> Iterator[str]:
+    by_question, adjudicators = procedure.asked[round_name], procedure.adjudicators[round_name]
+    claims, stances, evidence, types = (by_question.get(name, Asked()) for name in (CLAIMS, STANCES, EVIDENCE, TYPES))
+    annotators = count(len(set().union(*(asked.annotators for asked in by_question.values()))), "annotator")
+    if claims.pages:
         yield (
-            f"Second, each settled claim ({evidence.pages:,} in all) was given to {_span(evidence.readers)} "
-            f"annotators, who marked its evidence, and the type of that, among the claim itself{nearby}."
+            f"{annotators} worked on {count(claims.items, 'sentence')} from "
+            f"{count(len(claims.documents), 'document')}. {'First, each' if EVIDENCE in by_question else 'Each'} page "
+            f"of up to {count(claims.longest_page, 'sentence')} was given to {_span(claims.readers)} of them, who "
+            "marked each claim as for or against the topic."
+        )
+        yield from _adjudication(claims, "sentence", adjudicators)
+    else:
+        documents = set().union(*(asked.documents for asked in by_question.values()))
+        yield f"{annotators} completed the labels of {count(len(documents), 'document')}."
+    if evidence.pages:
+        reach, settled = procedure.reach or 0, evidence.pages - evidence.given_pages
+        nearby = f" and the sentences up to {reach} before and after it" if reach else ""
+        which = {
+            f"each settled claim ({settled:,} in all)": settled,
+            f"each claim that came without evidence ({evidence.given_pages:,} in all)": evidence.given_pages,
+        }
+        start = f"{'Second, ' * bool(claims.pages)}{_listed([text for text, n in which.items() if n])}"
+        yield (
+            f"{start[0].upper()}{start[1:]} was given to {_readers(evidence)}, who marked its evidence, and the type "
+            f"of that, among the claim itself{nearby}."
         )
         yield from _adjudication(evidence, "candidate", adjudicators)
-    else:
-        yield "No claim was settled, so there is no evidence to report on."
+    elif claims.pages:
+        is_asked = EVIDENCE in by_question
+        yield (
+            "No claim was settled, so there is no evidence to report on." if is_asked else "Evidence was not asked for."
+        )
+    for asked, noun, part in ((stances, "claim", "stance"), (types, "link", "type")):
+        if asked.pages:
+            yield f"Each {noun} that came without a {part} ({asked.items:,} in all) got one from {_readers(asked)}."
+            yield from _adjudication(asked, noun, adjudicators)
     if suspended := procedure.suspended_claims[round_name]:
         yield f"Any answers on the evidence of {count(suspended, 'claim')} later withdrawn or disputed are left out."
 
 
-def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
+def _single(procedure: Procedure, round_name: str) -> Iterator[str]:
+    if procedure.reach is None:
+        (asked,) = procedure.asked[round_name].values()
+        yield f"{count(len(asked.annotators), 'annotator')} labelled {count(asked.items, 'item')}."
+        yield from _adjudication(asked, "item", procedure.adjudicators[round_name])
+    else:
+        yield from _on_pages(procedure, round_name)
+    yield "Each item had one annotator, so agreement was not measured."
+
+
+def _history(procedure: Procedure, round_name: str) -> Iterator[str]:
+    for role, people in sorted(procedure.redone.items()):
+        yield f"All answers of {count(people, f'further {role}')} were set aside, and that work went to others."
+    for label, names in procedure.merged.items():
+        yield (
+            f"The labels {_listed(names)} were merged into {label} during the campaign; earlier answers count under "
+            "that label, in all figures."
+        )
+    if round_name != MAIN:
+        return
+    if procedure.qualifying_pages:
+        mixed = f", and up to {procedure.mixed_pages:,} more were mixed into their work" * bool(procedure.mixed_pages)
+        yield (
+            f"Each annotator first answered up to {count(procedure.qualifying_pages, 'page')} whose answers were "
+            f"known, and was then shown those answers{mixed}. No figure here includes these pages."
+        )
+    if pilots := [name for name, its in procedure.asked.items() if name != MAIN and any(a.pages for a in its.values())]:
+        whose = "The pilot's items" if len(pilots) == 1 else f"The items of the {len(pilots)} pilots"
+        yield f"{whose} are not in these figures."
+    if procedure.scheme_revisions:
+        revisions = count(procedure.scheme_revisions, "time")
+        yield f"The guidelines or the labels were revised {revisions} during the campaign."
+
+
+def _layer_figures(report: Report, before_rulings: bool, given: Collection[str] = ()) -> Iterator[str]:
+    """In the `given` layers, some claims or links came with the documents."""
     layers = report["layers"]
     pooled = ", pooled over pairs of annotators," if len(report["pairs"]) > 1 else ""
     figures = []
@@ -129,6 +185,7 @@ def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
         if layers[name]["items"]:
             f1 = f", with F1 {stated(layers[name]['f1'])}" if "f1" in layers[name] else ""
             size = count(layers[name]["items"], noun)
+            what = f"the {name} of a {'claim' if name == STANCE else 'link'}" if name in given else what
             figures.append(f"{stated(layers[name]['cohen_kappa'])} for {what} ({size}){f1}")
     yield f"{'Before any adjudication, ' if before_rulings else ''}Cohen's kappa{pooled} was {'; '.join(figures)}."
     if layers[LINK]["items"]:
@@ -139,25 +196,25 @@ def _layer_figures(report: Report, before_rulings: bool) -> Iterator[str]:
 def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, procedure: Procedure | None = None) -> str:
     """Only a workspace has a `procedure`. A file may have been corrected after the annotators met."""
     layers = report.get("layers", {})
-    measured = measured_layers(report)
-    if not measured:
-        return ""
-    annotators = len({name for its in measured for name in its["annotators"]})
-    if not layers:
+    if procedure and procedure.is_single and not measured_layers(report):
+        is_begun = any(asked.annotators for asked in procedure.asked[round_name].values())
+        sentences = list(_single(procedure, round_name)) if is_begun else []
+    elif not measured_layers(report):
+        sentences = []
+    elif not layers:
         sentences = list(_one_question(report, rated, procedure is not None))
         if procedure:
-            (asked,) = procedure.asked[round_name].values()
-            sentences += _adjudication(asked, "item", procedure.adjudicators[round_name])
+            for asked in procedure.asked[round_name].values():
+                sentences += _adjudication(asked, "item", procedure.adjudicators[round_name])
     elif procedure:
-        sentences = [*_two_questions(procedure, round_name, annotators), *_layer_figures(report, True)]
+        given = [layer for layer, name in ((STANCE, STANCES), (TYPE, TYPES)) if name in procedure.asked[round_name]]
+        sentences = [*_on_pages(procedure, round_name), *_layer_figures(report, True, given)]
     else:
         sentences = [*_compared_documents(rated), *_layer_figures(report, False)]
+    if not sentences:
+        return ""
     if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
         sentences.append(changes_text(changed))
-    if procedure and round_name == MAIN:
-        if any(asked.pages for asked in procedure.asked[PILOT].values()):
-            sentences.append("The pilot's items are not in these figures.")
-        if procedure.scheme_revisions:
-            revisions = count(procedure.scheme_revisions, "time")
-            sentences.append(f"The guidelines or the labels were revised {revisions} during the campaign.")
-    return ("In a pilot round, " if round_name == PILOT else "") + " ".join(sentences)
+    sentences += _history(procedure, round_name) if procedure else ()
+    opening = {MAIN: "", PILOT: "In a pilot round, "}.get(round_name, "In a further pilot round, ")
+    return opening + " ".join(sentences)

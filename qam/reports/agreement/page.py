@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from qam.annotation.procedure import Procedure
 from qam.metrics.agreement.layers import Context, Rated
-from qam.metrics.agreement.ratings import MAIN, PILOT, Ratings, ReadAs
+from qam.metrics.agreement.ratings import MAIN, Ratings, ReadAs, round_title
 from qam.reports.agreement.documents import SideBySide, side_by_side
 from qam.reports.agreement.methods import round_paragraph
 from qam.reports.agreement.text import layer_notes, link_condition, measured_layers, reading_text, resampling_text
@@ -30,11 +30,11 @@ class Round(NamedTuple):
 
     @property
     def is_pilot(self) -> bool:
-        return self.name == PILOT
+        return self.name != MAIN
 
     @property
     def title(self) -> str:
-        return "Pilot" if self.is_pilot else "Main round"
+        return round_title(self.name)
 
 
 def methods_paragraph(round_: Round) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from qam.metrics.agreement.ratings import MAIN, is_pilot, round_title
 from qam.reports.base.wording import STATISTICS, count, interval, value
 from qam.reports.terminal.tables import Report, table
 
@@ -13,8 +14,8 @@ _MOST_DOCUMENTS = 5
 
 def agreement_text(report: Report) -> str:
     text = _round_text(report)
-    if "pilot" in report:
-        text = f"Main round\n{text}\n\nPilot\n{_round_text(report['pilot'])}"
+    if pilots := [f"{round_title(name)}\n{_round_text(its)}" for name, its in report.items() if is_pilot(name)]:
+        text = "\n\n".join([f"{round_title(MAIN)}\n{text}", *pilots])
     readings = "\n".join(map(reading_text, report.get("read_as", ())))
     return f"{readings}\n\n{text}".lstrip()
 

@@ -1,5 +1,6 @@
 """A campaign's status and an item's history as plain text."""
 
+from qam.metrics.agreement.ratings import round_title
 from qam.progress import duration
 from qam.reports.terminal.tables import Report, table
 
@@ -26,16 +27,23 @@ def _time_left(person: Report) -> str:
     return duration(60 * minutes) if minutes else ""
 
 
-def _people_table(status: Report) -> str:
+def _checks(person: Report) -> str:
+    score = "{f1:.0%} on {pages}".format(**person["checks"]) if person["checks"] else ""
+    return score if person["qualified"] or not person["active"] else f"qualifying {score}".strip()
+
+
+def people_rows(status: Report) -> tuple[list[str], list[list[object]]]:
     rows: list[dict[str, object]] = [
         {
             "person": name,
-            "role": person["role"] + ("" if person["active"] else " (left)"),
+            "role": person["role"] + ("" if person["active"] else " (redone)" if person["redone"] else " (left)"),
             "assigned": person["assigned"],
             "done": person["done"],
             "share": f"{person['done'] / person['assigned']:.0%}" if person["assigned"] else "",
             "pages done": f"{person['pages_done']} of {person['pages']}",
             "time left": _time_left(person),
+            "checks": _checks(person),
+            "upheld": "" if person["upheld"] is None else f"{person['upheld']:.0%}",
             "to redo": len(person["redo"]),
             "notes": len(person["notes"]),
             "project": person["project_id"] or "",
@@ -44,7 +52,21 @@ def _people_table(status: Report) -> str:
     ]
     # Work in sheets has no times and no projects.
     columns = [name for name in rows[0] if any(row[name] != "" for row in rows)]
-    return table(columns, ([row[name] for name in columns] for row in rows))
+    return columns, [[row[name] for name in columns] for row in rows]
+
+
+def kappa_lines(status: Report) -> list[str]:
+    layers, lines = status["layers"], []
+    for key in next(iter(layers.values())):
+        when = {"kappa": "so far", "pilot_kappa": "in the pilot"}.get(
+            key, f"in {round_title(key.removesuffix('_kappa')).lower()}"
+        )
+        named = {f"{layer} " * (len(layers) > 1): its[key] for layer, its in layers.items() if its[key] is not None}
+        if named:
+            lines.append(f"Cohen's kappa {when}: {', '.join(f'{name}{kappa:.3f}' for name, kappa in named.items())}")
+    if changed := status["changed_after_ruling"]:
+        lines.append(f"{changed} answer(s) changed after a ruling. Kappa uses them as they were before it.")
+    return lines
 
 
 def status_text(status: Report) -> str:
@@ -52,14 +74,7 @@ def status_text(status: Report) -> str:
     lines = [f"{status['items']} items: {states}."]
     if "questions" in status:
         lines += ["", *_questions_lines(status)]
-    for title, key in (("Cohen's kappa so far", "kappa"), ("Cohen's kappa in the pilot", "pilot_kappa")):
-        layers = status["layers"]
-        named = {f"{layer} " * (len(layers) > 1): its[key] for layer, its in layers.items() if its[key] is not None}
-        if named:
-            lines.append(f"{title}: {', '.join(f'{name}{kappa:.3f}' for name, kappa in named.items())}")
-    if changed := status["changed_after_ruling"]:
-        lines.append(f"{changed} answer(s) changed after a ruling. Kappa uses them as they were before it.")
-    lines += ["", _people_table(status)]
+    lines += [*kappa_lines(status), "", table(*people_rows(status))]
     if any(map(_time_left, status["people"].values())):
         lines.append("The time left is for the pages that are open now, at the pace that Label Studio has recorded.")
     for name, person in status["people"].items():
@@ -70,12 +85,16 @@ def status_text(status: Report) -> str:
                 lines += [f"  and {len(entries) - _LISTED} more; --json lists all."] if len(entries) > _LISTED else []
         if late := person["answered_after_reassignment"]:
             lines += ["", f"{name} answered {late} item(s) that had been reassigned. Those answers do not count."]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", *(f"Next: {step}" for step in status["next"])])
+
+
+def _origin(answer: Report) -> str:
+    return str(answer["source"]) + (f", account {answer['account']}" if answer["account"] else "")
 
 
 def history_text(item: Report) -> str:
     rows = (
-        (a["person"], a["label"] or a["draft"], a["source"], a["problem"], " ".join(a["note"].split()))
+        (a["person"], a["label"] or a["draft"], _origin(a), a["problem"], " ".join(a["note"].split()))
         for a in item["history"]
     )
     verdict = ", ".join(filter(None, (item["state"], item["label"])))

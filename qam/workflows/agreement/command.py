@@ -44,8 +44,8 @@ def agreement(
     `item_column` to `control` overrule that, as the command's options do. `html` also writes the report, which with
     `force` may replace a file that qam did not write.
 
-    A pilot is measured apart, under `pilot`. Claims, stances, links and types are under `layers`. Across corpora, the
-    candidates for a link are the sentences within `reach` of its claim (default 10).
+    A pilot is measured apart, under `pilot`, and the next under `pilot-2`. Claims, stances, links and types are under
+    `layers`. Across corpora, the candidates for a link are the sentences within `reach` of its claim (default 10).
 
     >>> import pandas, qam
     >>> ratings = pandas.DataFrame({"ann": ["Case", "Case", "Expert"], "bo": ["Case", "Expert", "Expert"]})

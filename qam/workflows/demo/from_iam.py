@@ -9,7 +9,6 @@ from qam.annotation.items import item_id
 from qam.annotation.planning import init_campaign
 from qam.annotation.status import campaign_status
 from qam.annotation.studio.client import Client
-from qam.annotation.studio.server import serve
 from qam.corpus.iam.build import build_from_iam, evidence_types
 from qam.corpus.resplit import reduced_split
 from qam.corpus.schemes import default_scheme
@@ -19,6 +18,7 @@ from qam.workflows.agreement.command import agreement
 from qam.workflows.demo.scripted import answer_open_tasks
 from qam.workflows.demo.team import ADJUDICATOR, ANNOTATORS, annotate, is_open
 from qam.workflows.scoring import evaluate
+from qam.workflows.serving import serve
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _EPOCHS_ON_REAL_DATA = 3
 
 def _give_types(workspace: Path, typed: Path) -> None:
     types = {item_id(*key): label for key, label in evidence_types(read_corpus(typed)).items()}
-    with serve(workspace, port=0) as server:
+    with serve(workspace, port=0, sync=False) as server:
         client = Client(server.access.url, server.access.token)
 
         def answer(name: str) -> None:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, open_campaign
-from qam.annotation.pages import Page
 from qam.annotation.questions import NO
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.rows import asked_rows
 from qam.files.text import PathLike
 from qam.progress import progress
-from qam.schema import Argument, Document
+from qam.schema import Document
 
 
 def choice_result(label: str, control: str = "type", subject: str = "context") -> list[dict[str, Any]]:
@@ -43,14 +42,6 @@ def answer_open_tasks(
             advance()
 
 
-def _reference_label(argument: Argument, page: Page, item: str) -> str:
-    number = page.number_of(item)
-    if page.claim is None:
-        stance = argument.claims.get(number)
-        return stance.value if stance else NO
-    return argument.links.get((page.claim, number)) or NO
-
-
 def answer_open_pages(
     client: Client, workspace: PathLike, person: str, reference: Iterable[Document], slip_rate: float
 ) -> int:
@@ -58,7 +49,7 @@ def answer_open_pages(
 
     The reference has the campaign's documents, with the same ids, topics and sentences.
     """
-    arguments = {document.key: document.argument or Argument() for document in reference}
+    documents = {document.key: document for document in reference}
     with open_campaign(workspace) as campaign:
         _, project = campaign.projects[person]
         is_ruling = campaign.roles[person] == ADJUDICATOR
@@ -66,10 +57,10 @@ def answer_open_pages(
     with progress(f"{person} is labelling", len(tasks)) as advance:
         for task in tasks:
             page, marks = campaign.pages[task.item], {}
-            labels = campaign.questions[page.question].scheme.names
+            question = campaign.questions[page.question]
             for row in asked_rows(task.data):
-                label = _reference_label(arguments[page.key], page, row.item)
-                label = with_slip(label, labels, slip_rate, f"{person} {row.item}")
+                label = question.known_label(documents[page.key], page, row.item)
+                label = with_slip(label, question.scheme.names, slip_rate, f"{person} {row.item}")
                 if is_ruling or label != NO:
                     marks[row.item] = label
             client.annotate(task.id, rows_result(task.data, marks))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from qam.errors import QamError, suggest
 from qam.labels import fold
 from qam.metrics.agreement.layers import LAYERS
-from qam.metrics.agreement.ratings import MAIN, PILOT
+from qam.metrics.agreement.ratings import MAIN, PILOT, is_pilot
 from qam.metrics.agreement.tables.names import name_key
 from qam.metrics.agreement.tables.sources import Column, Options, Source
 
@@ -39,7 +39,7 @@ def _dividing(source: Source, name: str, values: tuple[str, ...], options: Optio
             log.warning("%s: its layers are none of %s, so they are measured together.", source, ", ".join(values))
         return None
     for number, cell, *others in zip(source.row_numbers, column.cells, *(c.cells for c in source.columns), strict=True):
-        if written[cell] not in values and any(others):
+        if written[cell] not in values and not (name == ROUND and is_pilot(written[cell])) and any(others):
             raise QamError(
                 f"{source}, {source.row_word} {number}: the {name} is {cell!r}. {suggest(cell, values)} To measure "
                 f"all rows together, add --item-column {name} to the columns that name an item."

@@ -1,0 +1,24 @@
+"""A campaign's progress, its agreement so far, who is stuck, and what to do next."""
+
+from datetime import datetime
+from pathlib import Path
+
+from qam.reports.base.pages import write_page
+from qam.reports.terminal.campaign import kappa_lines, people_rows
+from qam.reports.terminal.tables import Report
+
+
+def write_status_page(path: Path, status: Report, *, is_live: bool = False) -> None:
+    """One that `is_live` is written again as the campaign moves, so it reloads itself."""
+    columns, rows = people_rows(status)
+    write_page(
+        path,
+        "campaign/page.html",
+        status=status,
+        questions=status.get("questions", {"types": status}),
+        kappas=kappa_lines(status),
+        columns=columns,
+        rows=rows,
+        is_live=is_live,
+        written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+    )
