@@ -33,8 +33,8 @@ _STATUS_PAGE = Path(os.environ["LABEL_STUDIO_QAM_STATUS_PAGE"])
 _HERE = Path(__file__).parent
 
 _PUBLIC = {
-    *(r"^static/(?P<path>.*)$", r"^static/fonts/roboto/roboto.css$", r"^react-app/(?P<path>.*)$", r"^favicon\.ico$"),
-    *(r"^sw\.js$", r"^sw-fallback\.js$", "version/", "health/", "user/login/", "^logout/?$", "api/token/refresh/"),
+    *("static/(?P<path>.*)", "static/fonts/roboto/roboto.css", "react-app/(?P<path>.*)", r"favicon\.ico", r"sw\.js"),
+    *(r"sw-fallback\.js", "version/", "health/", "user/login/", "logout/?", "api/token/refresh/"),
 }
 
 
@@ -56,8 +56,8 @@ _ROUTES = {
     "api/projects/<int:pk>/label-stream-history/": _Route("GET", Project),
     "api/dm/project/": _Route("GET"),
     "api/dm/columns/": _Route("GET"),
-    "api/dm/views/$": _Route("GET POST", kept="data"),
-    "api/dm/views/(?P<pk>[^/.]+)/$": _Route("GET PATCH DELETE", View, "data"),
+    "api/dm/views/": _Route("GET POST", kept="data"),
+    "api/dm/views/(?P<pk>[^/.]+)/": _Route("GET PATCH DELETE", View, "data"),
     "api/dm/actions/": _Route("POST"),
     "api/tasks/": _Route("GET"),
     "api/tasks/<int:pk>/": _Route("GET", Task),
@@ -71,7 +71,7 @@ _ROUTES = {
 _EMPTY = {
     "api/ml/": [],
     "api/dm/actions/": [],
-    "api/label_links/$": {"count": 0, "results": []},
+    "api/label_links/": {"count": 0, "results": []},
 }
 _PATH_TO_PROJECT = {
     Project: "pk",
@@ -139,6 +139,11 @@ def _note_change(sender: Any, instance: Any, **_: object) -> None:
 for _signal in (post_save, post_delete):
     for _model in (Annotation, AnnotationDraft):
         _signal.connect(_note_change, sender=_model)
+
+
+def _route(request: Any) -> str:
+    """The pattern that the address matched. Unlike the address, it has only one spelling."""
+    return str(request.resolver_match.route).strip("^$") if request.resolver_match else ""
 
 
 def _address(path: str) -> str:
@@ -263,10 +268,10 @@ def _is_within(project: int, request: Any, route: _Route, numbers: dict[str, Any
 
 def _as_person(person: _Person, request: Any, view: Callable[[], Any], numbers: dict[str, Any]) -> Any:
     """A reply, or None to go on to the view."""
-    name, project = request.resolver_match.route, person.project()
+    name, project = _route(request), person.project()
     if request.method == "GET" and name in _EMPTY:
         return JsonResponse(_EMPTY[name], safe=False)
-    if request.method == "GET" and name == "^api/users/$":
+    if request.method == "GET" and name == "api/users/":
         return JsonResponse(
             [{key: getattr(request.user, key) for key in ("id", "email", "first_name", "last_name")}], safe=False
         )
@@ -295,7 +300,7 @@ def _as_person(person: _Person, request: Any, view: Callable[[], Any], numbers: 
 
 def _as_owner(request: Any, view: Callable[[], Any]) -> Any:
     """qam's own removals spare a task that somebody has opened or has a draft of."""
-    if request.resolver_match.route != "api/dm/actions/" or not (body := _body(request)).get("qam_spare"):
+    if _route(request) != "api/dm/actions/" or not (body := _body(request)).get("qam_spare"):
         return None
     with _handing_out:
         chosen = Task.objects.filter(pk__in=body["selectedItems"]["included"], drafts=None)
@@ -313,8 +318,7 @@ class Gate:
     def __call__(self, request: Any) -> Any:
         response = _own_page(request) or self._get_response(request)
         response["Qam-Gate"] = "1"
-        route = request.resolver_match and request.resolver_match.route
-        if route == "projects/<int:pk>/data/" and response.status_code == 200 and "qam" in request.session:
+        if _route(request) == "projects/<int:pk>/data/" and response.status_code == 200 and "qam" in request.session:
             script = format_html('<script src="{}"></script></head>', _address("qam/page.js"))
             response.content = response.content.replace(b"</head>", script.encode(), 1)
         return response
@@ -323,7 +327,7 @@ class Gate:
         def call() -> Any:
             return view(request, *arguments, **numbers)
 
-        if request.resolver_match.route in _PUBLIC:
+        if _route(request) in _PUBLIC:
             return None
         if _is_owner(request):
             return _as_owner(request, call)

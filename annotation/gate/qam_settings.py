@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from core.settings import base
+from core.settings.base import *  # noqa: F403
 
-# Its own settings read these before they set them, if they are not the ones that Django is loading.
-base.SENTRY_DSN = ""
+# Label Studio's settings read this module while it is still loading, so these must come first.
+SENTRY_DSN = ""
 
 from core.settings.label_studio import *  # noqa: E402, F403
 

@@ -3,6 +3,7 @@
 import io
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -35,21 +36,27 @@ def hidden_cells(raw: bytes, archive: ZipFile | None, tab_names: Sequence[str]) 
 def _in_xls(raw: bytes) -> dict[str, Hidden]:
     import xlrd
 
+    class WithoutTexts(xlrd.Book):  # type: ignore[misc]
+        """xlrd fails on an emoji that the file has cut between two records, and no text is needed here."""
+
+        def handle_sst(self, data: bytes) -> None:
+            self._sharedstrings: dict[int, str] = defaultdict(str)
+
     try:
-        book = xlrd.open_workbook(
-            file_contents=raw,
-            logfile=io.StringIO(),
-            formatting_info=True,
-            ragged_rows=True,
-            ignore_workbook_corruption=True,
-        )
+        book = WithoutTexts()
+        options = {"formatting_info": True, "ragged_rows": True, "ignore_workbook_corruption": True}
+        book.biff2_8_load(file_contents=raw, logfile=io.StringIO(), **options)
+        book.biff_version = book.getbof(xlrd.biffh.XL_WORKBOOK_GLOBALS)
+        book.parse_globals()
+        book._sheet_list = [None] * len(book.sheet_names())
+        tabs = [book.get_sheet(number) for number in range(len(book.sheet_names()))]
     except Exception as error:  # xlrd has no one error for a damaged file.
         raise ValueError(error) from None
 
     def hidden(formats: Mapping[int, Any]) -> list[range]:
         return [range(index + 1, index + 2) for index, its in formats.items() if its.hidden]
 
-    return {tab.name: Hidden(hidden(tab.rowinfo_map), hidden(tab.colinfo_map)) for tab in book.sheets()}
+    return {tab.name: Hidden(hidden(tab.rowinfo_map), hidden(tab.colinfo_map)) for tab in tabs}
 
 
 def _xlsx_parts(archive: ZipFile) -> dict[str, str]:

@@ -4,10 +4,15 @@ import os
 from pathlib import Path
 
 
-def signed_in(browser, url, email, password):
+def window_on(browser, url):
     page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
     page.set_default_timeout(60_000)
     page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+    return page
+
+
+def signed_in(browser, url, email, password):
+    page = window_on(browser, url)
     page.goto(f"{url}/user/login/")
     page.fill("#email", email)
     page.fill("#password", password)

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 import qam
 from qam.annotation.studio.server_folder import local_access
-from tests.annotation.browser_helpers import picture, saving, signed_in
-from tests.annotation.studio_helpers import PASSWORD, port_of, project_of, proxy_to, result, submit_form, tasks_of
+from tests.annotation.browser_helpers import picture, saving, signed_in, window_on
+from tests.annotation.studio_helpers import port_of, project_of, proxy_to, result, submit_form, tasks_of
 from tests.helpers import start, unused_port, window, write_json
 
 pytestmark = pytest.mark.slow
@@ -43,11 +43,8 @@ def test_people_join_through_a_proxy_and_their_keys_reach_the_corpus(tmp_path, o
     own_server(workspace)
 
     def open_work(email):
-        with httpx.Client(follow_redirects=True, timeout=60) as visitor:
-            submit_form(visitor, invitation, email=email, password=PASSWORD, how_find_us="Other").raise_for_status()
-        page = signed_in(browser, url, email, PASSWORD)
-        page.goto(f"{url}/projects/{project_of(workspace, email)}/data")
-        page.get_by_text("Label All Tasks").click()
+        page = window_on(browser, url)
+        page.goto(qam.links(workspace)[email])
         return page
 
     def press(page, sentence, key, name=None):
@@ -62,18 +59,27 @@ def test_people_join_through_a_proxy_and_their_keys_reach_the_corpus(tmp_path, o
     with (
         proxy_to(port, "/user/ana/proxy/8080", refuse_large) as url,
         start(
-            "annotate", "serve", "-w", workspace, "--port", port, "--public-url", url, stdout=subprocess.PIPE, text=True
+            "annotate",
+            "serve",
+            "-w",
+            workspace,
+            "--port",
+            port,
+            "--public-url",
+            url,
+            "--no-sync",
+            stdout=subprocess.PIPE,
+            text=True,
         ) as server,
     ):
         try:
             printed = "".join(server.stdout.readline() for _ in range(4))
-            invitation = re.search(rf"{url}/user/signup/\?token=\S+", printed)[0]
             access = local_access(workspace)
             assert access.token not in printed and access.password not in printed
             with httpx.Client(follow_redirects=True, timeout=60) as stranger:
-                reply = submit_form(stranger, f"{url}/user/signup/", email="x@remote.example", password=PASSWORD)
-            assert reply.status_code == 403
+                assert stranger.get(f"{url}/user/signup/").status_code == 403
 
+            assert project_of(workspace, ana) is None
             qam.push(workspace)
             page = open_work(ana)
             expect(page.get_by_text("Should city buses be free?").last).to_be_visible()

@@ -64,7 +64,7 @@ def test_init_can_be_repeated_but_not_with_other_settings(workspace, corpus):
 
 
 @pytest.mark.parametrize(
-    ("names", "message"), [("a", "at least two"), ("a,A", "twice"), ("a,e", "twice"), ("a,../b", "cannot name")]
+    ("names", "message"), [(",", "Name the annotators"), ("a,A", "twice"), ("a,e", "twice"), ("a,../b", "cannot name")]
 )
 def test_init_refuses_a_team_that_cannot_work(tmp_path, corpus, names, message):
     assert message in refused(

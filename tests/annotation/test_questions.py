@@ -26,7 +26,7 @@ def everyone_answers(workspace, marks, people=("ana", "ben"), question=None):
 
 @pytest.mark.parametrize("length", [0, 1, 12, 13, 25, 60])
 def test_pages_hold_each_sentence_once_and_are_of_nearly_one_size(length):
-    pages = ClaimQuestion(None, 0).unasked(StoredCorpus({"all": Split([document("a", length)])}, {}), [])
+    pages = ClaimQuestion(None, 0, ()).unasked(StoredCorpus({"all": Split([document("a", length)])}, {}), [])
     assert [number for page in pages for number in page.numbers] == list(range(length))
     sizes = [len(page.items) for page in pages] or [0]
     assert min(sizes) + 1 >= max(sizes) <= PAGE_SIZE

@@ -12,7 +12,7 @@ from qam import Argument, Stance
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.server_folder import local_access
 from qam.workflows.demo.scripted import rows_result
-from tests.annotation.browser_helpers import picture, saving
+from tests.annotation.browser_helpers import picture, saving, window_on
 from tests.annotation.question_helpers import document, finalized, started
 from tests.annotation.studio_helpers import following, proxy_to, result
 from tests.helpers import start, unused_port, wait_for, window, write_json
@@ -24,9 +24,7 @@ class Person:
     """At the keyboard alone."""
 
     def __init__(self, browser, link):
-        self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
-        self.page.set_default_timeout(60_000)
-        self.page.route(lambda address: not address.startswith("http://127.0.0.1"), lambda route: route.abort())
+        self.page = window_on(browser, link.partition("/qam/")[0])
         self.refused = []
         self.page.on("response", lambda reply: reply.status in (401, 403, 500) and self.refused.append(reply.url))
         self.page.goto(link)

@@ -14,7 +14,7 @@ from qam.labels import Label, Scheme
 from tests.annotation.sheet_helpers import Pair, saved_by_libreoffice
 from tests.helpers import read_csv, window
 
-QUESTION = TypeQuestion(Scheme("Two", (Label("Yes"), Label("No"))), 0)
+QUESTION = TypeQuestion(Scheme("Two", (Label("Yes"), Label("No"))), 0, ())
 PIECES = [
     *"=+-@'\",;|\t\n _<&\\",
     "x0041",

@@ -298,7 +298,9 @@ def test_labels_that_look_like_formulas_come_back(tmp_path):
 
 
 def test_the_card_says_where_each_parts_labels_came_from(tmp_path):
-    workspace = started(tmp_path, [annotated("a", {0: None}, {}), document("b", 3), document("c", 3)])
+    workspace = started(
+        tmp_path, [annotated("a", {0: "Support"}, {(0, 1): "Case"}), document("b", 3), document("c", 3)]
+    )
     for person in ("ana", "ben"):
         answer_open_pages(workspace, person, {})
     qam.finalize(workspace, tmp_path / "final")

@@ -137,7 +137,7 @@ def test_the_methods_paragraph_is_copied_by_keyboard_and_disputes_are_filtered(t
         for n, (a, b, c) in enumerate(answers)
     ]
     write_csv(tmp_path / "ratings.csv", rows)
-    qam.agreement(tmp_path / "ratings.csv", html=tmp_path / "page.html")
+    qam.agreement(tmp_path / "ratings.csv", raters=["ana", "ben", "cho"], html=tmp_path / "page.html")
     page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
     page.goto((tmp_path / "page.html").as_uri())
     expect(page.locator("p.copy")).to_be_in_viewport()

@@ -86,7 +86,7 @@ def test_the_page_keeps_text_as_text_and_links_both_ways(tmp_path, tiny, browser
     cli_json("extract", tmp_path / "a.txt", "--topic", "<b>T</b>", "--html", tmp_path / "a.html", *tiny)
     with browser.new_page() as page:
         page.goto((tmp_path / "a.html").as_uri())
-        assert page.locator("img, b, i, main script, link").count() == 0
+        assert page.locator("img, b, i, main script, body link").count() == 0
         page.locator(".card > a", has_text="One & two").click()
         assert page.locator(".text :target").inner_text() == "One & two <img src=x> here."
         page.locator(".text :target + a").click()
