@@ -15,6 +15,7 @@ from benchmarks import (
     importing,
     questions,
     reading,
+    rounds,
     scale,
     sentences,
     studio_pages,
@@ -23,7 +24,7 @@ from benchmarks.models import BACKBONES, ModelBenchmarks
 
 NAMES = (
     *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "audit"),
-    *("campaign", "pages", "questions", "scale", "ratings", "import", "reading", "sentences"),
+    *("campaign", "pages", "rounds", "questions", "scale", "ratings", "import", "reading", "sentences"),
 )
 
 
@@ -48,6 +49,7 @@ def main(
             "scale": lambda: scale.measure(data, Path(scratch)),
             "audit": lambda: audit.measure(data, Path(scratch)),
             "pages": lambda: studio_pages.measure(Path(scratch), repeats),
+            "rounds": lambda: rounds.measure(Path(scratch)),
             "questions": lambda: questions.measure(Path(scratch), against),
             "ratings": lambda: agreement.measure(Path(scratch)),
             "import": lambda: importing.measure(data, Path(scratch)),

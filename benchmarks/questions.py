@@ -3,10 +3,13 @@
 import io
 import json
 import random
+import shutil
+import sqlite3
 import subprocess
 import sys
 import tarfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import qam
@@ -73,6 +76,14 @@ def _source_at(commit: str, folder: Path) -> Path:
     return folder
 
 
+def _as_format_3(workspace: Path) -> Path:
+    """A copy that an earlier qam opens. This campaign uses nothing that format 4 added."""
+    copy = Path(shutil.copytree(workspace, workspace.with_name("format-3")))
+    with closing(sqlite3.connect(copy / "workspace.sqlite")) as database:
+        database.execute("PRAGMA user_version = 3")
+    return copy
+
+
 def measure(scratch: Path, against: str) -> Iterator[Line]:
     """It needs the history of qam's repository."""
     scratch = scratch.resolve()
@@ -80,10 +91,11 @@ def measure(scratch: Path, against: str) -> Iterator[Line]:
     for size in _SIZES:
         folder = scratch / f"questions-{size}"
         workspace = Path(run_module("benchmarks.questions", folder, size).printed)
+        workspaces = {earlier: _as_format_3(workspace), None: workspace}
         for command in ("annotate status", "iaa", "annotate finalize"):
             output = ("-o", folder / "final", "--force") if command == "annotate finalize" else ()
-            arguments = (*command.split(), *output, "-w", workspace, "--json")
-            theirs, ours = (run_module("qam", *arguments, folder=source) for source in (earlier, None))
+            arguments = (*command.split(), *output, "--json", "-w")
+            theirs, ours = (run_module("qam", *arguments, its, folder=source) for source, its in workspaces.items())
             yield Line.of(
                 f"{command}, {size:,} finished documents, whole process", f"qam at {against}", [theirs], [ours]
             )

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,11 @@ from qam.workflows.demo.scripted import rows_result
 DOCUMENTS = 800
 
 
-def answer_every_page(database: Path, workspace: Path) -> None:
-    """Answer the annotators' open tasks straight in Label Studio's database, since its API takes too long."""
+def answer_every_page(database: Path, workspace: Path, spared: Collection[str] = ()) -> None:
+    """Answer the annotators' open tasks straight in Label Studio's database, since its API takes too long.
+
+    The documents with the `spared` ids stay open.
+    """
     with open_campaign(workspace) as campaign, closing(sqlite3.connect(database, timeout=60)) as connection, connection:
         unanswered = "SELECT id, data FROM task WHERE project_id = ? AND total_annotations = 0"
         for _, project in (campaign.projects[name] for name in campaign.annotators):
@@ -31,6 +34,8 @@ def answer_every_page(database: Path, workspace: Path) -> None:
             for task, stored in connection.execute(unanswered, (project,)):
                 data = json.loads(stored)
                 page = campaign.pages[data["item"]]
+                if page.doc_id in spared:
+                    continue
                 labels = {item: true_label(page.claim, page.number_of(item)) for item in page.items}
                 result = rows_result(data, {item: label for item, label in labels.items() if label != NO})
                 answers.append((task, project, json.dumps(result), len(result)))
@@ -40,7 +45,8 @@ def answer_every_page(database: Path, workspace: Path) -> None:
                 "VALUES (?, ?, ?, ?, 1, 1, 0, 0, datetime(), datetime())",
                 answers,
             )
-            connection.execute("UPDATE task SET total_annotations = 1, is_labeled = 1 WHERE project_id = ?", (project,))
+            answered = ((task,) for task, *_ in answers)
+            connection.executemany("UPDATE task SET total_annotations = 1, is_labeled = 1 WHERE id = ?", answered)
 
 
 def _seconds(action: Callable[[], object]) -> float:

@@ -13,7 +13,7 @@ from tests.helpers import ROOT, SAMPLE
 
 NAMES = sorted(set(qam.__all__) - {"__version__"})
 # These load a model, start a server or draw figures.
-SLOW = {"Extractor", "audit", "extract_documents", "plot_tsne", "predict", "serve", "train", "write_tables"}
+SLOW = {"Extractor", "audit", "extract_documents", "links", "plot_tsne", "predict", "serve", "train", "write_tables"}
 # The demo takes minutes, so tests/workflows/test_demo.py alone runs it.
 SHOWN_ONLY = {"run_demo"}
 ESSAYS = {
@@ -70,7 +70,7 @@ def test_the_example_runs(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     if name == "fetch_data":
         (tmp_path / "downloads").symlink_to(request.getfixturevalue("data"))
-    if name == "serve":
+    if name in ("serve", "links"):
         request.getfixturevalue("own_server")(tmp_path / "campaign")
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     report = []

@@ -16,7 +16,7 @@ from qam.annotation.studio.server import local_access
 from qam.cli.reference import reference
 from qam.workflows.demo.from_texts import reference_readings
 from qam.workflows.demo.scripted import answer_open_pages
-from tests.helpers import ROOT, SAMPLE, write_csv
+from tests.helpers import ROOT, SAMPLE, wait_for, write_csv
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -41,13 +41,19 @@ def lay_out_what_a_reader_has(folder):
 
 
 def do_the_labelling(folder):
-    """Scripts stand in for the team, until nothing is open."""
+    """Scripts stand in for the team, until nothing is open. The server's own rounds carry their answers."""
     workspace, readings = folder / "qam-workspace", reference_readings(folder)
     access = local_access(workspace)
-    while busy := [name for name, sent in qam.push(workspace).items() if sent["open"]]:
-        client = Client(access.url, access.token)
-        assert sum(answer_open_pages(client, workspace, name, readings, 0.03 * (name != "eva")) for name in busy)
-        qam.pull(workspace)
+    client = Client(access.url, access.token)
+
+    def is_done():
+        status = qam.campaign_status(workspace)
+        for name, person in status["people"].items():
+            if person["project_id"]:
+                answer_open_pages(client, workspace, name, readings, 0.03 * (name != "eva"))
+        return not status["waiting"] + status["disputed"]
+
+    wait_for(is_done, 600)
 
 
 @pytest.mark.slow
@@ -55,14 +61,16 @@ def do_the_labelling(folder):
 def test_the_commands_run(tmp_path, page, request):
     lay_out_what_a_reader_has(tmp_path)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    has_server = False
     with ExitStack() as running:
         for step in steps(page):
             command = step[-1].partition("#")[0].strip()
             if command == "qam annotate serve":  # It never returns, and its usual port may be taken.
                 request.getfixturevalue("own_server")(tmp_path / "qam-workspace")
                 running.enter_context(qam.serve(tmp_path / "qam-workspace", port=0))
+                has_server = True
                 continue
-            if command == "qam annotate pull" or command.startswith("qam annotate finalize"):
+            if has_server and command.startswith(("qam iaa", "qam annotate finalize", "qam annotate grow")):
                 do_the_labelling(tmp_path)
             done = subprocess.run(step, cwd=tmp_path, env=environment, capture_output=True, text=True)
             assert done.returncode == 0, f"{step[-1]}\n{done.stderr}"

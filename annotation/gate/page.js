@@ -13,12 +13,14 @@
   document.head.appendChild(document.createElement("style")).textContent = `
     .qam-row[data-focus] { outline: 2px solid #0072b2; outline-offset: -2px; }
     .qam-row { scroll-margin: 130px 0 70px; }
-    .qam-row[data-focus] [data-key]::before { content: attr(data-key); }
-    .qam-row .lsf-choice { display: inline-flex; align-items: center; }
-    .qam-row .lsf-choice::before { content: ""; width: 13px; font: 600 12px monospace; color: #0072b2; }
-    #qam-bar { position: fixed; top: 0; left: 50%; transform: translateX(-50%); z-index: 2000; padding: 14px 0; font-size: 14px; white-space: nowrap; pointer-events: none; }
-    @media (max-width: 1200px) { #qam-bar span { display: none; } }
-    [aria-label="Import"], [aria-label="Export"], .lsf-menu-header__context-item_right a { display: none !important; }`;
+    .qam-row .lsf-choice { position: relative; }
+    .qam-row[data-focus] [data-key]:not(:has(input:checked))::after {
+      content: attr(data-key); position: absolute; left: 0; top: 50%; transform: translateY(-50%); width: 16px;
+      text-align: center; font: 700 12px monospace; color: #0072b2; pointer-events: none;
+    }
+    #qam-bar { flex: 1 1 0; align-self: center; min-width: 7em; padding: 0 16px; font-size: 14px; white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
+    /* Its own counter knows only the pages of this visit, and these buttons are the owner's. */
+    .lsf-current-task__task-count, [data-testid=dm-import-button], [data-testid=dm-export-button], .lsf-menu-header__context-item_right a { display: none !important; }`;
   const bar = Object.assign(document.createElement("div"), { id: "qam-bar", innerHTML: "<b></b><span></span>" });
   const count = async () => {
     const left = await pagesLeft();
@@ -47,10 +49,10 @@
   };
 
   addEventListener("DOMContentLoaded", () => {
-    document.body.append(bar);
     every(10, count);
     count().catch(() => {});
     new MutationObserver(() => {
+      if (!bar.isConnected) document.querySelector(".lsf-menu-header__context-item_left")?.after(bar);
       const [first] = rows();
       if (first && !focused()) focus(first);
       const hint = `${first ? " · ↑ ↓ move · 1, 2 … mark" : ""}${document.querySelector(".qam-answering") ? " · N note · Ctrl+Enter submit" : ""}`;

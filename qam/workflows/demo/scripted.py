@@ -53,7 +53,8 @@ def answer_open_pages(
     with open_campaign(workspace) as campaign:
         _, project = campaign.projects[person]
         is_ruling = campaign.roles[person] == ADJUDICATOR
-    tasks = [task for task in client.tasks(project) if not task.touched]
+    # A round may have added pages since.
+    tasks = [task for task in client.tasks(project) if not task.touched and task.item in campaign.pages]
     with progress(f"{person} is labelling", len(tasks)) as advance:
         for task in tasks:
             page, marks = campaign.pages[task.item], {}
