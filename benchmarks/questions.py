@@ -17,7 +17,7 @@ from benchmarks.lines import Line
 from benchmarks.processes import run_module
 from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.history import Answer
-from qam.annotation.questions import NO
+from qam.annotation.question import NO
 
 SENTENCES, CLAIMS_EACH = 60, 5
 ANNOTATORS = ("ana", "ben", "cho", "dev")

@@ -14,7 +14,7 @@ import qam
 from benchmarks.lines import Line
 from benchmarks.questions import ANNOTATORS, CLAIMS_EACH, SENTENCES, invented_documents, true_label
 from qam.annotation.campaign import open_campaign
-from qam.annotation.questions import CLAIMS, EVIDENCE, NO
+from qam.annotation.question import CLAIMS, EVIDENCE, NO
 from qam.annotation.studio.forms import form_of
 from qam.annotation.studio.server import Server
 from qam.workflows.demo.scripted import rows_result

@@ -15,7 +15,8 @@ from qam.annotation.history import BLANK, SAID, Answer, Entry, History, State, S
 from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
 from qam.annotation.pairing import Team
-from qam.annotation.questions import CLAIMS, EVIDENCE, NO, Question, questions_of
+from qam.annotation.question import CLAIMS, EVIDENCE, NO, Question
+from qam.annotation.questions import questions_of
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, open_workspace
 from qam.corpus.document_files import parse_document
 from qam.corpus.schemes import parse_scheme

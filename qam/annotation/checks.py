@@ -12,7 +12,7 @@ from itertools import zip_longest
 
 from qam.annotation.history import History
 from qam.annotation.pages import Page
-from qam.annotation.questions import NO, Question
+from qam.annotation.question import NO, Question
 from qam.schema import Document
 
 CHECK = "check"

@@ -5,7 +5,7 @@ from typing import Any
 
 from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.history import State
-from qam.annotation.questions import EVIDENCE
+from qam.annotation.question import EVIDENCE
 from qam.corpus.splits import Corpus, write_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike

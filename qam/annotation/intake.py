@@ -9,7 +9,7 @@ from typing import NamedTuple
 from qam.annotation.campaign import Campaign
 from qam.annotation.corpora import untyped
 from qam.annotation.items import EVIDENCE_TYPE
-from qam.annotation.questions import CLAIMS, EVIDENCE, STANCES, TYPES
+from qam.annotation.question import CLAIMS, EVIDENCE, STANCES, TYPES
 from qam.corpus.splits import Corpus, pooled, read_corpus
 from qam.errors import QamError, suggest
 from qam.files.text import PathLike

@@ -15,7 +15,7 @@ from qam.annotation.corpora import stored_form
 from qam.annotation.intake import Intake, addition, read_intake, read_known, set_apart
 from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
-from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.annotation.question import CLAIMS, EVIDENCE
 from qam.annotation.renaming import revised_scheme
 from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock

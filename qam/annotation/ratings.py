@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qam.annotation.campaign import Campaign
 from qam.annotation.history import History
 from qam.annotation.pages import Page
-from qam.annotation.questions import Question
+from qam.annotation.question import Question
 from qam.labels import MARKED, UNMARKED
 from qam.metrics.agreement.layers import Context, Place
 from qam.metrics.agreement.ratings import MAIN, Ratings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from qam.annotation.campaign import Campaign
 from qam.annotation.history import History, State
-from qam.annotation.questions import NO, Question
+from qam.annotation.question import NO, Question
 from qam.corpus.decisions import Decision, decisions_in, merged
 from qam.labels import MARKED, Layer
 

@@ -11,7 +11,7 @@ from qam.annotation.advice import advice
 from qam.annotation.campaign import ADJUDICATOR, Campaign, open_campaign
 from qam.annotation.history import History, State, Step
 from qam.annotation.pages import Page
-from qam.annotation.questions import NO, Question
+from qam.annotation.question import NO, Question
 from qam.annotation.ratings import in_layers
 from qam.files.text import PathLike
 from qam.labels import Layer

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from qam.annotation.campaign import Campaign
 from qam.annotation.pages import PAGE_SIZE, Page
-from qam.annotation.questions import Question
+from qam.annotation.question import Question
 
 # On each side of a page. One that seeks evidence has its claim's reach instead.
 _CONTEXT_SENTENCES = 2

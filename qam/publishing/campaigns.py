@@ -14,7 +14,7 @@ from qam.annotation.finishing import outcome
 from qam.annotation.history import State
 from qam.annotation.pages import ItemPage
 from qam.annotation.procedure import procedure_of
-from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.annotation.question import CLAIMS, EVIDENCE
 from qam.annotation.ratings import campaign_layers, rating_rows
 from qam.annotation.workspace import open_workspace
 from qam.corpus.splits import Split, pooled

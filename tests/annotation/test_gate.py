@@ -86,21 +86,24 @@ def test_every_route_of_label_studio_is_refused_for_anothers_work(team, tmp_path
     }
     assert len(routes) > 150
     numbers = {"annotations": team.answer, "drafts": team.draft, "tasks": team.task["id"], "views": team.view}
-    before, passed = bens_work(team), set()
+    before, passed, unmatched = bens_work(team), set(), set()
     stranger = httpx.Client(base_url=f"{team.url}/")
     for route in routes - {"/logout/", "/logout"}:
         path = re.sub(r"(\w+)/<\w+>", lambda part: f"{part[1]}/{numbers.get(part[1], team.project)}", route)
-        path = re.sub(r"<\w+>", "json", path).lstrip("/")
+        path = re.sub(r"<\w+>", "json", path).lstrip("/").replace("\\", "")
         for name, client in (("ana", team.ana), ("stranger", stranger)):
             for method in ("GET", "POST", "PATCH", "PUT", "DELETE") if name == "ana" else ("GET", "POST"):
                 query = {"project": team.project, "id": "delete_tasks"}
                 reply = client.request(method, path, params=query, json={}, follow_redirects=False)
                 assert "secret" not in reply.text.replace("secret_", ""), (method, path)
                 if reply.status_code not in (401, 403, 404):
-                    passed.add((name, route))
+                    passed.add((name, route.replace("\\", "")))
+                if reply.status_code == 404:
+                    unmatched.add(route)
     public = {"/health/", "/version/", "/api/version/", "/sw.js", "/sw-fallback.js", "/favicon.ico", "/user/login/"}
     public |= {"/api/token/refresh/", "/static/fonts/roboto/roboto.css"}
     own_or_empty = {"/", "/projects/", "/api/users/", "/api/ml/", "/api/label_links/", "/api/dm/actions/"}
+    assert len(unmatched) < 10, "these prove nothing"
     assert {route for name, route in passed if name == "stranger"} == public
     assert {route for name, route in passed if name == "ana"} == public | own_or_empty
     assert bens_work(team) == before

@@ -36,7 +36,8 @@ def push(workspace):
 def type_in(workspace, **habits):
     for sheet in workspace.with_name("sheets").glob("*.csv"):
         rows, label = read_csv(sheet), habits.get(sheet.name.partition(".")[0], true_label)
-        write_csv(sheet, [row | {"label": label(row)} if row["id"] and not row["label"] else row for row in rows])
+        if rows:
+            write_csv(sheet, [row | {"label": label(row)} if row["id"] and not row["label"] else row for row in rows])
 
 
 def pull(workspace):

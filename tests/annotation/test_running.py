@@ -110,6 +110,38 @@ def test_three_people_go_from_their_links_to_the_corpus(tmp_path, own_server, br
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 
+def test_a_skipped_page_returns_and_a_mark_outlives_its_labels_name(tmp_path, own_server, browser):
+    qam.write_documents(
+        tmp_path / "documents.jsonl", [replace(document("d", 4), argument=Argument({0: Stance.SUPPORT}))]
+    )
+    workspace = tmp_path / "workspace"
+    qam.init_campaign(tmp_path, workspace, annotators=["ana"])
+    own_server(workspace)
+    with qam.serve(workspace, port=0):
+        ana = Person(browser, qam.links(workspace)["ana"])
+        ana.is_at(0)
+        with ana.page.expect_response(lambda reply: "next_task" in reply.url):
+            ana.page.get_by_test_id("bottombar-skip-button").click()
+        wait_for(lambda: qam.campaign_status(workspace)["stuck"])
+        ana.is_at(0)
+        picture(ana.page, "skipped")
+        ana.press("j", "1")
+        ana.submit()
+        wait_for(lambda: qam.campaign_status(workspace)["agreed"] == 4)
+
+        qam.grow_campaign(workspace, rename={"Case": "Story"})
+        qam.push(workspace)
+        ana.page.get_by_text("Your finished pages").click()
+        ana.page.get_by_text("Sentence 0 of d").first.click()
+        ana.is_at(0)
+        expect(ana.page.locator(".lsf-choice:has(.qam-former):visible")).to_have_text(["Story"])
+        ana.press("j", "j", "1")
+        picture(ana.page, "renamed")
+        with saving(ana.page, "/annotations"):
+            ana.page.get_by_test_id("bottombar-update-button").click()
+    assert finalized(workspace)["d"].argument.links == {(0, 1): "Story", (0, 2): "Story"}
+
+
 def next_task(person):
     return wait_for(lambda: (reply := person.post("api/dm/actions/?id=next_task")).is_success and reply.json())
 

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 import qam
+from qam.annotation.campaign import open_campaign
+from qam.annotation.studio.links import update_links
 from tests.annotation.question_helpers import ARGUMENT, finalized
 from tests.annotation.sheet_helpers import Pair
 from tests.helpers import ROOT, cli, read_csv, refused, start, window, write_json
@@ -77,6 +79,21 @@ def test_format_3_finishes_its_campaign_of_two_questions(tmp_path):
     assert not any(counts["problems"] for counts in qam.pull(workspace, sheets=folder / "sheets").values())
     (finished,) = finalized(workspace).values()
     assert (finished.argument, finished.metadata) == (ARGUMENT, {"year": "2020"})
+
+
+def test_format_4_keeps_its_checks_its_new_names_and_what_was_redone(tmp_path):
+    """The newcomer's last answers are typed under a label's former name, and not pulled yet."""
+    folder = thawed("campaign-v4", tmp_path)
+    workspace = folder / "workspace"
+    assert not any(counts["problems"] for counts in qam.pull(workspace, sheets=folder / "sheets").values())
+    people = qam.campaign_status(workspace)["people"]
+    assert (people["ben"]["redone"], people["cho"]["checks"]) == (True, {"pages": 1, "f1": 1})
+    links = {link: kind.replace("Case", "Story") for link, kind in ARGUMENT.links.items()}
+    assert [text.argument for text in finalized(workspace).values()] == [qam.Argument(ARGUMENT.claims, links)] * 2
+    with open_campaign(workspace) as campaign:
+        assert (
+            update_links(folder / "server", campaign)["ana"] == "https://label.example.org/qam/enter/?key=" + "a" * 32
+        )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qam.annotation.campaign import ADJUDICATOR, Campaign
 from qam.annotation.history import CLEARED, Answer, shown_text, split_shown
-from qam.annotation.questions import Question
+from qam.annotation.question import Question
 from qam.annotation.sheets.answers import (
     NOTE_ALONE,
     SOURCE,

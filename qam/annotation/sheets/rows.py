@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from qam.annotation.campaign import ADJUDICATOR, Campaign
 from qam.annotation.history import Answer, split_shown
 from qam.annotation.pages import ItemPage, Page
-from qam.annotation.questions import Question
+from qam.annotation.question import Question
 from qam.annotation.sheets.answers import SOURCE, Key, last_note, pulled_before
 from qam.annotation.sheets.older_copies import held_back_label
 from qam.annotation.sheets.writing import Look, Role

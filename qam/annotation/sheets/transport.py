@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from qam.annotation.campaign import Campaign
 from qam.annotation.history import CLEARED, Answer
-from qam.annotation.questions import Question
+from qam.annotation.question import Question
 from qam.annotation.sheets.answers import (
     ROWS_DELETED,
     UNFINISHED,

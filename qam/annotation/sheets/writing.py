@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from qam.annotation.questions import Question
+from qam.annotation.question import Question
 from qam.annotation.sheets.files import PIECE, writable
 from qam.files.atomic import write_bytes
 from qam.files.csv_output import write_csv

@@ -9,7 +9,7 @@ from typing import Any
 from qam.annotation.campaign import ADJUDICATOR, Campaign
 from qam.annotation.history import Answer
 from qam.annotation.items import EVIDENCE_TYPE
-from qam.annotation.questions import CLAIMS, EVIDENCE
+from qam.annotation.question import CLAIMS, EVIDENCE
 from qam.annotation.studio.accounts import Doubts, accounts_in, shared_accounts
 from qam.annotation.studio.annotations import ExportedTask, parse_tasks
 from qam.annotation.studio.answers import SOURCE, pulled_from

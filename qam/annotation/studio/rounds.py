@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from qam.annotation.campaign import Campaign
-from qam.annotation.history import History
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.links import update_links
 from qam.annotation.studio.projects import Projects
@@ -30,12 +30,32 @@ _PAGES_AT_ONCE = 40
 # The lead's own commands get the workspace in this time.
 _PAUSE_SECONDS = 0.2
 _SECONDS_AFTER_AN_ERROR = 5
+# So that a link leads to a page at once, unless the campaign is large.
+_SECONDS_FOR_THE_FIRST = 30
 _SECONDS_BETWEEN_REPORTS = 15
 # Time alone can make someone stuck.
 _LONGEST_WITHOUT_REPORT = 3600
+# With more, one listing of a whole project is the quicker.
+_MOST_PAGES = 400
 
-# By person and page, all that their tasks follow from. Histories are shared and never change, so this is small.
-_Sent = dict[str, dict[str, tuple[History, ...]]]
+
+class _State(NamedTuple):
+    """All that the projects follow from. Answers are only ever added, so their number stands for them."""
+
+    settings: object
+    # By person and page.
+    work: dict[str, dict[str, object]]
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> "_State":
+        pages = {}
+        for name, page in campaign.pages.items():
+            histories = map(campaign.histories.__getitem__, page.items)
+            pages[name] = campaign.raters[name], sum([len(its.steps) + its.is_referred for its in histories])
+        settings = campaign.scheme_version, list(campaign.questions), campaign.active, campaign.redone
+        return cls(
+            settings, {name: {page.id: pages[page.id] for page in campaign.work_of(name)} for name in campaign.roles}
+        )
 
 
 def _batches(pages: list[str]) -> Iterator[list[str]]:
@@ -53,7 +73,7 @@ class Rounds:
         self._store, self._server, self._client, self._report, self._sync = store, server, client, report, sync
         self._campaign: Campaign | None = None
         self._outside_changes = self._changes_seen = 0
-        self._sent: _Sent = {}
+        self._sent = _State(None, {})
         self._reported_at, self._is_reported = -float(_LONGEST_WITHOUT_REPORT), False
 
     def run_one(self) -> None:
@@ -71,7 +91,7 @@ class Rounds:
             self._reported_at, self._is_reported = time.monotonic(), True
 
     def _catch_up(self, changes: list[tuple[int, str]]) -> None:
-        before, campaign = self._campaign, self._campaign
+        campaign, is_first = self._campaign, self._campaign is None
         if campaign is None or self._store.outside_changes() != self._outside_changes:
             self._outside_changes = self._store.outside_changes()
             self._campaign = campaign = Campaign(self._store)
@@ -79,15 +99,11 @@ class Rounds:
         if not self._sync:
             return
         projects = Projects(campaign, self._client, is_automatic=True)
-        if before is None:
+        if is_first:
             receive_all(campaign, projects)
         else:
             self._pull(campaign, projects, changes)
-        if campaign is before:
-            self._push(campaign, projects)
-        else:
-            send_all(campaign, projects)
-            self._sent = _state(campaign)
+        self._push(campaign, projects)
 
     def _pull(self, campaign: Campaign, projects: Projects, changes: list[tuple[int, str]]) -> None:
         pages: dict[int, list[str]] = defaultdict(list)
@@ -98,16 +114,17 @@ class Rounds:
                 take_answers(campaign, person, projects.receive_pages(person, batch))
 
     def _push(self, campaign: Campaign, projects: Projects) -> None:
-        before, self._sent = self._sent, _state(campaign)
-        for person, now in self._sent.items():
-            moved = [page for page in now | before[person] if now.get(page) != before[person].get(page)]
+        before, self._sent = self._sent, _State.of(campaign)
+        if before.settings != self._sent.settings:
+            send_all(campaign, projects)
+            return
+        for person, now in self._sent.work.items():
+            moved = [page for page in now | before.work[person] if now.get(page) != before.work[person].get(page)]
+            if len(moved) > _MOST_PAGES:
+                projects.send(person)
+                continue
             for batch in _batches(moved):
                 projects.send_pages(person, batch)
-
-
-def _state(campaign: Campaign) -> _Sent:
-    histories = {name: tuple(map(campaign.histories.__getitem__, page.items)) for name, page in campaign.pages.items()}
-    return {person: {page.id: histories[page.id] for page in campaign.work_of(person)} for person in campaign.roles}
 
 
 @contextmanager
@@ -115,7 +132,7 @@ def running_rounds(
     workspace: Path, server: Path, access: Access, report: Callable[[Campaign], None], *, sync: bool
 ) -> Iterator[None]:
     """They begin once the workspace has a campaign, and begin anew after an error."""
-    stop = threading.Event()
+    stop, begun = threading.Event(), threading.Event()
 
     def run() -> None:
         told = ""
@@ -127,16 +144,19 @@ def running_rounds(
                         while not stop.wait(_PAUSE_SECONDS):
                             rounds.run_one()
                             told = ""
+                            begun.set()
             # Whatever it was, the team must not be left waiting without a word.
             except Exception as error:
                 cause = str(error) if isinstance(error, QamError | OSError) else type(error).__name__
                 if cause != told and not stop.is_set():
                     log.warning("A round failed, and is tried again. %s", cause)
                 told = cause
+            begun.set()
 
     thread = threading.Thread(target=run, name="qam rounds", daemon=True)
     thread.start()
     try:
+        begun.wait(_SECONDS_FOR_THE_FIRST)
         yield
     finally:
         stop.set()

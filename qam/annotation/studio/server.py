@@ -83,7 +83,7 @@ def server_settings(folder: Path, access: Access, public_url: str | None = None)
 
 def _gate_settings(workspace: Path) -> dict[str, str]:
     return {
-        "DJANGO_SETTINGS_MODULE": "qam_settings",
+        "DJANGO_SETTINGS_MODULE": "qam_gate.settings",
         "PYTHONPATH": str(resource("annotation", "gate")),
         "LABEL_STUDIO_QAM_STATUS_PAGE": str(workspace / STATUS_PAGE),
     }

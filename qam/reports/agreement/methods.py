@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
 from qam.annotation.procedure import Asked, Procedure
-from qam.annotation.questions import CLAIMS, EVIDENCE, STANCES, TYPES
+from qam.annotation.question import CLAIMS, EVIDENCE, STANCES, TYPES
 from qam.metrics.agreement.layers import CLAIM, LINK, STANCE, TYPE, Rated
 from qam.metrics.agreement.ratings import MAIN, PILOT
 from qam.reports.agreement.text import changes_text, link_condition, measured_layers, resampling_text

@@ -9,7 +9,7 @@ from typing import Any
 
 from qam.annotation.finishing import finalize
 from qam.annotation.planning import init_campaign
-from qam.annotation.questions import NO
+from qam.annotation.question import NO
 from qam.corpus.resplit import split_corpus
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import read_documents

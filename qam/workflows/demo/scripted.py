@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from qam.annotation.campaign import ADJUDICATOR, open_campaign
-from qam.annotation.questions import NO
+from qam.annotation.question import NO
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.rows import asked_rows
 from qam.files.text import PathLike

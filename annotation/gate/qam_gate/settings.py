@@ -1,4 +1,4 @@
-"""Label Studio's own settings, with the gate added. Like the gate, it runs in Label Studio's environment."""
+"""Label Studio's own settings, with the gate added."""
 
 import logging
 import re
@@ -12,7 +12,7 @@ SENTRY_DSN = ""
 
 from core.settings.label_studio import *  # noqa: E402, F403
 
-base.MIDDLEWARE.append("qam_gate.Gate")
+base.MIDDLEWARE.append("qam_gate.middleware.Gate")
 # A round writes while people do. A transaction that began by reading would fail at once instead of waiting.
 base.DATABASES_ALL["sqlite"]["OPTIONS"].update(timeout=60, transaction_mode="IMMEDIATE")
 

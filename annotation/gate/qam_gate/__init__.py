@@ -1,0 +1,1 @@
+"""Keeps each person to their own project. It runs inside Label Studio, in that program's environment."""
