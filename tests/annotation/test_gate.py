@@ -89,8 +89,10 @@ def test_every_route_of_label_studio_is_refused_for_anothers_work(team, tmp_path
     before, passed, unmatched = bens_work(team), set(), set()
     stranger = httpx.Client(base_url=f"{team.url}/")
     for route in routes - {"/logout/", "/logout"}:
-        path = re.sub(r"(\w+)/<\w+>", lambda part: f"{part[1]}/{numbers.get(part[1], team.project)}", route)
-        path = re.sub(r"<\w+>", "json", path).lstrip("/").replace("\\", "")
+        path = re.sub(r"(\w+)/<[\w:]+>", lambda part: f"{part[1]}/{numbers.get(part[1], team.project)}", route)
+        path = (
+            re.sub(r"<[\w:]+>", lambda part: "json" if "format" in part[0] else "1", path).lstrip("/").replace("\\", "")
+        )
         for name, client in (("ana", team.ana), ("stranger", stranger)):
             for method in ("GET", "POST", "PATCH", "PUT", "DELETE") if name == "ana" else ("GET", "POST"):
                 query = {"project": team.project, "id": "delete_tasks"}
@@ -103,7 +105,7 @@ def test_every_route_of_label_studio_is_refused_for_anothers_work(team, tmp_path
     public = {"/health/", "/version/", "/api/version/", "/sw.js", "/sw-fallback.js", "/favicon.ico", "/user/login/"}
     public |= {"/api/token/refresh/", "/static/fonts/roboto/roboto.css"}
     own_or_empty = {"/", "/projects/", "/api/users/", "/api/ml/", "/api/label_links/", "/api/dm/actions/"}
-    assert len(unmatched) < 10, "these prove nothing"
+    assert len(unmatched) < 10, f"these prove nothing: {unmatched}"
     assert {route for name, route in passed if name == "stranger"} == public
     assert {route for name, route in passed if name == "ana"} == public | own_or_empty
     assert bens_work(team) == before
@@ -154,7 +156,7 @@ def test_a_renewed_link_ends_the_old_one_and_its_session_and_no_key_is_logged(te
     new = cli_json("annotate", "links", "--renew", "Eva", "-w", team.workspace)
     assert new["eva"] != old and new["ana"].startswith(team.url)
     assert (session.get("api/current-user/whoami").status_code, httpx.get(old).status_code) == (401, 403)
-    assert "Nothing is left for you now, eva" in following(new["eva"]).get("").text
+    assert "No new page for you now, eva" in following(new["eva"]).get("").text
     session.get(new["ben"])
     assert session.get("api/dm/project/").json()["id"] == team.project, "a second link in one browser"
     kept = [team.server.log_file, *(path for path in team.workspace.rglob("*") if path.is_file())]

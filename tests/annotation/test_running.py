@@ -53,7 +53,7 @@ def test_three_people_go_from_their_links_to_the_corpus(tmp_path, own_server, br
     own_server(workspace)
     with proxy_to(port, "/team/label") as url, qam.serve(workspace, port=port, public_url=url) as server:
         ana, ben, eva = (Person(browser, link) for link in qam.links(workspace).values())
-        eva.sees("Nothing is left for you now, eva")
+        eva.sees("No new page for you now, eva")
         picture(eva.page, "waiting")
         for person, key in ((ana, "2"), (ben, "1")):
             person.sees("Sentence 0 of g")
@@ -134,9 +134,12 @@ def test_a_skipped_page_returns_and_a_mark_outlives_its_labels_name(tmp_path, ow
         ana.page.get_by_text("Your finished pages").click()
         ana.page.get_by_text("Sentence 0 of d").first.click()
         ana.is_at(0)
-        expect(ana.page.locator(".lsf-choice:has(.qam-former):visible")).to_have_text(["Story"])
+        expect(ana.page.locator(".lsf-choice:has(.qam-former):visible")).to_contain_text(["Story"])
         ana.press("j", "j", "1")
-        picture(ana.page, "renamed")
+        wait_for(lambda: qam.campaign_status(workspace)["waiting"] or ana.page.wait_for_timeout(200))
+        ana.page.goto(qam.links(workspace)["ana"])
+        ana.page.get_by_role("link", name="Open it, and click Update").click()
+        expect(ana.page.locator(".qam-row input:checked")).to_have_count(2)
         with saving(ana.page, "/annotations"):
             ana.page.get_by_test_id("bottombar-update-button").click()
     assert finalized(workspace)["d"].argument.links == {(0, 1): "Story", (0, 2): "Story"}

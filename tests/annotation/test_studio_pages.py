@@ -97,7 +97,7 @@ def test_only_a_submitted_page_says_that_there_is_nothing(tmp_path, sdk, api):
     assert [entry["problem"][:7] for entry in ana["redo"]] == ["skipped", "a draft", "'Case' ", "submitt"]
     assert ["changes the submitted Support" in entry["problem"] for entry in ana["held_back"]] == [True]
     assert (ana["pages"] - ana["pages_done"], ana["minutes_left"]) == (5, 2.5)
-    assert qam.push(workspace)["ana"]["added"] == 0
+    assert qam.push(workspace)["ana"]["added"] == 1, "the page whose blank rows could not be trusted comes again"
 
 
 def test_a_dispute_left_blank_is_not_ruled_and_comes_again(one_page, sdk):

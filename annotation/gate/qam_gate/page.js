@@ -18,7 +18,7 @@
       content: attr(data-key); position: absolute; left: 0; top: 50%; transform: translateY(-50%); width: 16px;
       text-align: center; font: 700 12px monospace; color: #0072b2; pointer-events: none;
     }
-    #qam-bar { flex: 1 1 0; align-self: center; min-width: 7em; padding: 0 16px; font-size: 14px; white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
+    #qam-bar { flex: 1 1 0; contain: inline-size; align-self: center; min-width: 7em; padding: 0 16px; font-size: 14px; white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
     /* Its own counter knows only the pages of this visit, and these buttons are the owner's. */
     .lsf-current-task__task-count, [data-testid=dm-import-button], [data-testid=dm-export-button], .lsf-menu-header__context-item_right a { display: none !important; }`;
   const bar = Object.assign(document.createElement("div"), { id: "qam-bar", innerHTML: "<b></b><span></span>" });

@@ -62,14 +62,18 @@ def _pages_left(project: int | None) -> int:
 
 def _home(person: Person) -> Any:
     project = person.project()
+    pages = address(f"projects/{project}/data/")
     if _pages_left(project):
-        return HttpResponseRedirect(address(f"projects/{project}/data/?labeling=1"))
+        return HttpResponseRedirect(f"{pages}?labeling=1")
+    tasks = Task.objects.filter(project=project or 0)
     text = '<span id="qam-waiting">Leave this open: if more comes as the others work, it appears by itself.</span>'
-    if project and Task.objects.filter(project=project).exists():
-        text += ' <a href="{}">Your finished pages</a>'
-    return _notice(
-        f"Nothing is left for you now, {person.name}", format_html(text, address(f"projects/{project}/data/"))
+    text += ' <a href="{0}">Your finished pages</a>' * tasks.exists()
+    # Label Studio leads nobody back to such a page, and a change that is not submitted keeps its item open.
+    changed = tasks.filter(drafts__annotation__isnull=False).values_list("id", flat=True).first()
+    text += '</p><p>You have changed a finished page. <a href="{0}?task={1}">Open it, and click Update</a>.' * bool(
+        changed
     )
+    return _notice(f"No new page for you now, {person.name}", format_html(text, pages, changed))
 
 
 def own_page(request: Any) -> Any:
