@@ -16,6 +16,9 @@ from qam.annotation.studio.server import server_settings, start_command
 from qam.annotation.studio.server_folder import write_access
 from tests.helpers import PEOPLE, SAMPLE, unused_port
 
+# Resolved now, since tests change the working directory.
+DATA = os.environ.get("QAM_DATA") and Path(os.environ["QAM_DATA"]).resolve()
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -39,9 +42,9 @@ def isolated(monkeypatch):
 
 @pytest.fixture(scope="session")
 def data():
-    if not os.environ.get("QAM_DATA"):
+    if not DATA:
         pytest.skip("needs the real data: make test DATA=...")
-    return Path(os.environ["QAM_DATA"]).resolve()
+    return DATA
 
 
 @pytest.fixture
