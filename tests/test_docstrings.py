@@ -13,7 +13,19 @@ from tests.helpers import ROOT, SAMPLE
 
 NAMES = sorted(set(qam.__all__) - {"__version__"})
 # These load a model, start a server or draw figures.
-SLOW = {"Extractor", "audit", "extract_documents", "links", "plot_tsne", "predict", "serve", "train", "write_tables"}
+SLOW = {
+    "Extraction",
+    "write_extraction_page",
+    "Extractor",
+    "audit",
+    "extract_documents",
+    "links",
+    "plot_tsne",
+    "predict",
+    "serve",
+    "train",
+    "write_tables",
+}
 # The demo takes minutes, so tests/workflows/test_demo.py alone runs it.
 SHOWN_ONLY = {"run_demo"}
 ESSAYS = {

@@ -55,6 +55,7 @@ def test_a_backbone_without_its_tokenizer_is_refused(tmp_path, few, tiny_t5, tin
     ("model", "revision"),
     [("shipped", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7"), ("fast", "a150876415327c80daeff35ca6f68f5ed8cf5c24")],
 )
+@pytest.mark.slow
 def test_the_shipped_backbones_are_pinned(monkeypatch, model, revision):
     asked, download = [], downloads.hf_hub_download
     monkeypatch.setattr(downloads, "hf_hub_download", lambda *what, **how: asked.append(how) or download(*what, **how))

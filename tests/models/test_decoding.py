@@ -34,6 +34,7 @@ def codec_for(template):
 @given(
     types=st.dictionaries(st.tuples(st.integers(0, 30), st.integers(0, 30)), st.sampled_from(SCHEME.names), max_size=6)
 )
+@pytest.mark.slow
 def test_the_constraint_allows_every_valid_target(template, types):
     labels = [Quadruplet(c, e, list(Stance)[c % 2], name) for (c, e), name in sorted(types.items())]
     codec = codec_for(template)
@@ -46,6 +47,7 @@ def test_the_constraint_allows_every_valid_target(template, types):
 
 @pytest.mark.parametrize("template", TEMPLATES)
 @given(seed=st.integers(), sentences=st.sampled_from([1, 2, 7, 17, 31]))
+@pytest.mark.slow
 def test_whatever_the_constraint_allows_is_well_formed(template, seed, sentences):
     codec, generator, tokens = codec_for(template), random.Random(seed), []
     constraint = Constraint(codec, sentences)
@@ -63,6 +65,7 @@ def t5_small():
 
 
 @pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.slow
 def test_free_decoding_equals_transformers_generate(t5_small, windows, either_product, monkeypatch, fused):
     monkeypatch.setattr("qam.models.seq2seq.decoding._WINDOWS_IN_CACHE", 2)
     for module in ("attention", "decoding"):
@@ -74,6 +77,7 @@ def test_free_decoding_equals_transformers_generate(t5_small, windows, either_pr
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_windows_that_finish_early_leave_the_others_as_they_are(t5_small, windows, monkeypatch):
     monkeypatch.setattr("qam.models.seq2seq.decoding._WINDOWS_IN_CACHE", 2)
     packed, sources = PackedT5(t5_small.t5, torch.float32), t5_small.codec.sources(windows[:7])

@@ -114,6 +114,7 @@ def test_scores_do_not_depend_on_where_a_sentence_stands(tiny_extractor, windows
     assert len(second) == sum(min(q[:2]) >= 30 for q in whole)
 
 
+@pytest.mark.slow
 def test_the_shipped_scores_stay_close_in_bf16():
     sentences = "Banning cars would make the air cleaner.", "A study of forty towns found less smog after a ban."
     text = [Window("", "Should we ban cars in city centres?", sentences)]
@@ -133,6 +134,7 @@ def test_the_shipped_files_are_small_and_score_what_the_docs_say(data, model):
 
 
 @pytest.mark.parametrize("model", SHIPPED)
+@pytest.mark.slow
 def test_the_shipped_weights_give_the_stored_predictions(data, model):
     windows = qam.read_split(data / "qam" / "test.json")
     recorded = json.loads((SHIPPED[model] / "test-predictions.json").read_text())

@@ -62,6 +62,7 @@ def quick_run(tmp_path_factory, small):
 
 
 @pytest.mark.parametrize("model", ["tiny", "fast"])
+@pytest.mark.slow
 def test_it_reads_as_transformers_does(quick_run, model):
     run = open_run(quick_run if model == "tiny" else model, precision="fp32")
     ours, theirs = load_reader(run), SentenceModel.load(run.folder / "reader", run)
@@ -85,6 +86,7 @@ def test_a_huge_token_costs_the_others_no_precision(after_gelu):
 
 @needs_int8
 @pytest.mark.parametrize("model", SHIPPED)
+@pytest.mark.slow
 def test_the_shipped_verdicts_stay_close_in_int8(model):
     exact, rounded = (odds(open_run(model, precision=name), sample_texts()[:30]) for name in ("fp32", None))
     assert 0.98 < correlation(exact, rounded) < 0.99999
@@ -116,6 +118,7 @@ def test_int8_on_another_architecture_is_refused_before_training(tmp_path, small
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_fast_model_starts_without_transformers(tmp_path):
     script = f"""
 import qam, sys
@@ -135,6 +138,7 @@ def test_a_run_folder_wins_over_a_shipped_name(tmp_path, monkeypatch, tiny_extra
     assert f"Using the run in the folder {name}" in cli(*EXTRACT, "--model", name).stderr
 
 
+@pytest.mark.slow
 def test_a_student_learns_its_teachers_verdicts_and_not_the_labels(tmp_path, small, quick_run):
     """This teacher says that everything is a claim, and Against."""
     teacher = shutil.copytree(quick_run, tmp_path / "teacher")
@@ -149,6 +153,7 @@ def test_a_student_learns_its_teachers_verdicts_and_not_the_labels(tmp_path, sma
         qam.train("extractor", tmp_path / "run", **small, teacher=quick_run, epochs=30)
 
 
+@pytest.mark.slow
 def test_the_teacher_does_not_read_again_after_a_kill(tmp_path, small, quick_run, monkeypatch):
     titles, read = [], Reader.read
     monkeypatch.setattr(Reader, "read", lambda *given: titles.extend(given[3:]) or read(*given))
@@ -159,6 +164,7 @@ def test_the_teacher_does_not_read_again_after_a_kill(tmp_path, small, quick_run
     assert titles == ["The teacher reads"]
 
 
+@pytest.mark.slow
 def test_a_teacher_that_cannot_teach_is_refused(tmp_path, quick_run):
     command = ("--train", DEV, "-o", tmp_path / "run", "--teacher")
     assert "Leave out --teacher" in refused("train", "quadtag", *command, quick_run)
@@ -172,6 +178,7 @@ def test_a_teacher_that_cannot_teach_is_refused(tmp_path, quick_run):
     assert "Adapt it to the corpus first" in refused("train", "extractor", *command, other)
 
 
+@pytest.mark.slow
 def test_the_fast_model_adapts_and_stays_fast(tmp_path):
     qam.train("extractor", tmp_path / "run", train=DEV, start_from="fast", folds=2)
     assert open_run(tmp_path / "run").recipe == open_run("fast").recipe

@@ -50,6 +50,7 @@ def test_a_download_says_its_size_and_its_progress_once(tmp_path, monkeypatch, c
     assert re.search(r"Downloading, MB: \d+/91", caplog.text)
 
 
+@pytest.mark.slow
 def test_the_advice_on_a_backbone_names_it_and_its_revision(tmp_path, tiny_deberta, monkeypatch):
     (tmp_path / "empty").mkdir()
     for copy in (tmp_path / "empty", tmp_path / "absent", tiny_deberta):

@@ -91,6 +91,7 @@ def test_each_loss_reaches_its_weights_and_all_weights_are_trained(tiny_t5, wind
 
 
 @pytest.mark.parametrize(("asked", "count"), [(3, 3), (8, 4)])
+@pytest.mark.slow
 def test_frozen_layers_and_the_embeddings_stay_as_they_were(windows, asked, count):
     model = build("google/flan-t5-small", frozen_layers=asked, weight_decay=0)
     before = {name: parameter.clone() for name, parameter in model.named_parameters()}
@@ -118,6 +119,7 @@ def test_relative_rates_move_each_matrix_by_the_same_share_of_its_size(tiny_t5, 
     ("backbone", "tokens_per_pass"),
     [("google-t5/t5-small", 10_000), ("google-t5/t5-small", 1), ("google/flan-t5-small", 10_000)],
 )
+@pytest.mark.slow
 def test_loss_and_gradients_match_plain_transformers(windows, either_product, backbone, tokens_per_pass):
     """Long and short windows, and targets, take different paths through attention and the feed-forward layers."""
     short = Window("1", "Tax", ("One.", "Two."), (Quadruplet(0, 1, Stance.AGAINST, "Case"),))

@@ -24,6 +24,7 @@ def tiny(tiny_extractor):
     return "--model", tiny_extractor, "--threshold", 0
 
 
+@pytest.mark.slow
 def test_the_shipped_extractor_finds_both_sides_of_the_essay_and_nothing_in_a_recipe():
     extractor = qam.Extractor.load()
     essay = (SAMPLE / "essay.txt").read_text()
