@@ -1,5 +1,7 @@
 """What a lead does in a real project, in sheets."""
 
+import random
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -285,6 +287,8 @@ def test_imported_documents_are_asked_only_for_what_they_lack(tmp_path):
     write_csv(sheet, [row | {"done": "x"} for row in read_csv(sheet)])
     pull(workspace)
     assert [entry["problem"] for entry in people(workspace)["ana"]["redo"]] == ["this row needs a label"]
+    cli("annotate", "status", "-w", workspace, "--html", tmp_path / "status.html")
+    assert "at ana.stances.csv, row" in (tmp_path / "status.html").read_text(), "and no folder of this machine"
     work(
         workspace, ben=lambda row: "Support" if row["document"] == "part0" and row["number"] == "5" else true_label(row)
     )
@@ -315,3 +319,34 @@ def test_someone_silent_for_days_is_stuck(tmp_path, monkeypatch):
         for entry in cli_json("annotate", "status", "-w", workspace, "--html", tmp_path / "s.html")["stuck"]
     ] == ["ana", "ben"]
     assert "has answered nothing for 4 days" in (tmp_path / "s.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_of_a_leads_commands_ends_in_the_true_corpus(tmp_path, seed):
+    generator, newcomers, name = random.Random(seed), iter("klmnopqrs"), "Case"
+    qam.write_documents(tmp_path / "gold.documents.jsonl", texts(2, "g", TRUTH))
+    workspace = started(tmp_path, texts(5), ("ana", "ben", "cho"), pilot=14, checks=tmp_path / "gold.documents.jsonl")
+    for step in range(9):
+        push(workspace)
+        type_in(workspace, ben=careless)
+        team = [who for who, its in people(workspace).items() if its["active"] and its["role"] == "annotator"]
+        with suppress(qam.QamError):  # As when no sentence is left for a pilot.
+            match generator.choice(["rename", "pilot", "grow", "redo", "reassign"]):
+                case "rename":
+                    qam.grow_campaign(workspace, up_to=0, rename={name: (name := f"Story {step}")})
+                case "pilot":
+                    qam.grow_campaign(workspace, pilot=14)
+                case "grow":
+                    qam.grow_campaign(workspace, up_to=14 * step)
+                case "redo":
+                    qam.redo(workspace, generator.choice(team), target=next(newcomers))
+                case "reassign":
+                    qam.reassign(workspace, generator.choice(team), next(newcomers))
+        pull(workspace)
+    qam.grow_campaign(workspace)
+    work(workspace, ben=careless)
+    assert arguments(workspace) == [Argument(TRUTH.claims, {**TRUTH.links, (2, 3): name})] * 5
+    status, report = qam.campaign_status(workspace), qam.agreement(workspace)
+    assert status["layers"]["claim"]["kappa"] == pytest.approx(report["layers"]["claim"]["cohen_kappa"]["value"])
+    assert not {who for who, its in status["people"].items() if its["redone"]} & set(report["annotators"])
+    assert "each document's claims, and then for the evidence of each claim" in card(workspace)

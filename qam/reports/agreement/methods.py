@@ -154,7 +154,7 @@ def _single(procedure: Procedure, round_name: str) -> Iterator[str]:
 
 def _history(procedure: Procedure, round_name: str) -> Iterator[str]:
     for role, people in sorted(procedure.redone.items()):
-        yield f"All answers of {count(people, f'further {role}')} were set aside, and that work went to others."
+        yield f"All answers of {count(people, f'further {role}')} were set aside, and count in no label or figure."
     for label, names in procedure.merged.items():
         yield (
             f"The labels {_listed(names)} were merged into {label} during the campaign; earlier answers count under "
