@@ -7,6 +7,8 @@ import pytest
 from label_studio_sdk import LabelStudio
 
 import qam
+from qam.annotation.campaign import open_campaign
+from qam.annotation.history import Answer
 from qam.annotation.studio import page
 from qam.annotation.studio.projects import Projects
 from qam.corpus.schemes import default_scheme
@@ -85,7 +87,8 @@ def test_a_correction_is_listed_while_it_is_a_draft(pair, sdk, api, pulled_befor
 def test_a_draft_that_comes_and_goes_leaves_a_ruling_alone(tmp_path, pair, sdk, api):
     task = tasks_of(sdk, pair, "ana")[0]
     answer = sdk.annotations.create(task["id"], result=result("Case"))
-    sdk.annotations.create(tasks_of(sdk, pair, "ben")[0]["id"], result=result("Expert"))
+    with open_campaign(pair, writing=True) as campaign:  # An export would show that one account answered for both.
+        campaign.store([Answer(task["data"]["item"], "ben", "test", "Expert")])
     qam.pull(pair)
     qam.rule(pair, task["data"]["item"], "Others")
     number = draft(api, task, result("Expert"), on=answer)
