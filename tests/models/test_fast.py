@@ -30,7 +30,7 @@ TEXTS = [
     ("A [SEP] typed … ½ 中文", "T."),
     ("so very long " * 60, "A topic."),
 ]
-needs_int8 = pytest.mark.skipif(not linear.has_fast_int8(CPU), reason="the processor lacks VNNI")
+needs_int8 = pytest.mark.skipif(not linear.has_fast_int8(CPU), reason="the processor lacks AVX2")
 
 
 def sample_texts():

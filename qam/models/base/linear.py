@@ -5,7 +5,7 @@ processor idle. oneDNN, which it uses for bf16, does neither.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -66,6 +66,19 @@ def has_fast_int8(device: torch.device) -> bool:
     return device.type == "cpu" and has_int8()
 
 
+@cache
+def _largest_weight() -> int:
+    """Without VNNI, two products at a time are summed in 16 bits, which only weights of 7 bits cannot overflow.
+
+    A product tells, since oneDNN may be kept from instructions that the processor has.
+    """
+    size = 64
+    packed = int8_packed(torch.full((size, size), _LARGEST_WEIGHT, dtype=torch.int8))
+    inputs = torch.full((size, size), _LARGEST_INPUT, dtype=torch.uint8)
+    product = int8_linear(inputs, 0, packed, torch.ones(size), torch.zeros(size, dtype=torch.long))
+    return _LARGEST_WEIGHT if (product == size * _LARGEST_WEIGHT * _LARGEST_INPUT).all() else _LARGEST_WEIGHT // 2
+
+
 def _scales(rows: Tensor, steps_below: int, steps_above: int) -> Tensor:
     below, above = -rows.amin(1, keepdim=True) / steps_below, rows.amax(1, keepdim=True) / steps_above
     return torch.maximum(below, above).clamp_(min=1e-12)
@@ -73,7 +86,7 @@ def _scales(rows: Tensor, steps_below: int, steps_above: int) -> Tensor:
 
 def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
     """Each token has a scale of its own. A few have huge values, and one scale for all would round the rest to zero."""
-    weight_scales = _scales(weight, _LARGEST_WEIGHT, _LARGEST_WEIGHT)
+    weight_scales = _scales(weight, _largest_weight(), _largest_weight())
     packed = int8_packed((weight / weight_scales).round_().to(torch.int8))
     weight_scales, weight_zeros = weight_scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
     zero = _ZERO_AFTER_GELU if after_gelu else _ZERO

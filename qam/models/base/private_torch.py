@@ -42,9 +42,9 @@ def onednn_linear(values: Tensor, weight: Tensor, bias: Tensor | None = None) ->
 
 
 def has_int8() -> bool:
-    """Without VNNI, the sums are kept in 16 bits and overflow."""
+    """Before AVX2, it is no faster than fp32."""
     has_operators = _has_on_x86(torch.ops.onednn, "qlinear_prepack", "qlinear_pointwise")
-    return has_operators and _processor_has("_is_vnni_supported")
+    return has_operators and _processor_has("_is_avx2_supported")
 
 
 def int8_packed(weight: Tensor) -> Tensor:
