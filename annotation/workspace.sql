@@ -96,3 +96,19 @@ CREATE TABLE accounts (
     email TEXT NOT NULL,
     at TEXT DEFAULT CURRENT_TIMESTAMP
 );
+-- What a model of the campaign is. It has a row in people too, with the role "model" or "second reader".
+CREATE TABLE models (
+    seq INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    -- JSON objects. The account, of a language model's prompts and dates, is on the answers since the row before.
+    settings TEXT NOT NULL,
+    account TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);
+-- Documents that were assigned because a model expected many claims in them.
+CREATE TABLE choices (
+    seq INTEGER PRIMARY KEY,
+    document TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    at TEXT DEFAULT CURRENT_TIMESTAMP
+);

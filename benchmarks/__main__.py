@@ -17,6 +17,7 @@ from benchmarks import (
     reading,
     rounds,
     scale,
+    second_reader,
     sentences,
     studio_pages,
 )
@@ -24,7 +25,18 @@ from benchmarks.models import BACKBONES, ModelBenchmarks
 
 NAMES = (
     *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "audit"),
-    *("campaign", "pages", "rounds", "questions", "scale", "ratings", "import", "reading", "sentences"),
+    *(
+        "campaign",
+        "pages",
+        "rounds",
+        "second-reader",
+        "questions",
+        "scale",
+        "ratings",
+        "import",
+        "reading",
+        "sentences",
+    ),
 )
 
 
@@ -50,6 +62,7 @@ def main(
             "audit": lambda: audit.measure(data, Path(scratch)),
             "pages": lambda: studio_pages.measure(Path(scratch), repeats),
             "rounds": lambda: rounds.measure(Path(scratch)),
+            "second-reader": lambda: second_reader.measure(data, Path(scratch)),
             "questions": lambda: questions.measure(Path(scratch), against),
             "ratings": lambda: agreement.measure(Path(scratch)),
             "import": lambda: importing.measure(data, Path(scratch)),

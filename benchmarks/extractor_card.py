@@ -20,7 +20,7 @@ from qam.corpus.overlap import text_key
 from qam.corpus.splits import Split, WindowSplit, load_split
 from qam.metrics.scoring.scores import score
 from qam.models.base.loading import load_predictor, open_run
-from qam.models.base.predictor import Predictor
+from qam.models.base.trained import TrainedPredictor
 from qam.models.extract import Extractor
 from qam.models.sentence.batches import Outputs, Reader, Texts
 from qam.models.training.gold import Gold
@@ -77,7 +77,7 @@ def _recut(passages: Sequence[Document], shift: int) -> list[Window]:
     ]
 
 
-def _show_calibration(title: str, documents: Sequence[Document], predictor: Predictor) -> None:
+def _show_calibration(title: str, documents: Sequence[Document], predictor: TrainedPredictor) -> None:
     candidates = zip(documents, predictor.arguments(documents), strict=True)
     judged = [(found.link_scores[q[:2]], q in text.labels) for text, found in candidates for q in found.quadruplets]
     for low, high in pairwise((0.05, 0.1, 0.2, 0.3, 1)):

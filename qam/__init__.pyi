@@ -1,8 +1,6 @@
 # The public API. `__all__` is made from this list.
 from .annotation.adjudication import refer as refer, rule as rule
-from .annotation.exchange import pull as pull, push as push
 from .annotation.finishing import finalize as finalize
-from .annotation.planning import grow_campaign as grow_campaign, init_campaign as init_campaign
 from .annotation.status import campaign_status as campaign_status, item_history as item_history
 from .annotation.studio.links import links as links
 from .annotation.team import reassign as reassign, redo as redo
@@ -18,7 +16,8 @@ from .errors import QamError as QamError
 from .exchange.export import export as export
 from .importing.command import import_documents as import_documents
 from .models.extract import Extractor as Extractor
-from .models.predict import predict as predict
+from .models.llm.settings import LanguageModel as LanguageModel
+from .models.predict import estimate_prediction as estimate_prediction, predict as predict
 from .models.train import train as train
 from .paper.checking import write_tables as write_tables
 from .paper.running import run_experiments as run_experiments
@@ -33,6 +32,7 @@ from .schema import (
     ScoredClaim as ScoredClaim,
     ScoredQuadruplet as ScoredQuadruplet,
     Sentence as Sentence,
+    Side as Side,
     Stance as Stance,
     Window as Window,
     to_pandas as to_pandas,
@@ -41,8 +41,11 @@ from .version import __version__ as __version__
 from .workflows.agreement.command import agreement as agreement
 from .workflows.agreement.ratings import read_ratings as read_ratings
 from .workflows.audit import audit as audit
+from .workflows.campaign.exchange import pull as pull, push as push
+from .workflows.campaign.models import annotate_with_model as annotate_with_model
+from .workflows.campaign.planning import grow_campaign as grow_campaign, init_campaign as init_campaign
+from .workflows.campaign.serving import serve as serve
 from .workflows.demo.command import run_demo as run_demo
 from .workflows.scoring import compare as compare, evaluate as evaluate
-from .workflows.serving import serve as serve
 from .workflows.study.command import extract_documents as extract_documents
 from .workflows.tsne import plot_tsne as plot_tsne

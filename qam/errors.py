@@ -1,4 +1,4 @@
-"""The one exception that stands for a mistake a user can mend."""
+"""The exception that stands for a mistake a user can mend."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -30,3 +30,7 @@ def check_format_version(found: object, known: int, what: str) -> None:
         raise QamError(f"{what} has the format version {found!r}, which is not a whole number from 1 up. Mend it.")
     if int(digits) > known:
         raise QamError(f"{what} has format version {found}, and this qam reads up to {known}. Upgrade qam.")
+
+
+class ModelUnavailable(QamError):
+    """No further text would fare better, so whoever reads many should stop."""

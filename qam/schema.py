@@ -14,6 +14,8 @@ from qam.errors import QamError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from qam.labels import Scheme
+
 _Value = TypeVar("_Value")
 
 
@@ -27,6 +29,19 @@ class Stance(StrEnum):
 
     SUPPORT = "Support"
     AGAINST = "Against"
+
+
+class Side(StrEnum):
+    """A whole document's position on the topic. Chatter, and a text on something else, take neither side.
+
+    >>> import qam
+    >>> qam.Side("Neither") is qam.Side.NEITHER
+    True
+    """
+
+    SUPPORT = "Support"
+    AGAINST = "Against"
+    NEITHER = "Neither"
 
 
 class Quadruplet(NamedTuple):
@@ -120,6 +135,13 @@ class Argument:
         """One for each link."""
         return tuple(Quadruplet(*link, self.claims[link[0]], kind) for link, kind in self.links.items())
 
+    @property
+    def leaning(self) -> Side:
+        """The side of most of its claims."""
+        stances = list(self.claims.values())
+        lead = stances.count(Stance.SUPPORT) - stances.count(Stance.AGAINST)
+        return Side.SUPPORT if lead > 0 else Side.AGAINST if lead else Side.NEITHER
+
     @cached_property
     def claim_numbers(self) -> dict[int, int]:
         """For showing the argument: each claim's place among the claims, from 1."""
@@ -207,6 +229,21 @@ class Document:
         return marked_text(self, [self.id])
 
 
+class Query(NamedTuple):
+    """What a page of a campaign asks about these sentences, for a model to answer.
+
+    With `claim`, they are judged as evidence for that sentence, and otherwise as claims. Each gets one of the `labels`,
+    or else `unmarked`, where that is allowed.
+    """
+
+    document: Document
+    numbers: Sequence[int]
+    claim: int | None
+    prompt: str
+    labels: "Scheme"
+    unmarked: str | None
+
+
 class ScoredQuadruplet(NamedTuple):
     """A quadruplet that a model found, with a score from 0 to 1. The indices are into the document's sentences.
 
@@ -242,7 +279,8 @@ class Extraction(Document):
     """A document whose argument a model found. `Extractor.extract` returns one.
 
     `topic_read_as` is what a claim with the stance Support agrees with. `language` is a code such as "en", or empty if
-    the text is too short to tell. If the model does not read that language, `unread` says so, and there is no argument.
+    the text is too short to tell. If the model could not read it, `unread` says why, and there is no argument.
+    `side` is that of the whole text. It is None for an unread text, and from a model that knows no stances.
 
     >>> import qam
     >>> found = qam.Extractor.load("fast").extract("It rained.", topic="Should we ban cars?")
@@ -255,6 +293,7 @@ class Extraction(Document):
     topic_read_as: str = ""
     language: str = ""
     unread: str = ""
+    side: Side | None = None
 
     @classmethod
     def of(cls, document: Document, **about: Any) -> "Extraction":
@@ -284,6 +323,7 @@ class Extraction(Document):
             "topic": self.topic,
             "topic_read_as": self.topic_read_as or self.topic,
             "language": self.language,
+            "side": self.side and str(self.side),
             **({"unread": self.unread} if self.unread else {}),
             "sentences": [{"text": s.text, "start": s.start, "end": s.end} for s in self.sentences],
             "claims": [c._asdict() | {"stance": c.stance and str(c.stance)} for c in self.claims],

@@ -15,6 +15,7 @@ from qam.annotation.studio.process import running, wait_until_up
 from qam.annotation.studio.server import server_settings, start_command
 from qam.annotation.studio.server_folder import write_access
 from tests.helpers import PEOPLE, SAMPLE, unused_port
+from tests.language_server import serving
 
 # Resolved now, since tests change the working directory.
 DATA = os.environ.get("QAM_DATA") and Path(os.environ["QAM_DATA"]).resolve()
@@ -33,9 +34,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch):
-    """No test may reach the developer's own Label Studio, nor inherit another test's logging."""
-    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
-    monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+    """No test may reach the developer's own servers, nor inherit another test's logging."""
+    for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
     logger = logging.getLogger("qam")
     logger.handlers, logger.propagate = [], True
 
@@ -45,6 +46,21 @@ def data():
     if not DATA:
         pytest.skip("needs the real data: make test DATA=...")
     return DATA
+
+
+@pytest.fixture
+def own_cache(tmp_path_factory, monkeypatch):
+    """Not through the environment, by which the downloaded models are found too."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("qam.models.llm.cache.user_cache_path", lambda name: folder)
+    return folder
+
+
+@pytest.fixture
+def llm(own_cache, monkeypatch):
+    with serving() as mock:
+        monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+        yield mock
 
 
 @pytest.fixture

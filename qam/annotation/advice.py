@@ -64,4 +64,8 @@ def advice(campaign: Campaign, status: Mapping[str, Any]) -> dict[str, Any]:
         for trouble, remedy in _troubles(name, people[name], since):
             stuck.append({"person": name, "why": trouble})
             steps.append(remedy)
+    if any(model["awaited"] for model in status.get("models", {}).values()):
+        steps.append(
+            f"Pages wait for the model {campaign.second_reader}. It answers at each push, and while `serve` runs."
+        )
     return {"stuck": stuck, "next": [*steps, _next_step(campaign, status)]}

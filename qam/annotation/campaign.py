@@ -2,8 +2,8 @@
 
 import json
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
@@ -14,7 +14,7 @@ from qam.annotation.corpora import StoredCorpus, stored_corpus
 from qam.annotation.history import BLANK, SAID, Answer, Entry, History, State, Step, renamed_shown
 from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
-from qam.annotation.pairing import Team
+from qam.annotation.pairing import Dealt, Team, least_loaded
 from qam.annotation.question import CLAIMS, EVIDENCE, NO, Question
 from qam.annotation.questions import questions_of
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, open_workspace
@@ -27,6 +27,8 @@ from qam.metrics.agreement.ratings import MAIN
 from qam.schema import Document, Key
 
 ANNOTATOR, ADJUDICATOR = "annotator", "adjudicator"
+# The roles of models. The first only answers for comparison.
+MODEL, SECOND_READER = MODEL_ROLES = "model", "second reader"
 _SAID = attrgetter(*SAID)
 _CONTENT = attrgetter("label", "problem", "note", "draft")
 
@@ -73,7 +75,13 @@ class Campaign:
         self.layers = [layer for question in questions for layer in (question.whether, question.which) if layer]
 
     def _read_people(self) -> None:
-        people = self.workspace.rows("people", "name", "role", "active", "redone")
+        everyone = self.workspace.rows("people", "name", "role", "active", "redone")
+        # By name, the role of each. No transport, link or figure of the people's knows them.
+        self.models: dict[str, str] = {name: role for name, role, _, _ in everyone if role in MODEL_ROLES}
+        self.second_reader = next((name for name, role in self.models.items() if role == SECOND_READER), None)
+        # Whether it still gets pages.
+        self.has_second_reader = any([on for name, _, on, _ in everyone if name == self.second_reader][-1:])
+        people = [row for row in everyone if row[0] not in self.models]
         self.roles: dict[str, str] = {name: role for name, role, _, _ in people}
         self.active: list[str] = [name for name, on in {name: on for name, _, on, _ in people}.items() if on]
         # Their answers count no more.
@@ -92,7 +100,11 @@ class Campaign:
         self.raters: dict[str, tuple[str, ...]] = {}
         # By item.
         self.histories: dict[str, History] = {}
-        self._blank_history = cache(History)
+        self._blank_history = cache(
+            lambda raters, *rest: History(raters, self._adjudicators, self.second_reader, *rest)
+        )
+        # The documents of which the second reader was ever given a page.
+        self.shared_with_model: set[Key] = set()
         for page, person, on in self.workspace.each_row("assignments", "item", "person", "active"):
             self._assigned[page][person] = on
         for question, round_name, content in self.workspace.each_row("items", "kind", "round", "content"):
@@ -105,9 +117,11 @@ class Campaign:
             }
         raters = tuple(person for person, on in self._assigned[page.id].items() if on)
         self.pages[page.id], self.rounds[page.id], self.raters[page.id] = page, round_name, raters
-        self.histories.update(dict.fromkeys(page.items, self._blank_history(raters, self._adjudicators, False)))
+        if self.was_given(page, self.second_reader):
+            self.shared_with_model.add(page.key)
+        self.histories.update(dict.fromkeys(page.items, self._blank_history(raters, False)))
         for item in self.referred.intersection(page.items):
-            self.histories[item] = self._blank_history(raters, self._adjudicators, True)
+            self.histories[item] = self._blank_history(raters, True)
 
     def _read_checks(self) -> None:
         known = (
@@ -131,12 +145,26 @@ class Campaign:
         # Of each row, among the answers on its item.
         histories, positions = self.histories, array("I", [0]) * (self.last_row + 1)
         renamed = cache(lambda said: _SAID(self._renamed(Answer(item="", **dict(zip(SAID, said, strict=True))))))
+        # By model and item.
+        self.model_labels: dict[str, dict[str, str]] = {name: {} for name in self.models}
         for row in self.workspace.each_row("answers", "seq", "item", "weighed", *SAID):
+            if row[3] in self.model_labels:
+                self.model_labels[row[3]][row[1]] = self.former.get(row[5], row[5])
+                if self._is_aside(row[1], row[3]):
+                    continue
             history = histories[row[1]]
             positions[row[0]] = len(history.steps)
             # Format 1 did not record what a ruling weighed.
             weighed = row[2] and tuple(positions[number] for number in json.loads(row[2]))
             histories[row[1]] = history.then(renamed(row[3:]) if self.former else row[3:], weighed)
+
+    def was_given(self, page: Page, name: str | None) -> bool:
+        """Now, or earlier."""
+        return name in self._assigned[page.id]
+
+    def _is_aside(self, item: str, name: str) -> bool:
+        """A model's answer on a page that it was not given is in no history, and so can sway nothing."""
+        return name in self.models and not self.was_given(self.page_of[item], name)
 
     @cached_property
     def page_of(self) -> dict[str, Page]:
@@ -149,7 +177,7 @@ class Campaign:
         # Most of an answer's texts recur in thousands of others, and are kept once.
         known: dict[object, object] = {}
         for row, batch, *fields in self.workspace.each_row("answers", "seq", "batch", *Answer._fields):
-            if row <= self.last_row:
+            if row <= self.last_row and not self._is_aside(*fields[:2]):
                 answer = Answer._make(map(known.setdefault, fields, fields))
                 entries[answer.item].append(Entry(row, self._renamed(answer) if self.former else answer, batch or row))
         return entries
@@ -163,7 +191,7 @@ class Campaign:
         """Those of the checks too."""
         return {text.key: text for split in self.corpus.splits.values() for text in split.documents} | self.known
 
-    def assign(self, dealt: Sequence[tuple[Page, Sequence[str]]], round_name: str) -> None:
+    def assign(self, dealt: Sequence[Dealt], round_name: str) -> None:
         """Add pages, each with its annotators. A command that only reads keeps them in memory."""
         shared = {"round": round_name, "format_version": FORMAT_VERSION}
         if self.workspace.writing and dealt:
@@ -200,7 +228,21 @@ class Campaign:
                 self.assign([(page, self.annotators) for page in its], pilot)
             if main:
                 pairs = question.next_pairs(self.team, self.dealt(opened=True), len(main))
-                self.assign(list(zip(main, pairs, strict=True)), MAIN)
+                self.assign(self.with_second_reader(list(zip(main, pairs, strict=True)), self.shared_with_model), MAIN)
+
+    def with_second_reader(self, dealt: Sequence[Dealt], documents: Collection[Key]) -> Sequence[Dealt]:
+        """The pages of these documents go to the least loaded annotators and the model, in place of their pairs."""
+        if not (self.has_second_reader and self.second_reader):
+            return dealt
+        loads = Counter(name for page, names in self.raters.items() if self.rounds[page] == MAIN for name in names)
+        loads.update(name for page, names in dealt if page.key not in documents for name in names)
+        people = iter(least_loaded(self.annotators, loads, sum(page.key in documents for page, _ in dealt)))
+        return [(page, (next(people), self.second_reader) if page.key in documents else pair) for page, pair in dealt]
+
+    def read_with_model(self) -> set[Key]:
+        """The documents in which the second reader's labels count."""
+        pages = self.counted_pages() if self.second_reader else ()
+        return {page.key for page in pages if self.second_reader in self.raters[page.id]}
 
     def dealt(self, *, opened: bool) -> int:
         """The number of pages in the main round that a settled claim has `opened`, or of the others."""
@@ -345,6 +387,10 @@ class Campaign:
         with self.workspace.transaction():
             self.workspace.append("answers", (row_of(*numbered) for numbered in enumerate(answers, batch)))
         for row, answer in enumerate(answers, batch):
+            if answer.person in self.models:
+                self.model_labels[answer.person][answer.item] = str(answer.label)
+                if self._is_aside(answer.item, answer.person):
+                    continue
             self.histories[answer.item] = self.histories[answer.item].then(_SAID(answer))
             entries[answer.item].append(Entry(row, answer, batch))
         self.last_row += len(answers)

@@ -6,6 +6,7 @@ from typing import Any
 from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.history import State
 from qam.annotation.question import EVIDENCE
+from qam.corpus.origins import READ_BY_MODEL, as_chosen
 from qam.corpus.splits import Corpus, write_corpus
 from qam.errors import QamError
 from qam.files.text import PathLike
@@ -20,8 +21,11 @@ def outcome(campaign: Campaign) -> tuple[Corpus, dict[str, Any]]:
             states[history.verdict[0]] += items
         unassigned += sum(len(page.items) for page in question.unasked(campaign.corpus, pages))
         corpus = question.write(corpus, pages, lambda item: campaign.histories[item].verdict[1])
+    if chosen := set(campaign.workspace.rows("choices", "document", "topic")):
+        corpus = corpus.rewritten(lambda text: as_chosen(text) if text.key in chosen else text)
     asked, still_open = (sum(text.argument is None for text in its.texts) for its in (campaign.corpus, corpus))
     asked += len({key for question in campaign.questions.values() for key in question.given})
+    with_model = campaign.read_with_model()
     reach = {"reach": campaign.reach} if EVIDENCE in campaign.questions else {}
     return corpus.splits, {
         "made_by": "annotate finalize",
@@ -30,6 +34,7 @@ def outcome(campaign: Campaign) -> tuple[Corpus, dict[str, Any]]:
         **{state.value: states[state] for state in State},
         "unassigned": unassigned,
         **({**reach, "documents": asked, "open_documents": still_open} if asked else {}),
+        **({READ_BY_MODEL: len(with_model)} if with_model else {}),
         **campaign.settings.get("credit", {}),
     }
 

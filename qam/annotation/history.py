@@ -6,7 +6,7 @@ belongs to, or where and when an answer was given. Items with the same one share
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import count
@@ -98,10 +98,11 @@ def renamed_shown(shown: str, former: Mapping[str, str]) -> str:
 
 @dataclass(eq=False)
 class History:
-    """`raters` are the annotators to whom the item is assigned now. `steps` are oldest first."""
+    """`raters` have the item now, and the `second_reader` may be one of them. `steps` are oldest first."""
 
     raters: tuple[str, ...]
     adjudicators: frozenset[str]
+    second_reader: str | None
     is_referred: bool
     steps: tuple[Step, ...] = ()
     _following: dict[tuple[object, ...], "History"] = field(default_factory=dict)
@@ -114,7 +115,7 @@ class History:
             if weighed is None and answer.label and answer.person in self.adjudicators:
                 weighed = self.behind(answer.shown)
             steps = (*self.steps, Step(len(self.steps), answer, weighed))
-            following = self._following[key] = History(self.raters, self.adjudicators, self.is_referred, steps)
+            following = self._following[key] = replace(self, steps=steps, _following={})
         return following
 
     def decisions(self, people: Collection[str]) -> list[Step]:
@@ -219,6 +220,11 @@ class History:
         first_labels = _labels(step for step in reversed(self.decisions(self.raters)) if step.answer.label)
         weighed = self.labels_weighed(rulings[0])
         return {person: weighed.get(person, first_labels[person]) for person in self.labels}
+
+    @cached_property
+    def peoples_labels(self) -> dict[str, str]:
+        """The `independent_labels` without a model's. Agreement is measured on these."""
+        return {name: label for name, label in self.independent_labels.items() if name != self.second_reader}
 
     @cached_property
     def notes(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from qam.annotation.pages import Page
 
 Pair = tuple[str, ...]
+Dealt = tuple[Page, Sequence[str]]
 
 
 class Team(NamedTuple):
@@ -28,6 +29,15 @@ def rotating_pairs(team: Team, generator: random.Random) -> Iterator[Pair]:
         loads.update(pair)
         met[pair] += 1
         yield pair
+
+
+def least_loaded(annotators: Sequence[str], loads: Counter[str], pages: int) -> list[str]:
+    """One for each page, so that the loads even out. Sorted, so that each reads most of their documents whole."""
+    chosen = []
+    for _ in range(pages):
+        chosen.append(min(sorted(annotators), key=loads.__getitem__))
+        loads[chosen[-1]] += 1
+    return sorted(chosen)
 
 
 def by_document(pages: Sequence[Page], generator: random.Random) -> list[Page]:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from qam.annotation.campaign import Campaign
 from qam.annotation.history import State
@@ -22,6 +23,12 @@ class Asked:
     annotators: set[str] = field(default_factory=set)
     # Pages on claims that came with the documents.
     given_pages: int = 0
+    # The documents and the items on which the second reader's label counts, and the items that it settled unopposed.
+    model_documents: set[tuple[str, str]] = field(default_factory=set)
+    model_items: int = 0
+    model_agreed: int = 0
+    # Pages that were taken from the second reader.
+    taken_from_model: int = 0
     items: int = 0
     waiting: int = 0
     # Items on which the annotators differed at first, and those of them that are now ruled on, or open.
@@ -35,6 +42,19 @@ class Asked:
     # Of those: the ones that have a ruling, and the ones where it differs from the annotators' common label.
     others_ruled: int = 0
     overruled: int = 0
+
+
+@dataclass
+class ModelUse:
+    """`settings` has each version of the model that took part. The last four are a language model's."""
+
+    is_second_reader: bool
+    unanswered_pages: int
+    settings: list[dict[str, Any]]
+    served_as: list[str]
+    dates: list[str]
+    temperatures: set[float | None]
+    prompts: list[list[dict[str, str]]]
 
 
 @dataclass
@@ -54,15 +74,21 @@ class Procedure:
     # The most pages with known answers on which anyone qualified, and that were mixed into anyone's work.
     qualifying_pages: int
     mixed_pages: int
-    # Whether each page has one annotator.
+    # Whether each page is meant for one annotator.
     is_single: bool
+    models: dict[str, ModelUse]
+    # The documents that a model chose.
+    chosen: int
 
 
 def _add_item(asked: Asked, campaign: Campaign, item: str) -> None:
     history = campaign.histories[item]
     (state, final), labels = history.verdict, set(history.independent_labels.values())
     is_ruled = state == State.ADJUDICATED
-    asked.annotators.update(history.labels)
+    asked.annotators.update(history.peoples_labels)
+    if history.second_reader in history.raters:
+        asked.model_items += 1
+        asked.model_agreed += state == State.AGREED
     asked.waiting += state == State.WAITING
     if len(labels) > 1:
         asked.differed += 1
@@ -83,6 +109,10 @@ def _add_page(asked: Asked, campaign: Campaign, page: Page) -> None:
     asked.longest_page = max(asked.longest_page, len(page.items))
     asked.readers[len(campaign.raters[page.id])] += 1
     asked.items += len(page.items)
+    if campaign.second_reader in campaign.raters[page.id]:
+        asked.model_documents.add(page.key)
+    else:
+        asked.taken_from_model += campaign.was_given(page, campaign.second_reader)
     for item in page.items:
         _add_item(asked, campaign, item)
 
@@ -107,6 +137,20 @@ def _checks(campaign: Campaign) -> tuple[int, int]:
     return qualifying, mixed
 
 
+def _model_use(campaign: Campaign, name: str) -> ModelUse:
+    rows = [row[1:] for row in campaign.workspace.rows("models", "name", "settings", "account") if row[0] == name]
+    accounts = [its for _, account in rows if (its := json.loads(account)) and its["dates"]]
+    return ModelUse(
+        name == campaign.second_reader,
+        sum(page.items[0] not in campaign.model_labels[name] for page in campaign.counted_pages()),
+        list(map(json.loads, dict.fromkeys(settings for settings, _ in rows))),
+        sorted({served for account in accounts for served in account["served_as"]}),
+        sorted({date for account in accounts for date in account["dates"]}),
+        {account["temperature"] for account in accounts},
+        list({json.dumps(prompt): prompt for account in accounts for prompt in account["prompts"]}.values()),
+    )
+
+
 def procedure_of(campaign: Campaign) -> Procedure:
     asked = {name: {question: Asked() for question in campaign.questions} for name in (*campaign.pilots, MAIN)}
     ruling: dict[str, set[str]] = {name: set() for name in asked}
@@ -119,6 +163,7 @@ def procedure_of(campaign: Campaign) -> Procedure:
         _add_page(asked[round_name][page.question], campaign, page)
         ruled = (item for item in page.items if campaign.verdict(item)[0] == State.ADJUDICATED)
         ruling[round_name] |= {campaign.histories[item].rulings[-1].answer.person for item in ruled}
+    documents = {page.key for page in campaign.pages.values()}
     return Procedure(
         asked,
         campaign.reach,
@@ -128,5 +173,7 @@ def procedure_of(campaign: Campaign) -> Procedure:
         _merged(campaign),
         Counter(campaign.roles[name] for name in campaign.redone & campaign.workspace.last_answers().keys()),
         *_checks(campaign),
-        is_single=campaign.team.readers == 1,
+        is_single=campaign.team.readers == 1 or campaign.settings.get("overlap") == 0,
+        models={name: _model_use(campaign, name) for name in campaign.models},
+        chosen=len(documents.intersection(campaign.workspace.rows("choices", "document", "topic"))),
     )

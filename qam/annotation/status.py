@@ -59,7 +59,7 @@ def _work(campaign: Campaign, pages: Sequence[Page], seconds: Mapping[tuple[str,
     @cache
     def parts_of(history: History) -> dict[str, _Part]:
         people = (*history.raters, campaign.adjudicator, *(step.answer.person for step in history.steps))
-        return {person: _part(history, person, campaign.adjudicator) for person in people if person}
+        return {person: _part(history, person, campaign.adjudicator) for person in people if person in campaign.roles}
 
     work = {person: _Work() for person in campaign.roles}
     for page in pages:
@@ -180,6 +180,17 @@ def _person_status(campaign: Campaign, work: Sequence[dict[str, _Work]], person:
     }
 
 
+def _model_status(campaign: Campaign, name: str) -> dict[str, Any]:
+    """`awaited` are the pages that cannot be settled without it."""
+    pages, labels = campaign.counted_pages(), campaign.model_labels[name]
+    return {
+        "role": campaign.models[name],
+        "pages": len(pages),
+        "pages_done": sum(page.items[0] in labels for page in pages),
+        "awaited": sum(name in campaign.raters[page.id] and page.items[0] not in labels for page in pages),
+    }
+
+
 def _kappas(answers: Mapping[Question, Counter[History]]) -> dict[str, float | None]:
     """Of the answers as they were given, under "", and of each layer that they tell of."""
     from qam.metrics.agreement.coefficients import pooled_kappa
@@ -188,7 +199,7 @@ def _kappas(answers: Mapping[Question, Counter[History]]) -> dict[str, float | N
     for question, histories in answers.items():
         layers = {layer.value: [] for layer in (question.whether, question.which) if layer} | layers
         for history, items in histories.items():
-            layers[""].append((history.independent_labels, items))
+            layers[""].append((history.peoples_labels, items))
             for layer, labels, _ in in_layers(question, history):
                 layers[layer].append((labels, items))
     return {layer: pooled_kappa(layers[layer]) for layer in ("", *Layer) if layer in layers}
@@ -264,6 +275,10 @@ def status_of(campaign: Campaign) -> dict[str, Any]:
         | {"upheld": upheld.get(person), "last_answer": last.get(person)}
         for person in campaign.roles
     }
+    if campaign.models:
+        status["models"] = {
+            name: _model_status(campaign, name) | {"upheld": upheld.get(name)} for name in campaign.models
+        }
     if campaign.first_question.has_rows:
         suspended = len(campaign.pages) - len(campaign.checks.pages) - sum(map(len, pages.values()))
         status |= {"questions": questions, "suspended_claims": suspended, "two_types": _two_types(campaign)}

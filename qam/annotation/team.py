@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign, open_campaign
+from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, SECOND_READER, Campaign, open_campaign
 from qam.annotation.checks import CHECK
 from qam.annotation.pages import Page
 from qam.errors import QamError
@@ -37,6 +37,10 @@ def _successor(campaign: Campaign, page: Page, leaver: str, target: str | None, 
     if len(raters) > 2:  # A pilot page keeps enough labels without the leaver's.
         return None
     others = [name for name in campaign.annotators if name not in raters]
+    if not others and leaver == campaign.second_reader:
+        # So that one person's labels are still seen by another.
+        campaign.workspace.append("referrals", ({"item": item} for item in page.items))
+        return None
     if not others:
         raise QamError(
             f"{target or 'Every other annotator'} already has {leaver}'s items, and nobody else is free. "
@@ -74,13 +78,14 @@ def _pages_to_move(campaign: Campaign, source: str, target: str, room: int | Non
 
 def _taker(campaign: Campaign, source: str, typed: str) -> str:
     (target,) = checked_names([typed])
-    target, role = next((name for name in campaign.roles if fold(name) == fold(target)), target), campaign.roles[source]
-    if source == target or campaign.roles.get(target, role) != role or target in campaign.redone:
+    roles, role = campaign.roles | campaign.models, campaign.roles.get(source, ANNOTATOR)
+    target = next((name for name in roles if fold(name) == fold(target)), target)
+    if source == target or roles.get(target, role) != role or target in campaign.redone:
         raise QamError(f"{target} cannot take over from {source}. Name another {role}, or a new person.")
     return target
 
 
-def _move(campaign: Campaign, pages: Iterable[Page], source: str, target: str | None) -> Counter[str]:
+def hand_to_people(campaign: Campaign, pages: Iterable[Page], source: str, target: str | None) -> Counter[str]:
     """Returns how many items each person gained."""
     loads = Counter({name: len(campaign.open_items(name)) for name in campaign.annotators})
     gained, changes = Counter[str](), []
@@ -99,6 +104,20 @@ def _set_active(campaign: Campaign, role: str, people: Mapping[str, bool]) -> No
     campaign.workspace.append("people", ({"name": name, "role": role, "active": on} for name, on in changed.items()))
 
 
+def _is_second_reader(campaign: Campaign, typed: str) -> bool:
+    return campaign.second_reader is not None and fold(typed) == fold(campaign.second_reader)
+
+
+def _dismiss_second_reader(campaign: Campaign, typed_target: str | None, *, is_redone: bool) -> dict[str, int]:
+    """People take over its open pages, or all of them, and later pages go to two people."""
+    name = str(campaign.second_reader)
+    target = typed_target and _taker(campaign, name, typed_target)
+    _set_active(campaign, ANNOTATOR, {target: True} if target else {})
+    campaign.workspace.append("people", [{"name": name, "role": SECOND_READER, "active": False, "redone": is_redone}])
+    pages = [page for page in _pages_of(campaign, name) if is_redone or campaign.asked_on(page, name)]
+    return dict(hand_to_people(campaign, pages, name, target))
+
+
 def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None = None) -> dict[str, int]:
     """Move `source`'s open work to `target`, who may be new. Returns how many items each person gained.
 
@@ -110,6 +129,8 @@ def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None
     {'cho': 5}
     """
     with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
+        if _is_second_reader(campaign, source) and limit is None:
+            return _dismiss_second_reader(campaign, target, is_redone=False)
         source = campaign.person(source)
         target, role = _taker(campaign, source, target), campaign.roles[source]
         if role == ADJUDICATOR and (limit is not None or campaign.adjudicator not in (source, target)):
@@ -118,7 +139,7 @@ def reassign(workspace: PathLike, source: str, target: str, *, limit: int | None
         if role == ADJUDICATOR:
             return {target: len(campaign.open_items(source))}
         room = None if limit is None else limit - len(campaign.open_items(target))
-        return {target: 0, **_move(campaign, _pages_to_move(campaign, source, target, room), source, target)}
+        return {target: 0, **hand_to_people(campaign, _pages_to_move(campaign, source, target, room), source, target)}
 
 
 def redo(workspace: PathLike, person: str, *, target: str | None = None) -> dict[str, int]:
@@ -132,6 +153,8 @@ def redo(workspace: PathLike, person: str, *, target: str | None = None) -> dict
     {'cho': 5}
     """
     with open_campaign(workspace, writing=True) as campaign, campaign.workspace.transaction():
+        if _is_second_reader(campaign, person):
+            return _dismiss_second_reader(campaign, target, is_redone=True)
         person, store = campaign.person(person), campaign.workspace
         target, role = target and _taker(campaign, person, target), campaign.roles[person]
         if role == ADJUDICATOR and (target is None) == (person == campaign.adjudicator):
@@ -139,7 +162,7 @@ def redo(workspace: PathLike, person: str, *, target: str | None = None) -> dict
                 f"There is one adjudicator at a time, now {campaign.adjudicator}. "
                 f"{'Leave out' if target else 'Name the next one with'} --to."
             )
-        gained = _move(campaign, _pages_of(campaign, person), person, target)
+        gained = hand_to_people(campaign, _pages_of(campaign, person), person, target)
         _set_active(campaign, role, {target: True} if target else {})
         if person not in campaign.redone:
             store.append("people", [{"name": person, "role": role, "active": False, "redone": True}])

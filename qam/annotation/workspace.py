@@ -16,7 +16,7 @@ from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 DATABASE_FILE = "workspace.sqlite"
 
 # What turns the version before into each version. No stored row changes.
@@ -39,7 +39,17 @@ _MIGRATIONS = {
         ALTER TABLE people ADD COLUMN redone INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE answers ADD COLUMN account INTEGER;
     """,
+    5: """
+        CREATE TABLE models (
+            seq INTEGER PRIMARY KEY, name TEXT NOT NULL, settings TEXT NOT NULL, account TEXT NOT NULL,
+            at TEXT DEFAULT CURRENT_TIMESTAMP
+        );
+        CREATE TABLE choices (
+            seq INTEGER PRIMARY KEY, document TEXT NOT NULL, topic TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP
+        );
+    """,
 }
+_OWN_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '*[^a-z]*'"
 _RESTORE = "Restore it from a copy."
 # By SQLite's primary result code. Any other error leaves the file sound, so it must not advise restoring it.
 _REMEDIES = {
@@ -147,9 +157,20 @@ def _checked_version(workspace: Workspace, connection: sqlite3.Connection) -> in
     return int(version)
 
 
+def _forbid_changes(connection: sqlite3.Connection) -> None:
+    for (table,) in connection.execute(_OWN_TABLES).fetchall():
+        for change in ("UPDATE", "DELETE"):
+            connection.execute(
+                f"CREATE TRIGGER IF NOT EXISTS no_{change}_{table} BEFORE {change} ON {table} "
+                "BEGIN SELECT RAISE(ABORT, 'a workspace is append-only'); END"
+            )
+
+
 def _migrate(connection: sqlite3.Connection, version: int) -> None:
     steps = "".join(script for target, script in _MIGRATIONS.items() if target > version)
-    connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+    connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION};")
+    _forbid_changes(connection)
+    connection.commit()
 
 
 @contextmanager
@@ -157,12 +178,7 @@ def create_workspace(folder: Path) -> Iterator[Workspace]:
     """The database appears only once the block has filled it."""
     with replacing(folder / DATABASE_FILE) as draft, _connected(folder, draft) as connection:
         connection.executescript(f"BEGIN; {resource('annotation', 'workspace.sql').read_text()}")
-        for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            for change in ("UPDATE", "DELETE"):
-                connection.execute(
-                    f"CREATE TRIGGER no_{change}_{table} BEFORE {change} ON {table} "
-                    "BEGIN SELECT RAISE(ABORT, 'a workspace is append-only'); END"
-                )
+        _forbid_changes(connection)
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         yield Workspace(folder, connection)
         connection.commit()

@@ -21,6 +21,12 @@ from qam.reports.agreement.text import agreement_text
 @click.option("--tab", metavar="NAME", multiple=True, help="A workbook's tab to read. Repeat it for several.")
 @click.option("--control", metavar="NAME", help="The Choices control of a Label Studio export.")
 @click.option("--reach", type=int, metavar="N", help="Of corpora: compare links within N sentences (default 10).")
+@click.option(
+    "--model-rater", metavar="NAME", multiple=True, help="A rater that is a model, to compare with the people."
+)
+@click.option(
+    "--epsilon", type=float, default=0.15, help="A model's allowance: 0.2 beside experts, 0.1 a crowd (default 0.15)."
+)
 @click.option("--html", type=PATH, help="Also write a self-contained report.")
 @force_option
 @scheme_option

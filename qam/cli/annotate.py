@@ -9,7 +9,19 @@ from typing import Any
 import click
 
 import qam
-from qam.cli.common import PATH, force_option, json_option, output_option, scheme_option, seed_option, show
+from qam.cli.common import (
+    PATH,
+    dry_run_option,
+    force_option,
+    json_option,
+    language_model_options,
+    output_option,
+    runs_a_model,
+    scheme_option,
+    seed_option,
+    show,
+    show_estimate,
+)
 from qam.reports.terminal.campaign import history_text, status_text
 from qam.reports.terminal.tables import table
 
@@ -48,6 +60,11 @@ def annotate() -> None:
 )
 @click.option("--checks", type=PATH, metavar="GOLD", help="Annotated documents, to qualify people on and check them.")
 @click.option("--pilot", type=int, metavar="N", help="Start with N sentences that everyone labels.")
+@click.option("--second-reader", metavar="MODEL", help="A model that reads beside one person, in place of another.")
+@click.option(
+    "--overlap", type=float, metavar="SHARE", help="Of the documents, which still get two people (default 0.15)."
+)
+@language_model_options("second_reader")
 @click.option("--reach", type=int, metavar="N", help="Seek evidence within N sentences of a claim (default 10).")
 @claim_guidelines_option
 @evidence_guidelines_option
@@ -72,6 +89,8 @@ def init(annotators: str, as_json: bool, **options: Any) -> None:
     later += f"\n\nPeople first qualify on some of {result['checks']} pages whose answers are known." * bool(
         result["checks"]
     )
+    if "second_reader" in result:
+        later += f"\n\nThe model {result['second_reader']} answers its pages at each push, and while `serve` runs."
     started = f"{verb} {options['workspace']} with {result['items']} sentences to label."
     show(result, as_json, f"{started}\n\n{pages}{later}\n\nNext: qam annotate serve, or push --sheets DIR")
 
@@ -90,6 +109,13 @@ def _new_names(pairs: tuple[str, ...]) -> dict[str, str]:
 @click.option("--scheme", type=PATH, help="The scheme again, with revised guidelines or added labels.")
 @click.option("--rename", multiple=True, metavar="OLD=NEW", help="Rename a label, or merge it into another.")
 @click.option("--pilot", type=int, metavar="N", help="Assign only N sentences, to everyone, as a further pilot.")
+@click.option(
+    "--by",
+    type=click.Choice(["claims"], case_sensitive=False),
+    help="First those in which a model expects most claims.",
+)
+@click.option("--model", help="That model: fast, a run, or llm:NAME. Default: the extractor that ships with qam.")
+@language_model_options("model")
 @claim_guidelines_option
 @evidence_guidelines_option
 @workspace_option
@@ -101,6 +127,33 @@ def grow(rename: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     result = qam.grow_campaign(rename=_new_names(rename), **options)
     show(result, as_json, "Added {added} items; the campaign has {items}, and {unassigned} remain.".format(**result))
+
+
+@annotate.command()
+@click.argument("model")
+@click.option("--name", help="What the reports call it (default: MODEL).")
+@language_model_options("model")
+@dry_run_option
+@runs_a_model
+@workspace_option
+@json_option
+def model(as_json: bool, **options: Any) -> None:
+    """Have MODEL answer the pages too, to compare it with the people.
+
+    MODEL is shipped, fast, a run, or llm:NAME. Its answers are in no sheet, no dispute and no gold. Run again, it
+    answers the pages that are new.
+
+    Example: qam annotate model fast
+    """
+    result = qam.annotate_with_model(**options)
+    if options["dry_run"]:
+        show_estimate(result, as_json)
+    else:
+        show(
+            result,
+            as_json,
+            "{name} answered {answered} page(s), and failed on {failed}. Next: qam iaa".format(**result),
+        )
 
 
 @annotate.command()

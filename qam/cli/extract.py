@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import qam
-from qam.cli.common import PATH, force_option, json_option, model_options, show
+from qam.cli.common import PATH, force_option, json_option, model_options, show, show_estimate
 from qam.errors import QamError
 from qam.reports.terminal.tables import extraction_text
 
@@ -62,15 +62,19 @@ def extract(
     Example: qam extract essay.txt --topic "Should we ban cars in city centres?" --html essay.html
     """
     from qam.importing.sources import is_table
+    from qam.models.predictors import report_account
     from qam.reports.base.pages import check_page_name
     from qam.text.splitting import prose_document
 
     many = next((path for path in files if path.is_dir() or is_table(path)), None)
     if output:
         counts = qam.extract_documents(files, output, html=html, format=format or "csv", **options)
+        if options["dry_run"]:
+            show_estimate(counts, as_json)
+            return
         summary = "{documents} documents: {ok} ok, {none_found} none found, {error} with an error".format(**counts)
         if counts["not_read"]:
-            summary += f", {counts['not_read']} in a language that the model does not read"
+            summary += f", {counts['not_read']} that the model could not read"
         show(counts, as_json, f"{summary}. Wrote {counts['claims']} claims and their evidence to {output}.")
         return
     if many:
@@ -85,14 +89,21 @@ def extract(
     texts = _read(files)
     extractor = qam.Extractor.load(options["model"], backbone=options["backbone"], device=options["device"])
     documents = (prose_document(name, options["topic"], prose) for name, prose in texts.items())
+    if options["dry_run"]:
+        show_estimate(extractor.estimate(documents), as_json)
+        return
     found = extractor.extract_many(
         documents, threshold=options["threshold"], claim_threshold=options["claim_threshold"]
     )
     extractions = dict(zip(texts, found, strict=True))
+    report_account(account := extractor.account())
+    if account and all(its.unread for its in extractions.values()):
+        raise QamError(f"{next(iter(extractions.values())).unread} Nothing was read: try again, or try another model.")
     if html:
         qam.write_extraction_page(html, extractions, force=options["force"])
     # Offsets into a formatted file would mean nothing, so its prose comes with them.
     results = {name: e.to_json() | ({"text": e.text} if texts[name].blocks else {}) for name, e in extractions.items()}
+    results = {name: its | ({"model": account} if account else {}) for name, its in results.items()}
     if len(files) > 1:
         shown = "\n\n".join(f"{name}\n{extraction_text(extraction)}" for name, extraction in extractions.items())
         show([{"file": name, **result} for name, result in results.items()], as_json, shown)

@@ -15,6 +15,7 @@ from qam.cli.common import (
     scheme_option,
     seed_option,
     show,
+    show_estimate,
 )
 from qam.reports.terminal.tables import folds_text, run_text
 
@@ -72,11 +73,14 @@ def train(as_json: bool, **options: Any) -> None:
 @click.option("--strings", is_flag=True, help="Write the generated text instead of labels.")
 @force_option
 @json_option
-def predict(as_json: bool, **options: Any) -> None:
+def predict(as_json: bool, dry_run: bool, **options: Any) -> None:
     """Extract quadruplets from the documents or windows of SPLIT.
 
     Example: qam predict data/qam/test.json --model runs/first -o predictions.json
     """
+    if dry_run:
+        show_estimate(qam.estimate_prediction(options["split"], options["model"]), as_json)
+        return
     predicted = qam.predict(**options)
     unit = "documents" if isinstance(predicted[0], qam.Document) else "windows"
     found = sum(len(entry.labels) for entry in predicted)

@@ -1,14 +1,29 @@
-"""Which published corpora a corpus derives from, so that their credit travels with it."""
+"""Where a corpus and its documents come from, so that credit and cautions travel with them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from qam.corpus.folders import MANIFEST_FILE, RELEASE_FILE, split_files
 from qam.errors import QamError
 from qam.files.text import PathLike, read_bytes, read_json
+from qam.schema import Document
 
 IAM, QAM = "IAM", "QAM"
+# In a manifest: so many documents had a model as one of their two readers.
+READ_BY_MODEL = "documents_read_by_a_model"
+# In a document's metadata: it was annotated because a model expected many claims in it.
+CHOSEN_COLUMN = "chosen_by_model"
+
+
+def as_chosen(document: Document) -> Document:
+    return replace(document, metadata={**document.metadata, CHOSEN_COLUMN: True})
+
+
+def is_chosen(document: Document) -> bool:
+    """On the way through a table, the mark may have become text."""
+    return str(document.metadata.get(CHOSEN_COLUMN)).lower() in ("true", "1")
 
 
 def manifest_of(corpus_or_file: PathLike) -> dict[str, Any]:

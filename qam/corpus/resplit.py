@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 from qam.corpus.folders import CORPUS_FILES, SPLITS, split_files
-from qam.corpus.origins import credit_of
+from qam.corpus.origins import READ_BY_MODEL, credit_of, is_chosen, manifest_of
 from qam.corpus.overlap import overlapping, recurring_sentences
 from qam.corpus.partition import Groups, apportion, deal, deal_together
 from qam.corpus.results import SplitManifest
@@ -99,7 +99,13 @@ def _assign(pool: Split, ratio: Sequence[float], by: SplitUnit, seed: int) -> tu
     _check_enough(len(sizes), by, ratio)
     holders = recurring_sentences(pool.texts)
     ties = {sentence: {unit_of[key] for key in its_keys} for sentence, its_keys in holders.items()}
-    split_of = deal_together(sizes, _sizes(annotated, unit_of, by), ties.values(), ratio, seed)
+    barred = {unit_of[text.key] for text in pool.texts if is_chosen(text)}
+    if barred and ratio[-1] and (not any(ratio[:-1]) or barred.issuperset(map(unit_of.get, annotated))):
+        raise QamError(
+            f"A model chose documents of this corpus, so their {by}s cannot be a fair test split, and no other is "
+            "annotated or has a split to go to. Annotate a random sample too, or end the ratio in 0."
+        )
+    split_of = deal_together(sizes, _sizes(annotated, unit_of, by), ties.values(), ratio, seed, barred)
     broken = [sentence for sentence, units in ties.items() if len({split_of[unit] for unit in units}) > 1]
     if broken:
         widest = max(broken, key=lambda sentence: len(holders[sentence]))
@@ -115,7 +121,8 @@ def _assign(pool: Split, ratio: Sequence[float], by: SplitUnit, seed: int) -> tu
     shares = apportion(sizes.total(), ratio)
     if any(abs(totals[split] - share) > max(1, share / 5) for split, share in shares.items()):
         got, asked = (":".join(str(counts.get(split, 0)) for split in SPLITS) for counts in (totals, shares))
-        log.warning("To keep shared text together, the splits have %s %ss in place of %s.", got, by, asked)
+        why = "what a model chose out of test" if barred else "shared text together"
+        log.warning("To keep %s, the splits have %s %ss in place of %s.", why, got, by, asked)
     return {key: split_of[unit] for key, unit in unit_of.items()}, len(broken)
 
 
@@ -162,6 +169,7 @@ def split_corpus(
         "seed": seed,
         "splits": sizes,
         "sentences_not_kept_together": broken,
+        **{key: value for key, value in manifest_of(corpus).items() if key == READ_BY_MODEL},
         **credit_of(corpus),
     }
     return cast(SplitManifest, write_corpus(output, dealt, scheme_for(corpus), origin, force=force))

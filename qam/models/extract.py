@@ -8,15 +8,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import repeat
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from qam.errors import QamError, suggest
-from qam.files.text import PathLike
-from qam.models.base import runs
-from qam.models.base.loading import load_predictor, open_run
-from qam.models.base.predictor import Predictor, Trained, check_thresholds
-from qam.models.sentence.classifier import finds_nothing
+from qam.models.base.predictor import Predictor
+from qam.models.llm.settings import Model
+from qam.models.predictors import open_predictor
 from qam.schema import Document, Extraction
 from qam.text.languages import language_names
 from qam.text.splitting import split_document
@@ -40,31 +37,36 @@ class Extractor:
     [(0, 1, 'Support', 'Research')]
     """
 
-    def __init__(self, run: Trained, predictor: Predictor) -> None:
-        self._run = run
+    def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
         self._topics: set[str] = set()
         self._warned: set[str] = set()
 
     @classmethod
-    def load(cls, model: PathLike | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
+    def load(cls, model: Model | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
         """The extractor that ships with qam, or the training run `model`, or "fast" for the small one that ships.
 
+        A `LanguageModel`, or "llm:NAME", is a model too.
         `backbone` is a copy of the pretrained model under an adapter, for a machine without a network. `device` is
         "cpu", "cuda" or "mps"; the default is CUDA where it works, and otherwise the CPU.
         """
-        run = open_run(model, backbone=backbone, device=device)
-        if run.system.only_types:
-            raise finds_nothing(run)
-        return cls(run, load_predictor(run))
+        predictor = open_predictor(model, backbone=backbone, device=device)
+        if predictor.only_types:
+            raise QamError(f"{model} is a classifier: it types given pairs, and finds none. Name another run.")
+        return cls(predictor)
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the trained weights, their backbone, their languages or qam's version change."""
-        run, backbone = self._run, self._run.recipe.backbone
-        copy = runs.hash_with_weights(b"", Path(backbone)) if run.replaced_backbone else ""
-        deciding = [runs.fingerprint(run.folder), backbone, copy, run.languages, __version__]
-        return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
+        """Changes when the weights, their backbone, their languages, a prompt or qam's version change."""
+        return hashlib.sha256(json.dumps([self._predictor.fingerprint, __version__]).encode()).hexdigest()
+
+    def account(self) -> dict[str, Any] | None:
+        """Of a language model: its name, prompts, dates, tokens and failures so far. None for any other."""
+        return self._predictor.account()
+
+    def estimate(self, texts: Iterable[str] | Iterable[Document], *, topic: str | None = None) -> dict[str, int]:
+        """The `requests` that a language model would be sent for these texts, and about how many `tokens` they have."""
+        return self._predictor.estimate(_documents(texts, topic))
 
     def extract(
         self, text: str, *, topic: str, threshold: float | None = None, claim_threshold: float | None = None
@@ -72,7 +74,7 @@ class Extractor:
         """Read plain text or Markdown.
 
         Quadruplets that score below `threshold` are left out, and so are claims without one below `claim_threshold`.
-        A text in a language that the model does not read gets no claims, and its `unread` says so.
+        A text that the model could not read gets no argument, and its `unread` says why.
         """
         return next(self.extract_many([text], topic=topic, threshold=threshold, claim_threshold=claim_threshold))
 
@@ -91,7 +93,7 @@ class Extractor:
         A `Document` brings its own topic and sentences. Of a DataFrame, the columns `text` and `topic` are read, or
         those that are named.
         """
-        check_thresholds(self._run.system, threshold, claim_threshold)
+        self._predictor.check_thresholds(threshold, claim_threshold)
         if isinstance(texts, str):
             raise QamError("extract_many takes a list of texts. For one text, call extract.")
         if topic is not None and topic_column:
@@ -104,13 +106,12 @@ class Extractor:
         elif text_column or topic_column:
             raise QamError("Only a DataFrame has columns. Leave out text_column and topic_column.")
         documents = (replace(document, argument=None) for document in _documents(items, topic))
-        for document, language, unread in self._predictor.annotate_if_readable(documents, threshold, claim_threshold):
-            if unread:
-                self._warn_once(unread)
+        for extraction in self._predictor.extractions(documents, threshold, claim_threshold):
+            if extraction.unread:
+                self._warn_once(extraction.unread)
             else:
-                self._check_topic(document.topic)
-            read_as = self._predictor.topic_as_read(document.topic)
-            yield Extraction.of(document, topic_read_as=read_as, language=language, unread=unread)
+                self._check_topic(extraction.topic)
+            yield extraction
 
     def _warn_once(self, message: str, *values: str) -> None:
         if message not in self._warned:
@@ -121,11 +122,11 @@ class Extractor:
         if topic in self._topics:
             return
         self._topics.add(topic)
-        languages = self._run.languages
+        languages = self._predictor.languages
         if languages.why_unread(language := languages.language_of(topic)):
             its, own = language_names([language]), language_names(languages.trained_on)
             self._warn_once("The topic %r is in %s, which the model does not read. Give it in %s.", topic, its, own)
-        if self._run.parts.stance and _OPEN_QUESTION.fullmatch(topic):
+        if self._predictor.parts.stance and _OPEN_QUESTION.fullmatch(topic):
             self._warn_once(
                 '%r has no yes or no, so Support and Against mean little. Ask "Should we ...?" instead.', topic
             )

@@ -22,9 +22,9 @@ from qam.files.text import PathLike, as_paths, read_json
 from qam.models.base import runs
 from qam.models.base.hardware import choose_device, compute_dtype, processor_name
 from qam.models.base.loading import load_predictor, open_run
-from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe, load_recipe
 from qam.models.base.registry import System, system_named
+from qam.models.base.trained import Trained
 from qam.models.training.data import TrainingData, load_training_data
 from qam.models.training.folds import (
     FOLDS_FOLDER,

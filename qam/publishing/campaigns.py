@@ -6,20 +6,20 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import Campaign, open_campaign
+from qam.annotation.campaign import MODEL_ROLES, Campaign, open_campaign
 from qam.annotation.finishing import outcome
 from qam.annotation.history import State
 from qam.annotation.pages import ItemPage
 from qam.annotation.procedure import procedure_of
 from qam.annotation.question import CLAIMS, EVIDENCE
-from qam.annotation.ratings import campaign_layers, rating_rows
+from qam.annotation.ratings import campaign_layers, rate_campaign, rating_rows
 from qam.annotation.workspace import open_workspace
 from qam.corpus.splits import Split, pooled
 from qam.labels import Layer
-from qam.metrics.agreement.layers import SETTLED_CLAIMS, rated_rounds
 from qam.metrics.agreement.rounds import measure_round
 from qam.publishing.offsets import sha256
 from qam.reports.agreement.page import Round, methods_paragraph
@@ -37,7 +37,9 @@ class Source(StrEnum):
     """Of a document's labels."""
 
     CAMPAIGN = "campaign"
+    WITH_MODEL = "campaign, with a model"
     COMPLETED = "imported, completed"
+    COMPLETED_WITH_MODEL = "imported, completed with a model"
     CHANGED = "campaign, changed"
     IMPORTED = "imported"
     MODEL = "model"
@@ -141,7 +143,7 @@ def _narrow(campaign: Campaign, ours: Mapping[Key, _Labelled], theirs: Mapping[K
     }
 
 
-def _source(ours: _Labelled, theirs: _Labelled | None, *, was_given: bool) -> Source:
+def _source(ours: _Labelled, theirs: _Labelled | None, *, was_given: bool, with_model: bool) -> Source:
     """`theirs` is None unless the campaign asked about the document."""
     if not ours.is_annotated:
         return Source.NONE
@@ -149,6 +151,8 @@ def _source(ours: _Labelled, theirs: _Labelled | None, *, was_given: bool) -> So
         return Source.MODEL if ours.has_scores else Source.IMPORTED
     if ours.labels != theirs.labels:
         return Source.CHANGED
+    if with_model:
+        return Source.COMPLETED_WITH_MODEL if was_given else Source.WITH_MODEL
     return Source.COMPLETED if was_given else Source.CAMPAIGN
 
 
@@ -169,7 +173,7 @@ def _caveats(sources: Mapping[Key, Source], manifest: Mapping[str, Any], now: Ma
 
 def figures_of(campaign: Campaign) -> tuple[dict[str, Any], str]:
     """The agreement in each round, and the paragraphs on the method."""
-    procedure, rated = procedure_of(campaign), rated_rounds(campaign_layers(campaign), SETTLED_CLAIMS)
+    procedure, rated = procedure_of(campaign), rate_campaign(campaign, partial(campaign_layers, campaign))
     main, *pilots = rounds = [Round(measure_round(its), its, name, procedure) for name, its in rated.items()]
     paragraphs = filter(None, map(methods_paragraph, reversed(rounds)))
     return {**main.report, **{pilot.name: pilot.report for pilot in pilots}}, "\n\n".join(paragraphs)
@@ -178,7 +182,7 @@ def figures_of(campaign: Campaign) -> tuple[dict[str, Any], str]:
 def team_of(workspace: Path) -> list[str]:
     """Everyone who ever took part."""
     with open_workspace(workspace, writing=False) as store:
-        return [name for (name,) in store.rows("people", "name")]
+        return [name for name, role in store.rows("people", "name", "role") if role not in MODEL_ROLES]
 
 
 def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -> CampaignRecord | None:
@@ -206,8 +210,11 @@ def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -
             )
         asked = {page.key for page in campaign.pages.values()}
         given = {key for question in campaign.questions.values() for key in question.given}
+        with_model = campaign.read_with_model()
         sources = {
-            key: _source(its, theirs[key] if key in asked else None, was_given=key in given)
+            key: _source(
+                its, theirs[key] if key in asked else None, was_given=key in given, with_model=key in with_model
+            )
             for key, its in ours.items()
         }
         if caveats := _caveats(sources, manifest, now):
@@ -227,7 +234,7 @@ def read_campaign(workspace: Path, corpus: Split, manifest: Mapping[str, Any]) -
             ratings=_ratings(campaign),
             guidelines=_guidelines(campaign),
             reach=campaign.reach,
-            is_single=campaign.team.readers == 1,
+            is_single=campaign.team.readers == 1 and not with_model,
             has_given_types=any(label.type for text in campaign.corpus.texts for label in text.labels),
             states=states,
             methods=methods,

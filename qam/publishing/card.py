@@ -10,6 +10,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qam.annotation.history import State
+from qam.corpus.origins import CHOSEN_COLUMN, is_chosen
 from qam.corpus.results import SplitStats
 from qam.corpus.splits import Corpus, pooled
 from qam.corpus.validate import overlaps
@@ -137,6 +138,8 @@ def data_card(facts: Facts) -> str:
         typed_twice=any(sum(its["types"].values()) + its["untyped"] > its["evidence"] for its in stats),
         has_scores=any(argument.claim_scores or argument.link_scores for argument in arguments),
         sources=_sources(facts),
+        chosen=sum(map(is_chosen, whole.texts)),
+        chosen_column=CHOSEN_COLUMN,
         copies=len(texts) - len(set(texts)),
         overlaps=list(_overlaps(facts.splits)),
         agreement=_agreement_tables(facts.campaign.agreement) if facts.campaign else {},

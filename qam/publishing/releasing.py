@@ -10,7 +10,7 @@ from typing import TypedDict
 from qam.annotation.workspace import DATABASE_FILE
 from qam.corpus.document_files import metadata_columns
 from qam.corpus.folders import RATINGS_FILE, RELEASE_FILE
-from qam.corpus.origins import credit_of, manifest_of
+from qam.corpus.origins import CHOSEN_COLUMN, credit_of, is_chosen, manifest_of
 from qam.corpus.schemes import SCHEME_FILE, scheme_for, scheme_to_json
 from qam.corpus.splits import Corpus, Split, pooled, read_corpus
 from qam.corpus.stats import split_stats
@@ -171,6 +171,8 @@ def release(
     documents = pooled(private.values()).texts
     present = dict.fromkeys(name for document in documents for name in document.metadata)
     columns = metadata_columns(documents, metadata, corpus)
+    if any(map(is_chosen, documents)) and CHOSEN_COLUMN not in columns:  # Whoever splits it anew must know.
+        columns.append(CHOSEN_COLUMN)
     campaign = _campaign(workspace, corpus, private)
 
     own_scheme, kept = scheme_for(corpus), names_in(keep)

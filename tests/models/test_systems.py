@@ -16,11 +16,11 @@ from qam.corpus.windows import WINDOW_SIZE, as_document
 from qam.models.base.backbones import load_encoder
 from qam.models.base.excerpts import ExcerptPredictor
 from qam.models.base.loading import open_run
-from qam.models.base.predictor import Trained
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import load_recipe
 from qam.models.base.registry import SYSTEMS
 from qam.models.base.runs import Progress
+from qam.models.base.trained import Trained
 from qam.models.sentence import model as sentence_model
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.pipeline import Pipeline, stage_rows, stages_of

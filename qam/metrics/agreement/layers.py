@@ -1,6 +1,6 @@
 """Ratings of an argument's structure, in the four layers that docs/agreement.md defines."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -49,6 +49,10 @@ class Rated:
     all_links: Ratings | None = None
     # Those of one annotator alone, which the ratings lack.
     unshared_documents: int = 0
+    # By the name of each model: the same ratings, with it as one more annotator.
+    with_models: dict[str, "Rated"] = field(default_factory=dict)
+    # Of a second reader, by question: what `measure_second_reading` reads.
+    second_reading: dict[str, Mapping[str, Sequence[Sequence[float]]]] = field(default_factory=dict)
 
     @classmethod
     def in_layers(cls, given: dict[str, Ratings], conditional_on: str, all_links: Ratings | None = None) -> "Rated":
@@ -70,6 +74,15 @@ def rated_rounds(rounds: dict[str, dict[str, Ratings]], conditional_on: str) -> 
         return {name: Rated.in_layers(layers, conditional_on) for name, layers in rounds.items()}
     labels = next(layers[TYPE].labels for layers in rounds.values() if layers)
     return {name: Rated(layers.get(TYPE, Ratings(labels))) for name, layers in rounds.items()}
+
+
+def with_models(rounds: dict[str, Rated], models: Mapping[str, dict[str, Rated]]) -> dict[str, Rated]:
+    """`models` has the rounds once more for each model, with it among the annotators."""
+    for model, its_rounds in models.items():
+        for name, rated in its_rounds.items():
+            if any(model in given for given in rated.overall.items.values()) and name in rounds:
+                rounds[name].with_models[model] = rated
+    return rounds
 
 
 def empty_layers(stances: list[str], types: list[str]) -> dict[str, Ratings]:

@@ -8,6 +8,7 @@ import numpy as np
 from qam.labels import MARKED, UNMARKED
 from qam.metrics.agreement.coefficients import measure_agreement
 from qam.metrics.agreement.layers import CLAIM, LAYERS, LINK, STANCE, TYPE, Rated, unmarked_labels
+from qam.metrics.agreement.models import DEFAULT_EPSILON, measure_model, measure_second_reading, with_each_person
 from qam.metrics.agreement.ratings import Ratings
 from qam.metrics.intervals import ITEM, Figures, Floats, intervals, jackknife
 from qam.metrics.scoring.f1 import f1_figures
@@ -61,8 +62,28 @@ def _differences(rated: Rated) -> list[dict[str, Any]]:
     ]
 
 
-def measure_round(rated: Rated, seed: int = 0) -> dict[str, Any]:
+def _measure_model(rated: Rated, model: str, epsilon: float, seed: int) -> dict[str, Any]:
+    """Few sentences are claims, so where there are layers, only those that somebody marked can test a model."""
+
+    def measured(ratings: Ratings, *, is_sparse: bool) -> dict[str, Any]:
+        return measure_model(ratings, model, unmarked_labels(ratings) if is_sparse else (), epsilon, seed)
+
+    layers = {name: measured(ratings, is_sparse=name in MARKED) for name, ratings in rated.layers.items()}
+    for name in MARKED.keys() & layers.keys():
+        layers[name]["f1"] = pooled_f1(with_each_person(rated.layers[name], model), seed, "it answered none")
+    is_sparse = bool(layers) and rated.overall not in (rated.layers[STANCE], rated.layers[TYPE])
+    return measured(rated.overall, is_sparse=is_sparse) | ({"layers": layers} if layers else {})
+
+
+def measure_round(rated: Rated, seed: int = 0, epsilon: float = DEFAULT_EPSILON) -> dict[str, Any]:
     """What `qam iaa --json` prints for one round."""
+    models = {name: _measure_model(its, name, epsilon, seed) for name, its in rated.with_models.items()}
+    for name in models.keys() & rated.second_reading.keys():
+        models[name]["second_reading"] = measure_second_reading(rated.second_reading[name], seed)
+    return _measure_people(rated, seed) | ({"models": models} if models else {})
+
+
+def _measure_people(rated: Rated, seed: int) -> dict[str, Any]:
     report = measure_agreement(rated.overall, seed)
     if not rated.layers:
         return report

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from qam.corpus.splits import Split, WindowSplit
 from qam.corpus.windows import STRIDE, WINDOW_SIZE, cut
-from qam.models.base.predictor import Predictor
+from qam.models.base.trained import TrainedPredictor
 from qam.schema import Argument, Document, Quadruplet, shifted
 
 # Each quadruplet with a score from 0 to 1. Unlike an argument, it may give a claim both stances.
 Found = dict[Quadruplet, float]
 
 
-class ExcerptPredictor(Predictor):
+class ExcerptPredictor(TrainedPredictor):
     @abstractmethod
     def find(self, excerpts: Sequence[Document]) -> list[Found]: ...
 

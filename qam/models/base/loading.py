@@ -10,10 +10,10 @@ from qam.files.text import PathLike
 from qam.models.base import runs
 from qam.models.base.hardware import choose_device
 from qam.models.base.languages import read_languages
-from qam.models.base.predictor import Predictor, Trained
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import Precision, Recipe
 from qam.models.base.registry import SYSTEMS
+from qam.models.base.trained import Trained, TrainedPredictor
 from qam.resources import resource
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,6 @@ def open_run(
     )
 
 
-def load_predictor(run: Trained) -> Predictor:
-    predictor: Predictor = import_module(run.system.module).load(run)
+def load_predictor(run: Trained) -> TrainedPredictor:
+    predictor: TrainedPredictor = import_module(run.system.module).load(run)
     return predictor

@@ -1,157 +1,85 @@
-"""The one interface behind which every trained system finds arguments."""
+"""The one interface behind which every model reads: a trained run, or a language model. It needs no torch."""
 
-import logging
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from typing import Any, NamedTuple
 
-import torch
-
-from qam.corpus.fragments import Pair
-from qam.corpus.splits import Split, WindowSplit
+from qam.corpus.splits import WindowSplit
 from qam.errors import QamError
 from qam.labels import Scheme
-from qam.models.base.hardware import compute_dtype
-from qam.models.base.languages import LANGUAGES_FILE, Languages
-from qam.models.base.reading import Parts, as_read
-from qam.models.base.recipes import Recipe
-from qam.models.base.registry import System
-from qam.schema import Argument, Document
-from qam.text.languages import language_names
+from qam.models.base.languages import Languages
+from qam.models.base.reading import Parts
+from qam.schema import Document, Extraction, Query, Window
 
-log = logging.getLogger(__name__)
-
+# For the systems that generate.
 DEFAULT_BATCH_SIZE = 64
-# Short documents are read together, so that batches are full.
-_SENTENCES_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
-class Trained:
-    """A run as prediction sees it, and how it is to be used."""
+class Judgment(NamedTuple):
+    """A label for each sentence of a query, or why there is none. A `passing` failure is worth another try."""
 
-    folder: Path
-    system: System
-    recipe: Recipe
-    scheme: Scheme
-    parts: Parts
-    device: torch.device
-    # The backbone that the run names, if the user has named a copy in its place.
-    replaced_backbone: str | None = None
-    languages: Languages = field(default_factory=Languages)
-    # For the systems that generate.
-    constrain: bool = True
-    batch_size: int = DEFAULT_BATCH_SIZE
-    # A folder in which pipelines that share a stage share its answers too, so that a kill loses only one stage.
-    memory: Path | None = None
-
-    @property
-    def dtype(self) -> torch.dtype:
-        return compute_dtype(self.recipe.precision, self.device)
-
-
-def check_thresholds(system: System, threshold: float | None, claim_threshold: float | None) -> None:
-    for name, value in (("threshold", threshold), ("claim threshold", claim_threshold)):
-        if value is not None and not 0 <= value <= 1:
-            raise QamError(f"The {name} is {value}. Give a number from 0 to 1.")
-    if claim_threshold is not None and not system.finds_lone_claims:
-        raise QamError(f"The {system.name} system finds no claim without evidence. Leave out --claim-threshold.")
+    labels: Sequence[str] = ()
+    failure: str = ""
+    passing: bool = False
 
 
 class Predictor(ABC):
-    # The least scores that are kept, unless the user names others: of a quadruplet, and of a claim without one.
-    threshold: float = 0
-    claim_threshold: float = math.inf
+    languages = Languages(multilingual=True)
+    parts = Parts()
+    # It finds nothing, and gives a type to each link that it is handed.
+    only_types = False
 
-    def __init__(self, run: Trained) -> None:
-        self.run = run
-        self._doubted: set[str] = set()
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes with the model, and with all else of the user's that decides its answers."""
 
     @abstractmethod
-    def arguments(self, documents: Sequence[Document]) -> list[Argument]:
-        """All that the model holds possible in each, with scores from 0 to 1, and without a look at its labels."""
+    def check_thresholds(self, threshold: float | None, claim_threshold: float | None) -> None: ...
 
     @abstractmethod
-    def vectors(self, pairs: Sequence[Pair]) -> torch.Tensor:
-        """How the encoder sees each pair's evidence: [pairs, width], on the CPU."""
-
-    def topic_as_read(self, topic: str) -> str:
-        """What a claim with the stance Support agrees with."""
-        return topic
-
-    def predict(self, split: Split, threshold: float | None = None) -> Split:
-        """The same entries, with predicted labels in place of their own."""
-        least = self.threshold if threshold is None else threshold
-        if isinstance(split, WindowSplit):
-            return self._in_windows(split, least)
-        return Split(list(self.annotate(split.documents, least)))
-
-    def _in_windows(self, split: WindowSplit, threshold: float) -> Split:
-        """Those that overlap are read as one text, so each sentence is read once, in all its context."""
-        return split.with_arguments([above(found, threshold) for found in self.arguments(split.passages)])
-
-    def annotate(
+    def extractions(
         self, documents: Iterable[Document], threshold: float | None = None, claim_threshold: float | None = None
-    ) -> Iterator[Document]:
-        """The documents, each with a predicted argument in place of its own."""
-        least = self.threshold if threshold is None else threshold
-        least_for_claim = self.claim_threshold if claim_threshold is None else claim_threshold
-        for batch in _batches(documents):
-            views = [as_read(replace(document, argument=None)) for document in batch]
-            readable = [read for read, indices in views if indices]
-            results = iter(self.arguments(readable) if readable else ())
-            for document, (_, indices) in zip(batch, views, strict=True):
-                argument = above(next(results), least, least_for_claim) if indices else Argument()
-                yield replace(document, argument=argument.renumbered(dict(enumerate(indices))))
+    ) -> Iterator[Extraction]:
+        """One for each, in order. Where one could not be read, it says why, and has no argument."""
 
-    def annotate_if_readable(
-        self, documents: Iterable[Document], threshold: float | None, claim_threshold: float | None
-    ) -> Iterator[tuple[Document, str, str]]:
-        """Each document, its language, and why it was not read, if it was not. It then comes back as it was."""
-        known = self.run.languages
-        for batch in _batches(documents):
-            languages = [known.language_of(" ".join(document.plain)) for document in batch]
-            reasons = list(map(known.why_unread, languages))
-            self._warn_of_doubtful(languages)
-            readable = [document for document, reason in zip(batch, reasons, strict=True) if not reason]
-            annotated = self.annotate(readable, threshold, claim_threshold)
-            for document, language, reason in zip(batch, languages, reasons, strict=True):
-                yield document if reason else next(annotated), language, reason
+    @abstractmethod
+    def windows(self, split: WindowSplit, threshold: float | None = None) -> Sequence[Window | None]:
+        """Each with predicted labels in place of its own, or None if the model failed on it."""
 
-    def _warn_of_doubtful(self, languages: Iterable[str]) -> None:
-        if not any(self.run.languages) and (others := set(languages) - {"", "en"} - self._doubted):
-            self._doubted |= others
-            log.warning(
-                "%s does not record which languages it was trained on. Unless they include %s, what it finds in such "
-                'texts means nothing. Name them in a file %s there, like this: {"trained_on": ["en"]}',
-                self.run.folder,
-                language_names(others),
-                LANGUAGES_FILE,
-            )
+    @abstractmethod
+    def judge(self, queries: Sequence[Query]) -> list[Judgment]: ...
+
+    def expected_claims(self, documents: Sequence[Document]) -> list[float | None]:
+        """How many each has. None for one that could not be read."""
+        found = self.extractions(documents)
+        return [len(its.argument.claims) if its.argument else None for its in found]
+
+    def why_unable(self, labels: Scheme, *, on_evidence: bool) -> str:
+        """Empty if it can give these stances, or types of evidence."""
+        return ""
+
+    def check_ready(self) -> None:  # noqa: B027
+        """Refuse now what the first text would be refused for."""
+
+    def estimate(self, wanted: Iterable[Document | Query]) -> dict[str, int]:
+        """The `requests` that reading or judging these would send, their `tokens`, and how many are `cached`."""
+        raise QamError("--dry-run is for a language model. This one runs on your machine, and sends nothing.")
+
+    def account(self) -> dict[str, Any] | None:
+        """What a paper must say of its work so far, where no run's folder does."""
+        return None
 
 
-def above(found: Argument, threshold: float, claim_threshold: float = math.inf) -> Argument:
-    """The links that reach the threshold, with their claims, and the other claims that reach theirs."""
-    links = sorted(link for link, score in found.link_scores.items() if score >= threshold)
-    sure = (claim for claim, score in found.claim_scores.items() if score >= claim_threshold)
-    claims = sorted({*sure, *(claim for claim, _ in links)})
-    return Argument(
-        {claim: found.claims[claim] for claim in claims},
-        {link: found.links[link] for link in links},
-        {claim: round(found.claim_scores[claim], 4) for claim in claims},
-        {link: round(found.link_scores[link], 4) for link in links},
-    )
-
-
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+def batches(documents: Iterable[Document], sentences: int) -> Iterator[list[Document]]:
+    """Short documents are read together, in batches of about so many sentences."""
     batch: list[Document] = []
     size = 0
     for document in documents:
         batch.append(document)
         size += 1 + len(document.sentences)
-        if size >= _SENTENCES_AT_ONCE:
+        if size >= sentences:
             yield batch
             batch, size = [], 0
-    yield batch
+    if batch:
+        yield batch

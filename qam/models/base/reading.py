@@ -26,6 +26,9 @@ def as_read(document: Document) -> tuple[Document, list[int]]:
     A sentence of one word is passed over, since QAM has none. In Chinese, say, no space tells the words apart.
     """
     indices = [n for n, s in enumerate(document.sentences) if " " in s.plain or UNSPACED_LETTER.search(s.plain)]
-    read = document.only(indices)
-    shortened = tuple(sentence._replace(plain=sentence.plain[:_CHARACTERS_READ]) for sentence in read.sentences)
-    return replace(read, sentences=shortened), indices
+    return shortened(document.only(indices)), indices
+
+
+def shortened(document: Document) -> Document:
+    sentences = tuple(sentence._replace(plain=sentence.plain[:_CHARACTERS_READ]) for sentence in document.sentences)
+    return replace(document, sentences=sentences)

@@ -13,7 +13,7 @@ from qam.errors import QamError
 from qam.files.atomic import replacing
 from qam.metrics.scoring.scores import score
 from qam.models.base import runs
-from qam.models.base.predictor import Trained
+from qam.models.base.trained import Trained
 from qam.models.extractor.decoding import Calibration, decode
 from qam.models.extractor.features import passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, rows_of, save_linker

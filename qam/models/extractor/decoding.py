@@ -8,13 +8,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qam.models.base.predictor import Trained, above
+from qam.models.base.trained import Trained, above
 from qam.models.extractor.features import OFFSETS, REACH, Features
 from qam.models.extractor.linker import Targets, Verdicts
 from qam.schema import Argument, Document, Stance
 
 # Below this, candidates would only fill memory.
 LEAST_SCORE = 0.01
+# For evidence of a claim that is given. The best F1 is had at about half of that F1.
+_EVIDENCE_CHANCE = 0.3
 
 
 class Calibration(NamedTuple):
@@ -88,3 +90,19 @@ def decode(
             )
         )
     return found
+
+
+def complete(verdicts: Verdicts, seen: Features, given: Sequence[Document], run: Trained) -> list[Argument]:
+    """Each document's own claims and links, with stances and types, and with the likely evidence of each claim."""
+    stances = [Stance.AGAINST if chance > 0.5 else Stance.SUPPORT for chance in verdicts.against.tolist()]
+    names = [run.scheme.names[number] for number in verdicts.types.argmax(1).tolist()]
+    is_evidence = (verdicts.evidence >= _EVIDENCE_CHANCE) & seen.present
+    completed = []
+    for start, document in zip(_starts(given), given, strict=False):
+        told = document.argument or Argument()
+        found = [
+            (c, c + OFFSETS[column]) for c in told.claims for (column,) in is_evidence[start + c].nonzero().tolist()
+        ]
+        links = {link: names[start + link[1]] for link in (*told.links, *found)}
+        completed.append(Argument({claim: stances[start + claim] for claim in told.claims}, links))
+    return completed

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from qam.models.extractor.layout import layout_of, unknown_layout
 from qam.models.extractor.reader import FIRST_TYPES, reader_input, stems_of
-from qam.models.sentence.batches import Outputs, Reader
+from qam.models.sentence.batches import Outputs, Reader, Texts
 from qam.schema import Document
 
 # Evidence is sought this many sentences to either side of a claim, which covers 99% of the pairs in QAM dev.
@@ -57,9 +57,12 @@ class Features(NamedTuple):
     paragraphs: Tensor
 
 
+def inputs_of(passages: Sequence[Document]) -> list[Texts]:
+    return [reader_input(passage.topic, sentence.plain) for passage in passages for sentence in passage.sentences]
+
+
 def read_passages(reader: Reader, passages: Sequence[Document], dtype: torch.dtype) -> Outputs:
-    texts = [reader_input(passage.topic, sentence.plain) for passage in passages for sentence in passage.sentences]
-    return reader.read(texts, dtype)
+    return reader.read(inputs_of(passages), dtype)
 
 
 def passage_features(passages: Sequence[Document], reading: Outputs, *, with_layout: bool = True) -> Features:

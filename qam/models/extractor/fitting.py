@@ -10,7 +10,7 @@ from torch import Tensor
 
 from qam.corpus.splits import Split
 from qam.models.base import runs
-from qam.models.base.predictor import Trained
+from qam.models.base.trained import Trained
 from qam.models.extractor.calibration import calibrate, claim_threshold
 from qam.models.extractor.decoding import Calibration, decode, targets_of
 from qam.models.extractor.features import Features

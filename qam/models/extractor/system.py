@@ -12,18 +12,20 @@ from qam.errors import QamError
 from qam.files.atomic import json_bytes, write_bytes
 from qam.metrics.scoring.scores import score
 from qam.models.base import runs
-from qam.models.base.predictor import Predictor, Trained
-from qam.models.extractor.decoding import decode
-from qam.models.extractor.features import passage_features, read_passages
+from qam.models.base.reading import shortened
+from qam.models.base.trained import Trained, TrainedPredictor
+from qam.models.extractor.decoding import complete, decode
+from qam.models.extractor.features import Features, inputs_of, passage_features, read_passages
 from qam.models.extractor.fitting import fit_linker, load_linker, predictions, save_linker
 from qam.models.extractor.reader import reader_input, reader_lesson, what_support_means
-from qam.models.sentence.batches import Reader
+from qam.models.extractor.sides import load_sides
+from qam.models.sentence.batches import Reader, Recalling
 from qam.models.sentence.int8_reader import check_int8
 from qam.models.sentence.loading import open_reader
 from qam.models.sentence.stages import train_stage
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
-from qam.schema import Argument, Document
+from qam.schema import Argument, Document, Side
 
 log = logging.getLogger(__name__)
 
@@ -95,16 +97,30 @@ def load_reader(run: Trained) -> Reader:
     return open_reader(run.folder / READER_FOLDER, run)
 
 
-class LinkingPredictor(Predictor):
+class LinkingPredictor(TrainedPredictor):
     def __init__(self, run: Trained) -> None:
         super().__init__(run)
         self._linker, self._calibration = load_linker(run.folder)
         self.threshold, self.claim_threshold = self._calibration.threshold, self._calibration.claim_threshold
         self._reader = load_reader(run)
+        self._recent = Recalling(self._reader)
+        self._sides = load_sides(run.folder / READER_FOLDER)
+
+    def _seen(self, documents: Sequence[Document]) -> Features:
+        return passage_features(documents, self._recent.read(inputs_of(documents), self.run.dtype))
 
     def arguments(self, documents: Sequence[Document]) -> list[Argument]:
-        seen = passage_features(documents, read_passages(self._reader, documents, self.run.dtype))
+        seen = self._seen(documents)
         return decode(self._linker(seen), seen, documents, self.run, self._calibration)
+
+    def completed(self, given: Sequence[Document]) -> list[Argument]:
+        seen = self._seen(list(map(shortened, given)))
+        return complete(self._linker(seen), seen, given, self.run)
+
+    def sides(self, annotated: Sequence[Document]) -> list[Side]:
+        if self._sides is None:
+            return super().sides(annotated)
+        return self._sides.of_documents(list(map(shortened, annotated)), self._recent, self.run.dtype)
 
     def topic_as_read(self, topic: str) -> str:
         return what_support_means(topic)

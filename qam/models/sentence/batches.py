@@ -11,7 +11,8 @@ from qam.progress import progress
 
 _TOKENIZED_AT_ONCE = 2048
 
-Texts = tuple[str, str]
+# A pair, or for a model of single texts, one.
+Texts = tuple[str, ...]
 Tokens = dict[str, list[int]]
 
 
@@ -20,6 +21,11 @@ class Outputs(NamedTuple):
 
     logits: dict[str, Tensor]
     vectors: Tensor
+
+    def rows(self, numbers: Sequence[int]) -> "Outputs":
+        return Outputs(
+            {name: values[list(numbers)] for name, values in self.logits.items()}, self.vectors[list(numbers)]
+        )
 
 
 def head_inputs(states: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,5 +76,23 @@ class Reader(ABC):
                 for name, values in reading.logits.items():
                     logits[name][batch] = values.cpu()
                 advance(len(batch))
-        rows = [place[pair] for pair in texts]
-        return Outputs({name: values[rows] for name, values in logits.items()}, vectors[rows])
+        return Outputs(logits, vectors).rows([place[pair] for pair in texts])
+
+
+class Recalling:
+    """For a reader that no longer trains. What the call before has read is not read again."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._texts: list[Texts] = []
+        self._last = reader.read([], torch.float32)
+
+    def read(self, texts: Sequence[Texts], dtype: torch.dtype) -> Outputs:
+        known = set(self._texts)
+        new = [pair for pair in texts if pair not in known]
+        before, now = self._last, self._reader.read(new, dtype)
+        logits = {name: torch.cat([values, now.logits[name]]) for name, values in before.logits.items()}
+        place = {pair: number for number, pair in enumerate([*self._texts, *new])}
+        self._last = Outputs(logits, torch.cat([before.vectors, now.vectors])).rows([place[pair] for pair in texts])
+        self._texts = list(texts)
+        return self._last

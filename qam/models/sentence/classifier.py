@@ -10,12 +10,13 @@ from qam.corpus.fragments import Fragments, Pair
 from qam.corpus.splits import Split, WindowSplit
 from qam.errors import QamError
 from qam.models.base import runs
-from qam.models.base.predictor import Predictor, Trained
+from qam.models.base.predictor import Judgment
+from qam.models.base.trained import Trained, TrainedPredictor
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.task import Exercise, Head, Lesson, SentenceTask
 from qam.models.training.data import TrainingData
 from qam.models.training.job import Job
-from qam.schema import Argument, Document, Key
+from qam.schema import Argument, Document, Key, Query
 
 _HEAD = "evidence_type"
 
@@ -37,7 +38,7 @@ def finds_nothing(run: Trained) -> QamError:
     return QamError(f"{run.folder} is a classifier: it types given pairs, and finds none. Name another run.")
 
 
-class TypeClassifier(Predictor):
+class TypeClassifier(TrainedPredictor):
     """It keeps the labels that it is given, and fills in their types."""
 
     def __init__(self, run: Trained) -> None:
@@ -77,6 +78,11 @@ class TypeClassifier(Predictor):
         self, documents: Iterable[Document], threshold: float | None = None, claim_threshold: float | None = None
     ) -> Iterator[Document]:
         return (self._typing([document])(document) if document.labels else document for document in documents)
+
+    def judge(self, queries: Sequence[Query]) -> list[Judgment]:
+        if any(query.claim is None or query.unmarked for query in queries):
+            raise finds_nothing(self.run)
+        return super().judge(queries)
 
 
 load = TypeClassifier

@@ -16,8 +16,8 @@ from qam.files.text import read_json
 from qam.models.base.backbones import PROBE, backbone_hash
 from qam.models.base.downloads import WEIGHTS_FILE, backbone_file, fetch_weights, loading
 from qam.models.base.linear import has_fast_int8, in_floats, in_int8
-from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe
+from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
 from qam.models.sentence.deberta import Deberta, is_deberta_v3
 from qam.models.sentence.stored import Stored

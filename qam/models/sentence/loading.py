@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from qam.models.base.predictor import Trained
+from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Reader
 from qam.models.sentence.int8_reader import Int8Reader
 from qam.models.sentence.model import SentenceModel

@@ -15,8 +15,8 @@ from qam.files.text import read_json
 from qam.models.base import runs
 from qam.models.base.backbones import PROBE, backbone_hash, layers_of, load_encoder, revision_of
 from qam.models.base.linear import pack_frozen_layers
-from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe
+from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
 from qam.models.sentence.stored import ADAPTER_FILE, ADAPTER_SCALE, BACKBONE_FILE, HEADS_FILE, Stored
 

@@ -17,9 +17,9 @@ from qam.files.atomic import write_bytes
 from qam.labels import Scheme
 from qam.models.base import runs
 from qam.models.base.excerpts import ExcerptPredictor, Found
-from qam.models.base.predictor import Trained
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import Recipe
+from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Texts
 from qam.models.sentence.model import SentenceModel
 from qam.models.sentence.stages import train_stage

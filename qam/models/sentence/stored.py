@@ -10,7 +10,7 @@ from torch import Tensor
 from qam.files.text import read_json
 from qam.models.base import runs
 from qam.models.base.downloads import UnusableBackbone, loading
-from qam.models.base.predictor import Trained
+from qam.models.base.trained import Trained
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from qam.models.base import runs
-from qam.models.base.predictor import Trained
+from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Texts
 from qam.models.sentence.loading import open_reader
 

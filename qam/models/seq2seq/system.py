@@ -20,8 +20,8 @@ from qam.errors import QamError
 from qam.metrics.scoring.results import main_views
 from qam.models.base import runs
 from qam.models.base.excerpts import ExcerptPredictor, Found
-from qam.models.base.predictor import Trained
 from qam.models.base.reading import Parts
+from qam.models.base.trained import Trained
 from qam.models.seq2seq.curriculum import curriculum
 from qam.models.seq2seq.decoding import Generation, generate
 from qam.models.seq2seq.quadtag import GENERATION, Example, QuadTag

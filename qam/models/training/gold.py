@@ -13,8 +13,8 @@ from qam.corpus.splits import Split
 from qam.corpus.window_files import split_bytes
 from qam.corpus.windows import as_window
 from qam.metrics.scoring.scores import score
-from qam.models.base.predictor import Predictor
 from qam.models.base.reading import as_read
+from qam.models.base.trained import TrainedPredictor
 from qam.schema import Argument, Document
 
 
@@ -63,7 +63,7 @@ class Gold:
         learned = _hashed_form(self.texts) if self.split.is_whole else self.split.to_bytes()
         return {self.split.unit: len(self), "sha256": hashlib.sha256(learned).hexdigest()}
 
-    def score(self, predictor: Predictor) -> dict[str, Any]:
+    def score(self, predictor: TrainedPredictor) -> dict[str, Any]:
         """As `qam evaluate` does."""
         return score(self.split, predictor.predict(self.split))
 

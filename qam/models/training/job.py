@@ -14,8 +14,8 @@ from qam.files.atomic import exclusive, remove_drafts, write_json
 from qam.models.base import runs
 from qam.models.base.backbones import is_multilingual
 from qam.models.base.languages import LANGUAGES_FILE, Languages
-from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe
+from qam.models.base.trained import Trained
 from qam.models.training.loop import Trainer
 from qam.models.training.memory import explaining_lack_of_memory, needs
 from qam.models.training.task import Task

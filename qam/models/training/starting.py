@@ -9,9 +9,9 @@ from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.metrics.scoring.results import main_views
 from qam.models.base.loading import open_run
-from qam.models.base.predictor import Trained
 from qam.models.base.recipes import Recipe
 from qam.models.base.registry import System
+from qam.models.base.trained import Trained
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ from qam.annotation.procedure import Asked, Procedure
 from qam.annotation.question import CLAIMS, EVIDENCE, STANCES, TYPES
 from qam.metrics.agreement.layers import CLAIM, LINK, STANCE, TYPE, Rated
 from qam.metrics.agreement.ratings import MAIN, PILOT
+from qam.reports.agreement.models import second_reader_sentences
 from qam.reports.agreement.text import changes_text, link_condition, measured_layers, resampling_text
-from qam.reports.base.wording import count, stated
+from qam.reports.base.wording import count, listed, stated
 from qam.reports.terminal.tables import Report
 
 _LAYER_WORDS = {
@@ -23,24 +24,21 @@ def _span(numbers: Collection[int]) -> str:
     return str(min(numbers)) if min(numbers) == max(numbers) else f"{min(numbers)} to {max(numbers)}"
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
 def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
     who = "an adjudicator" if adjudicators < 2 else f"one of {adjudicators} successive adjudicators"
+    readers = "readers" if asked.model_items else "annotators"
     if asked.waiting:
         yield f"Answers were still awaited on {count(asked.waiting, noun)}."
     if asked.differed:
         reconciled = asked.differed - asked.differed_ruled - asked.differed_open
         outcomes = {
             f"{who} ruled on {asked.differed_ruled:,}": asked.differed_ruled,
-            f"the annotators later agreed on {reconciled:,}": reconciled,
+            f"the {readers} later agreed on {reconciled:,}": reconciled,
             f"{asked.differed_open:,} remained open": asked.differed_open,
         }
-        outcome = f"of these, {_listed([text for text, n in outcomes.items() if n])}"
+        outcome = f"of these, {listed([text for text, n in outcomes.items() if n])}"
         yield (
-            f"The annotators differed on {asked.differed:,} of the {count(asked.items, noun)} "
+            f"The {readers} differed on {asked.differed:,} of the {count(asked.items, noun)} "
             f"({asked.differed / asked.items:.1%}); "
             f"{f'{who} ruled on each' if asked.differed_ruled == asked.differed else outcome}."
         )
@@ -50,9 +48,9 @@ def _adjudication(asked: Asked, noun: str, adjudicators: int) -> Iterator[str]:
         "taken up without a referral": asked.unreferred,
     }
     if total := sum(routes.values()):
-        how = _listed([f"{n:,} {route}" for route, n in routes.items() if n])
+        how = listed([f"{n:,} {route}" for route, n in routes.items() if n])
         yield (
-            f"{count(total, noun)} on which the annotators had not differed went to adjudication too ({how}); "
+            f"{count(total, noun)} on which the {readers} had not differed went to adjudication too ({how}); "
             f"{who} ruled on {asked.others_ruled:,} of them and changed the label of {asked.overruled:,}."
         )
 
@@ -61,7 +59,7 @@ def _design(readers: Counter[int], noun: str) -> str:
     """`readers` counts the items or documents by the number of annotators that each has."""
     if len(readers) == 1:
         return f"{'Each' if readers.total() > 1 else 'It'} had {count(min(readers), 'annotator')}."
-    shares = _listed([f"{readers[size]:,} had {count(size, 'annotator')}" for size in sorted(readers)])
+    shares = listed([f"{readers[size]:,} had {count(size, 'annotator')}" for size in sorted(readers)])
     measured = f" Agreement is measured on the {count(readers.total() - readers[1], noun)} with two or more."
     return f"Of these, {shares}.{measured * bool(readers[1])}"
 
@@ -98,13 +96,14 @@ def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterato
 
 
 def _readers(asked: Asked) -> str:
-    return f"{_span(asked.readers)} annotator{'s' * (max(asked.readers) > 1)}"
+    return f"{_span(asked.readers)} {'reader' if asked.model_items else 'annotator'}{'s' * (max(asked.readers) > 1)}"
 
 
 def _on_pages(procedure: Procedure, round_name: str) -> Iterator[str]:
     by_question, adjudicators = procedure.asked[round_name], procedure.adjudicators[round_name]
     claims, stances, evidence, types = (by_question.get(name, Asked()) for name in (CLAIMS, STANCES, EVIDENCE, TYPES))
     annotators = count(len(set().union(*(asked.annotators for asked in by_question.values()))), "annotator")
+    annotators += " and a model" * any(asked.model_items for asked in by_question.values())
     if claims.pages:
         yield (
             f"{annotators} worked on {count(claims.items, 'sentence')} from "
@@ -123,7 +122,7 @@ def _on_pages(procedure: Procedure, round_name: str) -> Iterator[str]:
             f"each settled claim ({settled:,} in all)": settled,
             f"each claim that came without evidence ({evidence.given_pages:,} in all)": evidence.given_pages,
         }
-        start = f"{'Second, ' * bool(claims.pages)}{_listed([text for text, n in which.items() if n])}"
+        start = f"{'Second, ' * bool(claims.pages)}{listed([text for text, n in which.items() if n])}"
         yield (
             f"{start[0].upper()}{start[1:]} was given to {_readers(evidence)}, who marked its evidence, and the type "
             f"of that, among the claim itself{nearby}."
@@ -149,7 +148,8 @@ def _single(procedure: Procedure, round_name: str) -> Iterator[str]:
         yield from _adjudication(asked, "item", procedure.adjudicators[round_name])
     else:
         yield from _on_pages(procedure, round_name)
-    yield "Each item had one annotator, so agreement was not measured."
+    if procedure.is_single:
+        yield "Each item had one annotator, so agreement was not measured."
 
 
 def _history(procedure: Procedure, round_name: str) -> Iterator[str]:
@@ -157,11 +157,16 @@ def _history(procedure: Procedure, round_name: str) -> Iterator[str]:
         yield f"All answers of {count(people, f'further {role}')} were set aside, and count in no label or figure."
     for label, names in procedure.merged.items():
         yield (
-            f"The labels {_listed(names)} were merged into {label} during the campaign; earlier answers count under "
+            f"The labels {listed(names)} were merged into {label} during the campaign; earlier answers count under "
             "that label, in all figures."
         )
     if round_name != MAIN:
         return
+    if procedure.chosen:
+        yield (
+            f"{count(procedure.chosen, 'document')} were chosen for annotation because a model expected many claims in "
+            "them, and are no random sample."
+        )
     if procedure.qualifying_pages:
         mixed = f", and up to {procedure.mixed_pages:,} more were mixed into their work" * bool(procedure.mixed_pages)
         yield (
@@ -196,7 +201,8 @@ def _layer_figures(report: Report, before_rulings: bool, given: Collection[str] 
 def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, procedure: Procedure | None = None) -> str:
     """Only a workspace has a `procedure`. A file may have been corrected after the annotators met."""
     layers = report.get("layers", {})
-    if procedure and procedure.is_single and not measured_layers(report):
+    has_model = procedure and any(asked.model_items for asked in procedure.asked[round_name].values())
+    if procedure and (procedure.is_single or has_model) and not measured_layers(report):
         is_begun = any(asked.annotators for asked in procedure.asked[round_name].values())
         sentences = list(_single(procedure, round_name)) if is_begun else []
     elif not measured_layers(report):
@@ -215,6 +221,7 @@ def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, proced
         return ""
     if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
         sentences.append(changes_text(changed))
+    sentences += second_reader_sentences(report, procedure) if procedure and round_name == MAIN else ()
     sentences += _history(procedure, round_name) if procedure else ()
     opening = {MAIN: "", PILOT: "In a pilot round, "}.get(round_name, "In a further pilot round, ")
     return opening + " ".join(sentences)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from qam.annotation.procedure import Procedure
 from qam.metrics.agreement.layers import Context, Rated
 from qam.metrics.agreement.ratings import MAIN, Ratings, ReadAs, round_title
+from qam.reports.agreement import models
 from qam.reports.agreement.documents import SideBySide, side_by_side
 from qam.reports.agreement.methods import round_paragraph
 from qam.reports.agreement.text import layer_notes, link_condition, measured_layers, reading_text, resampling_text
@@ -140,4 +141,5 @@ def write_agreement_page(
         methods_paragraph=methods_paragraph,
         latex_table=latex_table,
         texts=texts,
+        on_models=models,
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from qam.metrics.agreement.ratings import MAIN, is_pilot, round_title
+from qam.reports.agreement.models import models_text
 from qam.reports.base.wording import STATISTICS, count, interval, value
 from qam.reports.terminal.tables import Report, table
 
@@ -125,6 +126,10 @@ def _layers_text(report: Report) -> str:
 
 
 def _round_text(report: Report) -> str:
+    return "\n\n".join([_peoples_text(report), *models_text(report)])
+
+
+def _peoples_text(report: Report) -> str:
     if not measured_layers(report):
         return "No item has two labels yet, so agreement is undefined."
     if "layers" in report:

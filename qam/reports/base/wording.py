@@ -1,6 +1,6 @@
 """Figures as words, the same in the terminal and on pages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 STATISTICS = {
@@ -35,6 +35,10 @@ def value(figure: Mapping[str, Any]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _withheld(figure: Mapping[str, Any]) -> str:

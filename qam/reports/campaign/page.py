@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qam.reports.base.pages import write_page
 from qam.reports.base.provenance import ShortNames
-from qam.reports.terminal.campaign import kappa_lines, people_rows
+from qam.reports.terminal.campaign import kappa_lines, model_lines, people_rows
 from qam.reports.terminal.tables import Report
 
 
@@ -21,6 +21,7 @@ def write_status_page(path: Path, status: Report, *, is_live: bool = False) -> N
         short=ShortNames(re.sub(", (row|tab) .*", "", place) for place in places),
         questions=status.get("questions", {"types": status}),
         kappas=kappa_lines(status),
+        models=model_lines(status),
         columns=columns,
         rows=rows,
         is_live=is_live,

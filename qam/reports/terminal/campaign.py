@@ -55,6 +55,14 @@ def people_rows(status: Report) -> tuple[list[str], list[list[object]]]:
     return columns, [[row[name] for name in columns] for row in rows]
 
 
+def model_lines(status: Report) -> list[str]:
+    return [
+        f"The {its['role']} {name} has answered {its['pages_done']} of {its['pages']} pages"
+        + ("." if its["upheld"] is None else f", and was upheld in {its['upheld']:.0%} of its disputes.")
+        for name, its in status.get("models", {}).items()
+    ]
+
+
 def kappa_lines(status: Report) -> list[str]:
     layers, lines = status["layers"], []
     for key in next(iter(layers.values())):
@@ -74,7 +82,7 @@ def status_text(status: Report) -> str:
     lines = [f"{status['items']} items: {states}."]
     if "questions" in status:
         lines += ["", *_questions_lines(status)]
-    lines += [*kappa_lines(status), "", table(*people_rows(status))]
+    lines += [*kappa_lines(status), "", table(*people_rows(status)), *model_lines(status)]
     if any(map(_time_left, status["people"].values())):
         lines.append("The time left is for the pages that are open now, at the pace that Label Studio has recorded.")
     for name, person in status["people"].items():

@@ -8,6 +8,7 @@ from typing import Any
 
 from qam.errors import QamError
 from qam.files.text import PathLike
+from qam.metrics.agreement.models import DEFAULT_EPSILON
 from qam.metrics.agreement.ratings import Ratings
 from qam.metrics.agreement.rounds import measure_round
 from qam.metrics.agreement.tables.layouts import Shape
@@ -37,6 +38,8 @@ def agreement(
     tab: Names = None,
     control: str | None = None,
     reach: int | None = None,
+    model_rater: Names = None,
+    epsilon: float = DEFAULT_EPSILON,
 ) -> dict[str, Any]:
     """What `qam iaa --json` prints, for a workspace, a corpus for each annotator, or tables joined by item.
 
@@ -47,18 +50,23 @@ def agreement(
     A pilot is measured apart, under `pilot`, and the next under `pilot-2`. Claims, stances, links and types are under
     `layers`. Across corpora, the candidates for a link are the sentences within `reach` of its claim (default 10).
 
+    A campaign's models, and the raters that `model_rater` names, are in no figure of the people's. They are compared
+    with the people under `models`, where `epsilon` is the allowance of the alternative annotator test.
+
     >>> import pandas, qam
     >>> ratings = pandas.DataFrame({"ann": ["Case", "Case", "Expert"], "bo": ["Case", "Expert", "Expert"]})
     >>> round(qam.agreement(ratings, raters=["ann", "bo"])["cohen_kappa"]["value"], 3)
     0.4
     """
     check_page_name(html, force)
-    options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator)
+    options = table_options(item_column, annotator_column, label_column, raters, tab, adjudicator, model_rater)
+    if not 0 <= epsilon < 1:
+        raise QamError(f"Epsilon is {epsilon}. Give 0.2 for experts, 0.15 for trained annotators, or 0.1 for a crowd.")
     with heard_warnings() as warnings:
         read = read_rounds(sources, options, control, scheme, reach=reach, described=html is not None)
-        rounds = _measured(read, seed)
+        rounds = _measured(read, seed, epsilon)
         report = {"read_as": read.read_as, **rounds[0].report, **{pilot.name: pilot.report for pilot in rounds[1:]}}
-        if read.read_as and not any(measured_layers(its.report) for its in rounds):
+        if read.read_as and not any(measured_layers(its.report) or "models" in its.report for its in rounds):
             raise QamError(_why_nothing_joined(replace(rounds[-1].rated.overall, read_as=read.read_as)))
         if read.read_as and not options.raters:
             _warn_of_chance(report)
@@ -67,9 +75,11 @@ def agreement(
     return report
 
 
-def _measured(read: Rounds, seed: int) -> list[Round]:
+def _measured(read: Rounds, seed: int, epsilon: float) -> list[Round]:
     """The main round, and then the pilot."""
-    return [Round(measure_round(rated, seed), rated, name, read.procedure) for name, rated in read.rated.items()]
+    return [
+        Round(measure_round(rated, seed, epsilon), rated, name, read.procedure) for name, rated in read.rated.items()
+    ]
 
 
 def _why_nothing_joined(ratings: Ratings) -> str:

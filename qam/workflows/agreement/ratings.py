@@ -5,13 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from qam.annotation.campaign import open_campaign
-from qam.annotation.planning import DEFAULT_REACH
 from qam.annotation.procedure import Procedure, procedure_of
-from qam.annotation.ratings import campaign_layers, describe
+from qam.annotation.ratings import campaign_layers, describe, rate_campaign
 from qam.annotation.studio.export_ratings import (
     flat_export_source,
     full_export_sources,
@@ -25,7 +25,7 @@ from qam.errors import QamError
 from qam.files.text import PathLike, read_json
 from qam.labels import Label, Scheme, fold
 from qam.metrics.agreement.corpus_layers import corpus_layers
-from qam.metrics.agreement.layers import SETTLED_CLAIMS, TYPE, Context, Rated, rated_rounds
+from qam.metrics.agreement.layers import SETTLED_CLAIMS, TYPE, Context, Rated, rated_rounds, with_models
 from qam.metrics.agreement.ratings import MAIN, Rating, Ratings, ReadAs, collect
 from qam.metrics.agreement.tables.names import Role, role_of
 from qam.metrics.agreement.tables.parts import Part, divide
@@ -33,6 +33,7 @@ from qam.metrics.agreement.tables.raters import refuse_an_adjudicator
 from qam.metrics.agreement.tables.reading import read_tables
 from qam.metrics.agreement.tables.sources import Options, Source, file_sources, frame_source, record_source
 from qam.workflows.agreement.corpora import is_corpus_folder, is_corpus_json, owners, shared_documents
+from qam.workflows.campaign.planning import DEFAULT_REACH
 
 if TYPE_CHECKING:
     import pandas
@@ -81,13 +82,19 @@ def read_ratings(
 
 
 def table_options(
-    item: Names, annotator: str | None, label: str | None, raters: Names, tab: Names, adjudicator: str | None
+    item: Names,
+    annotator: str | None,
+    label: str | None,
+    raters: Names,
+    tab: Names,
+    adjudicator: str | None,
+    models: Names = None,
 ) -> Options:
     def listed(names: Names) -> list[str]:
         return [names] if isinstance(names, str) else [str(name) for name in (() if names is None else names)]
 
     people = [name.strip() for name in raters.split(",") if name.strip()] if isinstance(raters, str) else listed(raters)
-    return Options(listed(item), annotator, label, people, listed(tab), adjudicator)
+    return Options(listed(item), annotator, label, people, listed(tab), adjudicator, listed(models))
 
 
 def read_rounds(
@@ -145,25 +152,29 @@ def _table_rounds(tables: list[Source], options: Options, scheme: Scheme | None)
     parts = divide(tables, options)
     read = {key: read_tables(part.sources, _options_for(part, options)) for key, part in parts.items()}
     readings = _by_table([reading for _, its in read.values() for reading in its])
-    left_out = _left_out(readings, options)
+    models = _models_among({name for reading in readings for name in reading["annotators"]}, options)
+    left_out = _left_out(readings, options, models)
     divided_by = list(dict.fromkeys(name for part in parts.values() for name in part.divided_by))
     for reading in readings:
-        reading["annotators"] = [name for name in reading["annotators"] if name not in left_out]
+        reading["annotators"] = [name for name in reading["annotators"] if name not in left_out | models]
         if divided_by:
             reading["divided_by"] = divided_by
-    rounds: dict[str, dict[str, Ratings]] = {MAIN: {}}
-    for (round_name, layer), part in parts.items():
-        choices = _scheme_of(part.choices) if part.choices else None
-        rows = (row for row in read[round_name, layer][0] if row.annotator not in left_out)
-        ratings = collect(rows, (scheme or choices) if layer in ("", TYPE) else choices)
-        if not (choices or options.raters or options.adjudicator):
-            refuse_an_adjudicator(ratings)
-        ratings.changed_after_ruling, ratings.anonymous = part.changed_after_ruling, bool(round_name)
-        rounds.setdefault(round_name or MAIN, {})[layer or TYPE] = ratings
-    is_released = all(part.choices for part in parts.values())
-    return Rounds(
-        rated_rounds(rounds, SETTLED_CLAIMS if is_released else "the claims in the table"), readings, Context()
-    )
+    rows = {key: [row for row in its if row.annotator not in left_out] for key, (its, _) in read.items()}
+    conditional_on = SETTLED_CLAIMS if all(part.choices for part in parts.values()) else "the claims in the table"
+
+    def rated(model: str) -> dict[str, Rated]:
+        rounds: dict[str, dict[str, Ratings]] = {MAIN: {}}
+        for (round_name, layer), part in parts.items():
+            choices = _scheme_of(part.choices) if part.choices else None
+            counted = (row for row in rows[round_name, layer] if row.annotator == model or row.annotator not in models)
+            ratings = collect(counted, (scheme or choices) if layer in ("", TYPE) else choices)
+            if not (choices or options.raters or options.adjudicator or model):
+                refuse_an_adjudicator(ratings)
+            ratings.changed_after_ruling, ratings.anonymous = part.changed_after_ruling, bool(round_name)
+            rounds.setdefault(round_name or MAIN, {})[layer or TYPE] = ratings
+        return rated_rounds(rounds, conditional_on)
+
+    return Rounds(with_models(rated(""), {model: rated(model) for model in sorted(models)}), readings, Context())
 
 
 def _scheme_of(labels: Sequence[str]) -> Scheme:
@@ -215,12 +226,17 @@ def _tables(source: RatingSource, number: int, options: Options, control: str | 
     return [flat_export_source(table, control) if is_flat_export(table) else table for table in tables]
 
 
-def _left_out(readings: list[ReadAs], options: Options) -> set[str]:
+def _left_out(readings: list[ReadAs], options: Options, models: set[str]) -> set[str]:
     people = {name for reading in readings for name in reading["annotators"]}
     columns = {name for reading in readings for name in reading["columns_left_out"]}
     _require(options.raters, people, "rater")
     _require([options.adjudicator] if options.adjudicator is not None else [], people | columns, "adjudicator")
-    return _not_counted(people, options)
+    return _not_counted(people - models, options)
+
+
+def _models_among(raters: set[str], options: Options) -> set[str]:
+    _require(options.models, raters, "model")
+    return {name for name in raters if fold(name) in map(fold, options.models)}
 
 
 def _not_counted(people: set[str], options: Options) -> set[str]:
@@ -244,25 +260,31 @@ def _require(names: Sequence[str], known: set[str], what: str) -> None:
 
 def _workspace_rounds(path: Path, options: Options, scheme: Scheme | None, described: bool) -> Rounds:
     with open_campaign(path) as campaign:
-        rounds = campaign_layers(campaign)
-        if scheme or options.adjudicator or options.raters:
-            people = set(map(campaign.person, options.raters) if options.raters else campaign.roles)
-            people -= {campaign.person(options.adjudicator)} if options.adjudicator else set()
-            for layers in rounds.values():
+        _require(options.models, set(campaign.models), "model")
+        people = set(map(campaign.person, options.raters) if options.raters else campaign.roles)
+        people -= {campaign.person(options.adjudicator)} if options.adjudicator else set()
+
+        @cache
+        def layers_of(model: str) -> dict[str, dict[str, Ratings]]:
+            rounds = campaign_layers(campaign, model)
+            for layers in rounds.values() if scheme or options.adjudicator or options.raters else ():
                 for layer, ratings in layers.items():
-                    layers[layer] = _narrowed(ratings, path, scheme if layer == TYPE else None, people)
-        details = (describe(campaign, rounds), procedure_of(campaign)) if described else (Context(), None)
-    return Rounds(rated_rounds(rounds, SETTLED_CLAIMS), [], *details)
+                    layers[layer] = _narrowed(ratings, path, scheme if layer == TYPE else None, people | {model})
+            return rounds
+
+        details = (describe(campaign, layers_of("")), procedure_of(campaign)) if described else (Context(), None)
+        return Rounds(rate_campaign(campaign, layers_of), [], *details)
 
 
 def _corpus_rounds(paths: list[Path], options: Options, scheme: Scheme | None, reach: int) -> Rounds:
     if reach < 0:
         raise QamError(f"The reach is {reach}. Give a number of sentences, from 0.")
-    corpora = owners(paths) if len(paths) > 1 else {}
+    corpora = everyone = owners(paths) if len(paths) > 1 else {}
+    models = _models_among(set(corpora), options)
     if corpora:
         _require(options.raters, set(corpora), "rater")
         _require([options.adjudicator] if options.adjudicator else [], set(corpora), "adjudicator")
-        left_out = _not_counted(set(corpora), options)
+        left_out = _not_counted(set(corpora) - models, options) | models
         corpora = {name: path for name, path in corpora.items() if name not in left_out}
     if len(corpora) < 2:
         raise QamError(
@@ -272,6 +294,10 @@ def _corpus_rounds(paths: list[Path], options: Options, scheme: Scheme | None, r
     shared, readings = shared_documents(corpora)
     rated, context = corpus_layers(shared, reach, scheme)
     rated.unshared_documents = sum(reading["rows"] - reading["shared_documents"] for reading in readings)
+    for model in sorted(models):
+        rated.with_models[model], _ = corpus_layers(
+            shared_documents(corpora | {model: everyone[model]})[0], reach, scheme
+        )
     return Rounds({MAIN: rated}, readings, context)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from qam.annotation.finishing import finalize
 from qam.annotation.items import item_id
-from qam.annotation.planning import init_campaign
 from qam.annotation.status import campaign_status
 from qam.annotation.studio.client import Client
 from qam.corpus.iam.build import build_from_iam, evidence_types
@@ -15,10 +14,11 @@ from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import load_split, read_corpus, write_corpus
 from qam.reports.terminal.tables import quadruplets_text
 from qam.workflows.agreement.command import agreement
+from qam.workflows.campaign.planning import init_campaign
+from qam.workflows.campaign.serving import serve
 from qam.workflows.demo.scripted import answer_open_tasks
 from qam.workflows.demo.team import ADJUDICATOR, ANNOTATORS, annotate, is_open
 from qam.workflows.scoring import evaluate
-from qam.workflows.serving import serve
 
 log = logging.getLogger(__name__)
 

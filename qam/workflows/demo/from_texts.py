@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from qam.annotation.finishing import finalize
-from qam.annotation.planning import init_campaign
 from qam.annotation.question import NO
 from qam.corpus.resplit import split_corpus
 from qam.corpus.schemes import default_scheme
@@ -20,6 +19,7 @@ from qam.reports.terminal.tables import extraction_text
 from qam.resources import resource
 from qam.schema import Argument, Document, Stance
 from qam.workflows.agreement.command import agreement
+from qam.workflows.campaign.planning import init_campaign
 from qam.workflows.demo.scripted import with_slip
 from qam.workflows.demo.team import ADJUDICATOR, ANNOTATORS, annotate
 from qam.workflows.scoring import evaluate

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.exchange import pull, push
 from qam.annotation.status import campaign_status
 from qam.errors import QamError
+from qam.workflows.campaign.exchange import pull, push
 
 ANNOTATORS = ("script-a", "script-b", "script-c", "script-d")
 ADJUDICATOR = "script-judge"

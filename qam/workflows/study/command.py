@@ -5,28 +5,28 @@ import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from qam.errors import QamError, check_format_version
+from qam.errors import ModelUnavailable, QamError, check_format_version
 from qam.files.atomic import exclusive, remove_drafts
 from qam.files.tables import column_key
 from qam.files.text import PathLike, as_paths
 from qam.importing.sources import Source, list_sources
 from qam.importing.tables import Columns, as_text
+from qam.models.extract import Extractor
+from qam.models.llm.settings import Model
+from qam.models.predictors import ACCOUNT_FILE, report_account
 from qam.progress import progress
 from qam.reports.base.pages import check_page_name, is_own_page
 from qam.reports.extraction.study import Found, write_study_page
 from qam.schema import Argument, Document, Extraction, Stance
 from qam.text.blocks import Prose, report_left_out
 from qam.workflows.study.folder import STORE_FILE, StudyFolder, digest
-
-if TYPE_CHECKING:
-    from qam.models.extract import Extractor
 
 log = logging.getLogger(__name__)
 
@@ -119,11 +119,12 @@ def _found(number: int, topic: str, summary: dict[str, Any]) -> Found:
 
 class _Study:
     def __init__(
-        self, documents: Sequence[Source], extractor: "Extractor", thresholds: dict[str, Any], store: sqlite3.Connection
+        self, documents: Sequence[Source], extractor: Extractor, thresholds: dict[str, Any], store: sqlite3.Connection
     ) -> None:
         self._documents = documents
         self._extractor, self._thresholds, self._store = extractor, thresholds, store
         self._settings = [extractor.fingerprint, thresholds]
+        self._is_asked_anew = extractor.account() is not None
         self._keys: dict[int, str] = {}
         self._errors: dict[int, str] = {}
         self.resumed = 0
@@ -143,7 +144,8 @@ class _Study:
                     continue
                 self._keys[number] = self._key(source, prose)
                 self.left_out += prose.left_out
-                if self._stored(number):
+                # A language model has a cache of its own, which also knows when each answer was given.
+                if not self._is_asked_anew and self._stored(number):
                     self.resumed += 1
                     advance()
                     continue
@@ -165,6 +167,8 @@ class _Study:
     def _extract(self, waiting: dict[int, Document]) -> None:
         try:
             found = list(self._extractor.extract_many(list(waiting.values()), **self._thresholds))
+        except ModelUnavailable:
+            raise
         except Exception as error:  # Whatever a library makes of one document, it must not stop the others.
             for number, document in waiting.items():
                 if len(waiting) > 1:
@@ -237,6 +241,12 @@ class _Study:
         )
 
 
+def _readable(sources: Sequence[Source]) -> Iterator[Document]:
+    for source in sources:
+        with suppress(QamError):
+            yield source.document(source.read())
+
+
 def _without_the_page(documents: list[Source], page: Path) -> list[Source]:
     """An earlier run's page may lie in the folder that is read. Any other file of that name is the user's."""
     target = page.resolve()
@@ -254,7 +264,7 @@ def extract_documents(
     topic_column: str | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
-    model: PathLike | None = None,
+    model: Model | None = None,
     backbone: str | None = None,
     threshold: float | None = None,
     device: str | None = None,
@@ -262,12 +272,14 @@ def extract_documents(
     html: PathLike | None = None,
     force: bool = False,
     format: str = "csv",
+    dry_run: bool = False,
 ) -> dict[str, int]:
     """Read what `import_documents` reads, and write documents.csv, claims.csv and quadruplets.csv. Returns counts.
 
     `html` names a page on them all: how many argue each way on each topic, and the strongest claims in their texts.
     With the `format` "xlsx", the tables are workbooks. Called again, it resumes. Only `force` replaces tables that
-    were edited, or that have the results of other documents.
+    were edited, or that have the results of other documents. With `dry_run`, it only returns what
+    `Extractor.estimate` says of a language model.
 
     >>> counts = qam.extract_documents("essays", "found", topic="Should we ban cars in city centres?")
     >>> counts["documents"], counts["error"]
@@ -286,10 +298,10 @@ def extract_documents(
     if repeated:
         log.warning("%d ids occur more than once, such as %r. Each row is still read.", len(repeated), repeated[0])
 
-    from qam.models.extract import Extractor
-
     thresholds = {"threshold": threshold, "claim_threshold": claim_threshold}
     extractor = Extractor.load(model, backbone=backbone, device=device)
+    if dry_run:
+        return extractor.estimate(_readable(documents))
     extractor.extract("", topic="Any", **thresholds)  # A bad threshold is refused once, and not for each document.
     with exclusive(folder, f"Another process is writing to {folder}. Wait for it."), _store(folder) as store:
         remove_drafts(folder)
@@ -299,6 +311,7 @@ def extract_documents(
         study.forget_others()
         if html:
             study.write_page(Path(html))
+    report_account(extractor.account(), folder / ACCOUNT_FILE)
     report_left_out(study.left_out)
     if unread := counts["error"] + counts["not_read"]:
         log.warning("%d of the documents could not be read. %s says why.", unread, tables.tables["documents"])

@@ -69,6 +69,16 @@ class Tables:
         )
 
     def layout(self, source: Source) -> Layout:
+        """A model's column is never guessed at, since its labels need not look like a person's."""
+        models = list(filter(None, map(source.find, self._options.models)))
+        if models and not self._candidates(source):
+            return Layout(source, Shape.WIDE, models)
+        layout = self._of_people(source)
+        if layout.shape is Shape.WIDE:
+            layout.labels += [column for column in models if column not in layout.labels]
+        return layout
+
+    def _of_people(self, source: Source) -> Layout:
         options = self._options
         raters = list(dict.fromkeys(filter(None, map(source.find, options.raters))))
         if raters and not options.label_column:
@@ -91,7 +101,7 @@ class Tables:
     def _candidates(self, source: Source) -> list[Column]:
         """The columns that may hold labels."""
         options = self._options
-        taken = [source.find(name) for name in (*options.item_columns, options.adjudicator) if name]
+        taken = [source.find(name) for name in (*options.item_columns, options.adjudicator, *options.models) if name]
         found = [column for column in source.columns if column.role in (Role.LABEL, Role.UNKNOWN)]
         # In a short table, labels may run 1, 2, 3 by chance.
         could_count = (

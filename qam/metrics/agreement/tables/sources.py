@@ -33,6 +33,8 @@ class Options:
     raters: Sequence[str] = ()
     tabs: Sequence[str] = ()
     adjudicator: str | None = None
+    # The raters that are models.
+    models: Sequence[str] = ()
 
 
 @dataclass(eq=False)

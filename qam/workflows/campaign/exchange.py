@@ -11,6 +11,7 @@ from qam.annotation.studio.projects import Projects
 from qam.annotation.transport import Source, receive_all, send_all
 from qam.errors import QamError
 from qam.files.text import PathLike
+from qam.workflows.campaign.models import answer_as_second_reader
 
 
 def push(
@@ -25,7 +26,7 @@ def push(
 
     `url` and `token` default to the workspace's own server, if it has one, and else to LABEL_STUDIO_URL and
     LABEL_STUDIO_API_KEY.
-    A sheet that is replaced is kept in the folder's `replaced/`.
+    A sheet that is replaced is kept in the folder's `replaced/`. A second reader answers its pages first.
     Returns, per person: `added`, `removed`, `open` and `where`.
 
     >>> _ = qam.init_campaign("sample/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
@@ -37,10 +38,15 @@ def push(
         raise QamError("Give either --url or --sheets. To use both, push twice.")
     if format and not sheets:
         raise QamError("--format is the format of sheets. Add --sheets DIR.")
+    failure = answer_as_second_reader(workspace)
     with open_campaign(workspace, writing=True) as campaign:
         if sheets:
-            return send_all(campaign, Sheets(campaign, Path(sheets), format))
-        return send_all(campaign, Projects(campaign, connect(campaign, url, token)))
+            sent = send_all(campaign, Sheets(campaign, Path(sheets), format))
+        else:
+            sent = send_all(campaign, Projects(campaign, connect(campaign, url, token)))
+    if failure:
+        raise failure
+    return sent
 
 
 def pull(

@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign, open_campaign
+from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, SECOND_READER, Campaign, open_campaign
 from qam.annotation.checks import CHECK, check_pages
 from qam.annotation.corpora import stored_form
+from qam.annotation.dealing import deal, richest, size
 from qam.annotation.intake import Intake, addition, read_intake, read_known, set_apart
 from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
@@ -24,36 +25,24 @@ from qam.corpus.origins import credit_of
 from qam.corpus.schemes import read_scheme, scheme_for, scheme_to_json
 from qam.errors import QamError
 from qam.files.text import PathLike, read_text
-from qam.labels import Scheme
+from qam.labels import Layer, Scheme
 from qam.metrics.agreement.ratings import MAIN, pilot_name
+from qam.models.llm.settings import Model
+from qam.models.predictors import open_predictor, report_account
 from qam.resources import resource
+from qam.schema import Key
+from qam.workflows.campaign.members import Member, enrol, open_member, usual_name
 
 log = logging.getLogger(__name__)
 
 # It covers 99% of the links in QAM dev.
 DEFAULT_REACH = 10
 MOST_REACH = 30
+DEFAULT_OVERLAP = 0.15
 _ONLY_FOR_ARGUMENTS = (
     "--reach, --claim-guidelines and --evidence-guidelines are for documents that are not annotated. This campaign "
     "only types given evidence, so leave them out."
 )
-
-
-def _size(pages: Sequence[Page]) -> int:
-    return sum(len(page.items) for page in pages)
-
-
-def _deal(campaign: Campaign, pages: list[Page], wanted: int | None, round_name: str, generator: random.Random) -> int:
-    """Assign a random `wanted` of the pages' items, rounded up to whole pages. Returns how many were assigned."""
-    team, question = campaign.team, campaign.first_question
-    wanted = _size(pages) if wanted is None else min(wanted, _size(pages))
-    if wanted and len(team.annotators) < team.readers:
-        raise QamError("Fewer than two annotators are left. Bring one in with `qam annotate reassign`.")
-    pair_of = question.deal(pages, wanted, team, campaign.dealt(opened=False), generator) if wanted else {}
-    everyone = sorted(team.annotators)
-    dealt = [(page, pair_of[page.id] if round_name == MAIN else everyone) for page in pages if page.id in pair_of]
-    campaign.assign(dealt, round_name)
-    return _size([page for page, _ in dealt])
 
 
 def _check_pilot(pilot: int | None, pages: Sequence[Page]) -> None:
@@ -61,8 +50,8 @@ def _check_pilot(pilot: int | None, pages: Sequence[Page]) -> None:
         raise QamError(
             "Every sentence is assigned, so none is left for a pilot. Name a further corpus to take it from."
         )
-    if pilot is not None and not 1 <= pilot <= (size := _size(pages)):
-        raise QamError(f"The corpus has {size} sentences to label, so the pilot must have 1 to {size}.")
+    if pilot is not None and not 1 <= pilot <= (items := size(pages)):
+        raise QamError(f"The corpus has {items} sentences to label, so the pilot must have 1 to {items}.")
 
 
 def _guidelines(claims: PathLike | None, evidence: PathLike | None) -> dict[str, str]:
@@ -99,6 +88,27 @@ def _pages_of_each(campaign: Campaign) -> dict[str, int]:
     }
 
 
+def _checked_overlap(overlap: float | None, second_reader: Model | None, annotators: int) -> float | None:
+    if second_reader is None and overlap is not None:
+        raise QamError("--overlap is the share that two people read beside a model. Add --second-reader MODEL.")
+    overlap = DEFAULT_OVERLAP if second_reader and overlap is None else overlap
+    if overlap is not None and not 0 <= overlap <= 1:
+        raise QamError(f"The overlap is {overlap}. Give a share from 0 to 1, such as {DEFAULT_OVERLAP}.")
+    if overlap and annotators < 2:
+        raise QamError("The overlap takes two annotators. Name another, or give --overlap 0, and have no kappa.")
+    return overlap
+
+
+def _check_labels(campaign: Campaign, member: Member) -> None:
+    """A model that must hand every page of a question to a second person would save nothing, and that in silence."""
+    for question in campaign.questions.values():
+        if lack := member.predictor.why_unable(question.marks, on_evidence=question.which == Layer.TYPE):
+            raise QamError(
+                f"{member.name} cannot be the second reader. {lack} Adapt it to a pilot's result with `qam train "
+                "extractor --from`, or name a language model."
+            )
+
+
 def init_campaign(
     corpus: PathLike,
     workspace: PathLike,
@@ -113,6 +123,8 @@ def init_campaign(
     evidence_guidelines: PathLike | None = None,
     ask: str | None = None,
     checks: PathLike | None = None,
+    second_reader: Model | None = None,
+    overlap: float | None = None,
 ) -> dict[str, Any]:
     """Give each page to two annotators, or to the only one. Repeated with the same arguments, it changes nothing.
 
@@ -120,7 +132,8 @@ def init_campaign(
     of each (default 10). Others are asked only for what their labels lack. `ask="claims"` leaves evidence out, and
     `ask="types"` has every type given anew. With `pilot`, start with only that many sentences, each labelled by
     everyone; `grow_campaign` adds the rest. The guidelines are Markdown files, in place of qam's own. `checks` holds
-    annotated documents, on whose pages people qualify and are then checked.
+    annotated documents, on whose pages people qualify and are then checked. With a `second_reader`, a page goes to one
+    annotator and that model, but for a random share of the documents, the `overlap` (default 0.15).
 
     >>> started = qam.init_campaign("data/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva")
     >>> started["pages"]["ana"] == started["items"]
@@ -130,8 +143,9 @@ def init_campaign(
     roles = dict(zip(names, [*[ANNOTATOR] * len(annotators), ADJUDICATOR], strict=False))
     if not annotators:
         raise QamError("Name the annotators, as in --annotators ana,ben.")
-    if len(annotators) > 1 and adjudicator is None:
+    if (len(annotators) > 1 or second_reader) and adjudicator is None:
         raise QamError("Two annotators may differ, so somebody must decide. Name them with --adjudicator.")
+    overlap = _checked_overlap(overlap, second_reader, len(annotators))
     folder, label_scheme = Path(workspace), scheme_for(corpus, scheme)
     known = read_known(checks, label_scheme) if checks else []
     intake, guidelines = (
@@ -164,7 +178,12 @@ def init_campaign(
         "reach": reach,
         "ask": ask,
         "checks": hashlib.sha256(json.dumps(known_entries).encode()).hexdigest() if checks else None,
+        "second reader": second_reader and usual_name(second_reader),
+        "overlap": overlap,
     }
+    member = open_member(second_reader, None, label_scheme) if second_reader else None
+    if member:
+        member.predictor.check_ready()
     with writing_lock(folder):
         created = not (folder / DATABASE_FILE).exists()
         if created:
@@ -174,10 +193,13 @@ def init_campaign(
                 _store_scheme(new, label_scheme, guidelines)
                 _store_corpus(new, intake)
                 new.append("people", ({"name": name, "role": role, "active": True} for name, role in roles.items()))
+                if member:
+                    _check_labels(Campaign(new), member)
+                    enrol(Campaign(new), member, SECOND_READER)
                 campaign = Campaign(new)
                 pages = campaign.unasked()
                 _check_pilot(pilot, pages)
-                _deal(campaign, pages, pilot, pilot_name(1) if pilot else MAIN, random.Random(seed))
+                deal(campaign, pages, pilot, pilot_name(1) if pilot else MAIN, random.Random(seed))
                 if checks:
                     _add_checks(campaign, checks)
         with open_campaign(folder) as campaign:
@@ -188,11 +210,33 @@ def init_campaign(
                 )
             return {
                 "created": created,
-                "items": _size(campaign.counted_pages()),
+                "items": size(campaign.counted_pages()),
                 "questions": list(campaign.questions),
                 "pages": _pages_of_each(campaign),
                 "checks": len(campaign.checks.pages),
+                **({"second_reader": campaign.second_reader} if campaign.second_reader else {}),
             }
+
+
+def _claims_a_sentence(
+    workspace: PathLike, corpus: PathLike | None, model: Model | None, device: str | None
+) -> dict[Key, float]:
+    """For each unassigned document that the model can read. A given test split is left to chance."""
+    with open_campaign(workspace) as campaign:
+        if CLAIMS not in campaign.questions:
+            raise QamError("This campaign does not ask for claims, so no model need look for them. Leave out --by.")
+        added = addition(campaign, corpus, campaign.scheme).splits if corpus else {}
+        wanted = {page.key for page in campaign.unasked() if page.question == CLAIMS}
+        wanted |= {text.key for split in added.values() for text in split.texts}
+        splits = (its for splits in (campaign.corpus.splits, added) for name, its in splits.items() if name != "test")
+        documents = {text.key: text for split in splits for text in split.texts if text.key in wanted}
+    texts = [text for text in documents.values() if text.sentences and text.argument is None]
+    predictor = open_predictor(model, scheme=campaign.scheme, device=device)
+    expected = dict(zip((text.key for text in texts), predictor.expected_claims(texts), strict=True))
+    report_account(predictor.account())
+    if unread := sum(claims is None for claims in expected.values()):
+        log.warning("The model could not read %d of the %d documents, and chooses none of those.", unread, len(texts))
+    return {key: claims / len(documents[key].sentences) for key, claims in expected.items() if claims is not None}
 
 
 def grow_campaign(
@@ -205,12 +249,17 @@ def grow_campaign(
     evidence_guidelines: PathLike | None = None,
     rename: Mapping[str, str] | None = None,
     pilot: int | None = None,
+    by: str | None = None,
+    model: Model | None = None,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Assign the sentences that are not yet in the campaign, those of a further `corpus` included.
 
     `up_to` caps the number of sentences in the campaign's first question. `scheme` brings added labels, and it or the
     two other files bring revised guidelines. `rename` maps labels to new names, or to labels that they are merged
-    into. With `pilot`, only that many sentences are assigned, to everyone, as a further pilot.
+    into. With `pilot`, only that many sentences are assigned, to everyone, as a further pilot. With
+    `by="claims"`, the documents come first in which `model` expects most claims a sentence. They are no random sample,
+    so they are marked, and `split_corpus` keeps them out of test.
 
     >>> _ = qam.init_campaign("data/qam/dev.json", "campaign", annotators=["ana", "ben"], adjudicator="eva", pilot=5)
     >>> qam.grow_campaign("campaign", up_to=8)["added"]
@@ -218,6 +267,9 @@ def grow_campaign(
     """
     if pilot is not None and up_to is not None:
         raise QamError("A pilot has its own size. Give --pilot or --up-to, not both.")
+    if by not in (None, CLAIMS) or (by and up_to is None) or (model and not by):
+        raise QamError("A model can choose documents only like this: --by claims --up-to N [--model MODEL]")
+    density = _claims_a_sentence(workspace, corpus, model, device) if by else None
     with open_campaign(workspace, writing=True) as before, before.workspace.transaction():
         store = before.workspace
         revised = revised_scheme(before.scheme, read_scheme(scheme) if scheme else None, rename or {})
@@ -231,10 +283,15 @@ def grow_campaign(
         campaign = Campaign(store)
         unassigned = campaign.unasked()
         _check_pilot(pilot, unassigned)
-        asked = _size([page for page in campaign.counted_pages() if not page.claim_item])
+        asked = size([page for page in campaign.counted_pages() if not page.claim_item])
         generator = random.Random(f"{campaign.settings['seed']} {asked}")
-        if pilot:
-            added = _deal(campaign, unassigned, pilot, pilot_name(len(campaign.pilots) + 1), generator)
+        if density is not None:
+            pages = richest(unassigned, density, (up_to or 0) - asked)
+            keys = dict.fromkeys(page.key for page in pages)
+            store.append("choices", ({"document": name, "topic": topic} for name, topic in keys))
+            added = deal(campaign, pages, None, MAIN, generator)
+        elif pilot:
+            added = deal(campaign, unassigned, pilot, pilot_name(len(campaign.pilots) + 1), generator)
         else:
-            added = _deal(campaign, unassigned, None if up_to is None else max(0, up_to - asked), MAIN, generator)
-        return {"added": added, "items": _size(campaign.counted_pages()), "unassigned": _size(unassigned) - added}
+            added = deal(campaign, unassigned, None if up_to is None else max(0, up_to - asked), MAIN, generator)
+        return {"added": added, "items": size(campaign.counted_pages()), "unassigned": size(unassigned) - added}

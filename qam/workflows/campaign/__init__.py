@@ -1,0 +1,1 @@
+"""The commands of a campaign in which a model may take part."""
