@@ -20,11 +20,12 @@ from benchmarks import (
     second_reader,
     sentences,
     studio_pages,
+    study,
 )
 from benchmarks.models import BACKBONES, ModelBenchmarks
 
 NAMES = (
-    *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "audit"),
+    *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "study", "copies", "audit"),
     *(
         "campaign",
         "pages",
@@ -58,6 +59,8 @@ def main(
             "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
             "posts": lambda: extraction.short_posts(data, Path(scratch), repeats),
             "lengths": lambda: extraction.by_length(data, Path(scratch)),
+            "study": lambda: study.whole_study(data, Path(scratch)),
+            "copies": lambda: study.copies(data),
             "scale": lambda: scale.measure(data, Path(scratch)),
             "audit": lambda: audit.measure(data, Path(scratch)),
             "pages": lambda: studio_pages.measure(Path(scratch), repeats),

@@ -47,5 +47,6 @@ from .workflows.campaign.planning import grow_campaign as grow_campaign, init_ca
 from .workflows.campaign.serving import serve as serve
 from .workflows.demo.command import run_demo as run_demo
 from .workflows.scoring import compare as compare, evaluate as evaluate
-from .workflows.study.command import extract_documents as extract_documents
+from .workflows.study.command import draw_sample as draw_sample, study as study
+from .workflows.study.extraction import extract_documents as extract_documents
 from .workflows.tsne import plot_tsne as plot_tsne

@@ -11,14 +11,27 @@ from typing import Any
 import click
 
 import qam
-from qam.cli import agreement, annotate, audit, corpus, export, extract, importing, models, publishing, results, scores
+from qam.cli import (
+    agreement,
+    annotate,
+    audit,
+    corpus,
+    export,
+    extract,
+    importing,
+    models,
+    publishing,
+    results,
+    scores,
+    study,
+)
 from qam.cli.common import PATH, json_option, log_to_stderr, printable, runs_a_model, show
 from qam.cli.process import collect_garbage_rarely
 from qam.errors import QamError
 
 # Each job's commands, in the order of their use.
 JOBS = {
-    "Start here": ("demo", "extract"),
+    "Start here": ("demo", "extract", "study"),
     "Build a corpus": ("import", "annotate", "iaa", "audit", "stats", "validate", "split"),
     "Train and score a model": ("train", "predict", "evaluate", "compare"),
     "Publish and exchange": ("release", "restore", "export"),
@@ -79,6 +92,19 @@ def demo(as_json: bool, **options: Any) -> None:
     show(result, as_json, demo_text(result, command))
 
 
-for _module in (importing, corpus, export, annotate, agreement, audit, models, scores, extract, results, publishing):
+for _module in (
+    importing,
+    corpus,
+    export,
+    annotate,
+    agreement,
+    audit,
+    models,
+    scores,
+    extract,
+    study,
+    results,
+    publishing,
+):
     for _command in _module.COMMANDS:
         main.add_command(_command)

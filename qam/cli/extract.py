@@ -40,7 +40,7 @@ def _read(files: tuple[Path, ...]) -> dict[str, "Prose"]:
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
 @click.option("--topic", help="The question under debate.")
-@click.option("--html", type=PATH, help="Also write a page: the marked text, or with -o each topic's sides.")
+@click.option("--html", type=PATH, help="Also write a page: the marked text, or with -o that of `qam study`.")
 @force_option
 @click.option("-o", "--output", type=PATH, help="For a folder or table of documents: where to write the tables.")
 @click.option(
@@ -57,7 +57,7 @@ def extract(
     """Find claims and their evidence in text, Markdown, HTML, Word or PDF, from files or stdin.
 
     With -o, it reads a folder, a table or a corpus, and writes documents.csv, claims.csv and quadruplets.csv.
-    Run again, it resumes.
+    Run again, it resumes. `qam study` reports on that folder.
 
     Example: qam extract essay.txt --topic "Should we ban cars in city centres?" --html essay.html
     """

@@ -13,18 +13,30 @@ _MOST_CHARACTERS = 16_000
 _LONGEST_EXACT_NUMBER = 10**15
 
 
-def workbook_bytes(tabs: Mapping[str, Iterable[Sequence[object]]]) -> bytes:
-    """Each tab's first row is its header. A text too long for a cell goes on in the columns `text 2`, `text 3`..."""
+def workbook_bytes(
+    tabs: Mapping[str, Iterable[Sequence[object]]],
+    widths: Sequence[int] = (),
+    choices: Mapping[int, list[str]] | None = None,
+) -> bytes:
+    """Each tab's first row is its header. A text too long for a cell goes on in the columns `text 2`, `text 3`...
+
+    For a sheet that people fill in, the first columns have `widths` and wrap, and some have `choices` to pick from.
+    """
     from xlsxwriter import Workbook
 
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # So that the same tables give the same bytes.
-        bold = book.add_format({"bold": True})
+        bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
         for name, rows in tabs.items():
             tab = book.add_worksheet(name)
             tab.freeze_panes(1, 0)
             tab.set_row(0, None, bold)
+            for column, width in enumerate(widths):
+                tab.set_column(column, column, width, wrapped)
+            for column, options in (choices or {}).items():
+                offered = {"validate": "list", "source": options, "show_error": False}
+                tab.data_validation(1, column, _MOST_ROWS - 1, column, offered)
             for number, row in enumerate(_continued(list(rows))):
                 if number == _MOST_ROWS:
                     raise QamError(f"The table of {name} has more rows than a workbook can hold. Write it as CSV.")

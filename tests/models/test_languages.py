@@ -68,7 +68,7 @@ def test_python_is_told_too(tiny_extractor, caplog):
 
 def test_the_tables_say_which_texts_were_not_read(tmp_path, texts, tiny_extractor):
     command = "extract", texts, "--topic", TOPIC, "--model", tiny_extractor, "--threshold", 0, "-o", tmp_path / "out"
-    assert "0 none found, 0 with an error, 3 in a language that the model does not read" in cli(*command).stdout
+    assert "0 none found, 0 with an error, 3 that the model could not read" in cli(*command).stdout
     counts = cli_json(*command, "--html", tmp_path / "study.html")
     assert (counts["ok"], counts["not_read"], counts["resumed"]) == (1, 3, 4)
     for row in read_csv(tmp_path / "out" / "documents.csv"):

@@ -1,7 +1,9 @@
 """Every kind of page, made from the longest names that people really use."""
 
 import random
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import qam
 from qam.corpus.decisions import decisions_in
@@ -10,10 +12,10 @@ from qam.files.text import read_json
 from qam.labels import Layer
 from qam.metrics.suspects import Doubt, audit_report
 from qam.reports.audit.page import write_audit_page
-from qam.reports.extraction.study import Found, write_study_page
 from qam.text.splitting import split_document
 from tests.annotation.question_helpers import answer_open_pages, started
 from tests.helpers import ROOT, extraction_of, write_csv, write_json
+from tests.studies import extracted, without_the_encoder
 
 URL = "https://www.example.org/" + "0123456789abcdef" * 8
 TOPIC = f"Should the international community establish comprehensive environmental regulations, as {URL} says?"
@@ -29,18 +31,18 @@ def found_in(document):
     return extraction_of(document, links, claims, document.topic)
 
 
-def write_study(path, documents, **options):
-    extractions = list(map(found_in, documents))
-    results = [
-        Found(number, its.topic, its.argument, dict(enumerate(s.plain for s in its.sentences)))
-        for number, its in enumerate(extractions)
-    ]
-    options = {
-        "read_as": {document.topic: document.topic for document in documents},
-        "unread": 0,
-        "other_languages": {},
-    } | options
-    write_study_page(path, results, reopen=lambda number: (documents[number].id, extractions[number]), **options)
+def write_study(path, documents):
+    with tempfile.TemporaryDirectory() as folder, without_the_encoder():
+        rows = [
+            {
+                "id": its.id,
+                "topic": its.topic,
+                "text": f"{its.text} {n}" * (n % 3 + 1),
+                "group": URL[: 30 + 90 * (n % 2)],
+            }
+            for n, its in enumerate(documents)
+        ]
+        qam.study(extracted(Path(folder), rows), by="group", html=path)
 
 
 def _annotated(documents, seed):

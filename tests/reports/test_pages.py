@@ -9,9 +9,8 @@ from playwright.sync_api import expect
 
 import qam
 from qam.reports.base.provenance import ShortNames, heard_warnings
-from qam.text.splitting import split_document
 from tests.helpers import ROOT, SAMPLE, write_csv
-from tests.reports.pages import write_all, write_study
+from tests.reports.pages import write_all
 
 # Words of ordinary length that stand on several lines, and longer ones with under six characters on a line.
 BROKEN_WORDS = """() => {
@@ -67,7 +66,7 @@ def test_a_warning_that_a_page_hears_is_still_told_once(caplog):
 def test_every_page_fits_its_screen_and_breaks_no_word(pages, browser):
     page, faults = browser.new_page(), []
     page.on("pageerror", faults.append)
-    for address in (*(path.as_uri() for path in pages.values()), pages["study"].as_uri() + "#sentence-0-0"):
+    for address in (path.as_uri() for path in pages.values()):
         page.goto(address)
         page.evaluate("document.querySelectorAll('details').forEach((details) => (details.open = true))")
         for width in (390, 880, 1280):
@@ -108,25 +107,6 @@ def test_back_undoes_a_cause_and_the_filters_cover_no_heading(tmp_path, browser)
         page.set_viewport_size({"width": width, "height": 500})
         page.locator(".text tbody").nth(3).evaluate("(row) => scrollBy(0, row.getBoundingClientRect().top)")
         page.wait_for_function(IS_ON_TOP, arg=page.locator(".text th.gold").first.element_handle())
-
-
-@pytest.mark.slow
-def test_back_to_the_claims_leads_to_the_claim_that_was_chosen(tmp_path, browser):
-    text = " ".join(f"Reason {n} is good. {'It rained and rained. ' * 9}" for n in range(14))
-    write_study(tmp_path / "page.html", [split_document("essay", "Should we?", text)])
-    page = browser.new_page(viewport={"width": 390, "height": 300})
-    page.goto((tmp_path / "page.html").as_uri())
-    back = page.get_by_role("link", name="Back to the claims")
-    for claim in ("Reason 7 is good.", "Reason 2 is good."):
-        card = page.locator(".card > a", has_text=claim)
-        card.click()
-        expect(back).to_be_in_viewport()
-        back.click()
-        expect(page.locator(".card:target > a")).to_have_text(claim)
-        expect(card).to_be_in_viewport()
-    card.click()
-    page.go_back()
-    expect(card).to_be_in_viewport()
 
 
 @pytest.mark.slow

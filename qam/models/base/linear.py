@@ -149,3 +149,15 @@ def pack_frozen_layers(model: nn.Module) -> None:
     for layer in model.modules():
         if type(layer) is nn.Linear and not any(parameter.requires_grad for parameter in layer.parameters()):
             layer.forward = _FrozenLayer(layer)  # type: ignore[assignment]
+
+
+def layers_in_int8(model: nn.Module) -> None:
+    """For reading with an encoder of BERT's kind, in which only the layer after GELU narrows."""
+
+    def forward_of(layer: nn.Linear) -> Linear:
+        linear = in_int8(layer.weight, layer.bias, layer.in_features > layer.out_features)
+        return lambda values: linear(values.reshape(-1, layer.in_features)).view(*values.shape[:-1], -1)
+
+    for layer in model.modules():
+        if type(layer) is nn.Linear:
+            layer.forward = forward_of(layer)  # type: ignore[assignment]

@@ -16,9 +16,8 @@ from qam.models.base import runs
 from qam.models.base.backbones import PROBE, backbone_hash, layers_of, load_encoder, revision_of
 from qam.models.base.linear import pack_frozen_layers
 from qam.models.base.recipes import Recipe
-from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
-from qam.models.sentence.stored import ADAPTER_FILE, ADAPTER_SCALE, BACKBONE_FILE, HEADS_FILE, Stored
+from qam.models.sentence.stored import ADAPTER_FILE, ADAPTER_SCALE, BACKBONE_FILE, HEADS_FILE, Setup, Stored
 
 
 class SentenceModel(nn.Module, Reader):
@@ -80,7 +79,7 @@ class SentenceModel(nn.Module, Reader):
         self.encoder.load_state_dict(runs.read_tensors(folder / ADAPTER_FILE), strict=False)
 
     @classmethod
-    def load(cls, folder: Path, run: Trained) -> Self:
+    def load(cls, folder: Path, run: Setup) -> Self:
         """A trained model, for reading only."""
         stored, source = Stored(folder, run), None if run.recipe.adapter_rank else str(folder)
         with stored.loading():
@@ -95,9 +94,9 @@ class SentenceModel(nn.Module, Reader):
         return model.eval()
 
     def _tokenize(self, texts: Sequence[Texts]) -> list[Tokens]:
-        first, second = map(list, zip(*texts, strict=True))
+        columns = map(list, zip(*texts, strict=True))
         encoded = self.tokenizer(
-            first, second, truncation=True, max_length=self.recipe.max_tokens, split_special_tokens=True
+            *columns, truncation=True, max_length=self.recipe.max_tokens, split_special_tokens=True
         )
         return [dict(zip(encoded, values, strict=True)) for values in zip(*encoded.values(), strict=True)]
 

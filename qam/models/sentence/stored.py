@@ -4,13 +4,15 @@ import logging
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Protocol
 
+import torch
 from torch import Tensor
 
 from qam.files.text import read_json
 from qam.models.base import runs
 from qam.models.base.downloads import UnusableBackbone, loading
-from qam.models.base.trained import Trained
+from qam.models.base.recipes import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +24,21 @@ HEADS_FILE = "heads.safetensors"
 ADAPTER_SCALE = 2
 
 
+class Setup(Protocol):
+    """How a stored model is to be loaded. A `Trained` run is one."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+    @property
+    def device(self) -> torch.device: ...
+
+    @property
+    def replaced_backbone(self) -> str | None: ...
+
+
 class Stored:
-    def __init__(self, folder: Path, run: Trained) -> None:
+    def __init__(self, folder: Path, run: Setup) -> None:
         self._folder, self._run = folder, run
         self.heads = runs.read_tensors(folder / HEADS_FILE)
         self.sizes = {name.removesuffix(".bias"): len(b) for name, b in self.heads.items() if name.endswith(".bias")}

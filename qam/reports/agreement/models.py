@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from qam.metrics.agreement.ratings import MAIN
+from qam.reports.base.models import SHIPPED, TRAINED, language_model_words
 from qam.reports.base.wording import count, interval, listed, stated, value
 from qam.reports.terminal.tables import Report, table
 
 if TYPE_CHECKING:
     from qam.annotation.procedure import ModelUse, Procedure
 
-_SHIPPED = {"shipped": "the extractor", "fast": "the small extractor", "multilingual": "the multilingual extractor"}
 _JOBS = {
     "claim": "finding claims",
     "stance": "giving stances",
@@ -26,17 +26,13 @@ def described(use: "ModelUse") -> str:
     """Without any name of the user's."""
     settings = use.settings[-1]
     if settings["kind"] == "run":
-        return "a model that was trained with qam"
+        return TRAINED
     if settings["kind"] == "shipped":
-        versions = sorted({its["qam_version"] for its in use.settings})
-        return f"{_SHIPPED[settings['model']]} of qam {listed(versions)}"
-    when = f"asked on {' to '.join(dict.fromkeys([use.dates[0], use.dates[-1]]))}" if use.dates else "not yet asked"
-    temperature = "its own temperature" if None in use.temperatures else "temperature 0"
+        return f"{SHIPPED[settings['model']]} of qam {listed(sorted({its['qam_version'] for its in use.settings}))}"
     examples = f" and {count(len(settings['examples']), 'annotated passage')}" * bool(settings["examples"])
-    name = listed(use.served_as or [settings["model"].partition(":")[2]])
-    return (
-        f"the language model {name} ({when}, at {temperature}, with the annotators' guidelines{examples} as its prompt)"
-    )
+    names = use.served_as or [settings["model"].partition(":")[2]]
+    prompt = f", with the annotators' guidelines{examples} as its prompt"
+    return language_model_words(names, use.dates, use.temperatures, prompt)
 
 
 def layers_of(model: Report) -> dict[str, Report]:

@@ -18,20 +18,16 @@ _UNREAD = "unread"
 
 @dataclass
 class Block:
-    """A paragraph: its sentences by index, and as strings whatever else it says. `left_out` counts those before it."""
+    """A paragraph: its sentences by index, and as strings whatever else it says."""
 
     kind: str | None
     pieces: list[int | str] = field(default_factory=list)
-    left_out: int = 0
 
 
 class ExtractedText(NamedTuple):
-    """`left_out` counts the sentences after the last block."""
-
     sentences: Sequence[Sentence]
     argument: Argument
     blocks: list[Block]
-    left_out: int
 
 
 def sides_among(stances: Iterable[Stance | None]) -> list[tuple[Stance | None, str]]:
@@ -59,8 +55,8 @@ def _gaps(extraction: Extraction) -> Iterator[list[str]]:
         yield _LINE_END.split("".join(seen[start:end]).replace(MARKUP, ""))
 
 
-def extracted_text(extraction: Extraction, only: Iterable[int] | None = None) -> ExtractedText:
-    """The whole text, with what stands between its sentences. Or `only` the sentences with these indices, in order."""
+def extracted_text(extraction: Extraction) -> ExtractedText:
+    """The whole text, with what stands between its sentences."""
     paragraphs = extraction.paragraphs
     gaps = list(_gaps(extraction))
     blocks: list[Block] = []
@@ -72,20 +68,16 @@ def extracted_text(extraction: Extraction, only: Iterable[int] | None = None) ->
         if unread := [said for line in lines[bool(blocks) :] for said in _said(line)]:
             blocks.append(Block(_UNREAD, ["\n".join(unread)]))
 
-    following = 0
-    for index in range(len(extraction.sentences)) if only is None else only:
+    for index in range(len(extraction.sentences)):
         *lines, start_of_line = gaps[index]
-        if blocks and index == following and paragraphs[index] == paragraphs[index - 1]:
+        if blocks and paragraphs[index] == paragraphs[index - 1]:
             blocks[-1].pieces += [*(said for line in gaps[index] for said in _said(line)), index]
         else:
-            add_lines(lines if index == following else [])
+            add_lines(lines)
             number, kind = _said(start_of_line), extraction.kinds[index]
             # No bullet for an item that has a number, nor for an unmarked line right under an item.
             if kind == "list_item" and (number or (len(lines) == 1 and not start_of_line.strip())):
                 kind = None
-            blocks.append(Block(kind, [*number, index], index - following))
-        following = index + 1
-    if following == len(extraction.sentences):
-        add_lines(gaps[-1])
-    left_out = len(extraction.sentences) - following
-    return ExtractedText(extraction.sentences, extraction.argument or Argument(), blocks, left_out)
+            blocks.append(Block(kind, [*number, index]))
+    add_lines(gaps[-1])
+    return ExtractedText(extraction.sentences, extraction.argument or Argument(), blocks)

@@ -23,9 +23,8 @@ from qam.models.base.predictor import Predictor
 from qam.models.llm.predictor import LanguagePredictor
 from qam.models.llm.settings import Model, language_model
 from qam.models.predictors import open_predictor
+from qam.reports.base.models import SHIPPED
 from qam.version import __version__
-
-_SHIPPED = ("shipped", "fast")
 
 
 class Member(NamedTuple):
@@ -47,7 +46,7 @@ def open_member(model: Model, name: str | None, scheme: Scheme, device: str | No
         examples = list(map(document_to_json, predictor.examples))
         settings = {"kind": "llm", "model": str(predictor.model), "examples": examples}
         return Member(name, predictor, settings, {"url": predictor.model.url, "parallel": predictor.model.parallel})
-    is_shipped = str(model) in _SHIPPED and not Path(str(model), "run.json").exists()
+    is_shipped = str(model) in SHIPPED and not Path(str(model), "run.json").exists()
     settings = {
         "kind": "shipped" if is_shipped else "run",
         "model": usual_name(model),

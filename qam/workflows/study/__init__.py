@@ -1,1 +1,1 @@
-"""Extraction from many documents."""
+"""From many documents to tables, and from those to the figures of a study."""

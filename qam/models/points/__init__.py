@@ -1,0 +1,1 @@
+"""The main points of many short arguments."""

@@ -1,0 +1,81 @@
+"""Find the points that the arguments of one side make, and match each argument to one. It works on their vectors.
+
+The constants were chosen on topics of ArgKP's train that the encoder had not learned from.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.special import expit
+
+Vectors = NDArray[Any]
+
+MOST_POINTS = 10
+# An argument counts for its best point from this chance on.
+SURE = 0.5
+# So much of what all arguments of a side share is taken out of each.
+_CENTRING = 0.5
+# A point moves towards the arguments that clearly make it, as if it had so many more that leave it where it is.
+_INERTIA, _MOVES = 5, 2
+_CLEAR, _RIVALRY = 0.3, 0.4
+# The log odds of a match, from the likeness of the best point and that of the next.
+_OF_BEST, _OF_NEXT, _CONSTANT = 13.6, -7.5, -2.8
+# Comments resemble each other more than they do a point that someone wrote for them.
+_LIKENESS_OF_COMMENTS = 0.15
+# Ward's method takes time and memory by the square.
+_MOST_CLUSTERED = 2000
+_HEIGHT = 0.21
+# A point should be quick to read.
+_FREE_WORDS, _COST_OF_A_WORD = 18, 0.004
+
+
+class Matches(NamedTuple):
+    """For each argument, its best point, and the chance that it makes that point."""
+
+    points: NDArray[np.int64]
+    chances: Vectors
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))
+
+
+def _best_two(likeness: Vectors) -> tuple[Vectors, Vectors]:
+    ordered = np.sort(likeness, axis=1)
+    return ordered[:, -1], ordered[:, -2].clip(0) if likeness.shape[1] > 1 else np.zeros(len(likeness))
+
+
+def match(arguments: Vectors, points: Vectors, are_comments: Sequence[bool], *, settle: bool = True) -> Matches:
+    """`are_comments` tells which points are in an argument's own words. Without `settle`, the points stay as worded."""
+    centre = _CENTRING * arguments.mean(0)
+    arguments, worded = _unit(arguments - centre), _unit(points - centre)
+    likeness = arguments @ worded.T
+    for _ in range(_MOVES * settle):
+        best, following = _best_two(likeness)
+        members = np.eye(len(points))[likeness.argmax(1)] * (best - _RIVALRY * following > _CLEAR)[:, None]
+        likeness = arguments @ _unit(worded + members.T @ arguments / (members.sum(0)[:, None] + _INERTIA)).T
+    likeness = likeness - _LIKENESS_OF_COMMENTS * np.array(are_comments)
+    best, following = _best_two(likeness)
+    return Matches(likeness.argmax(1), expit(_OF_BEST * best + _OF_NEXT * following + _CONSTANT))
+
+
+def find_points(arguments: Vectors, texts: Sequence[str]) -> list[int]:
+    """The arguments that best stand for a group of the others, that of the largest group first."""
+    if len(arguments) < 2:
+        return list(range(len(arguments)))
+    drawn = np.sort(np.random.default_rng(0).permutation(len(arguments))[:_MOST_CLUSTERED])
+    vectors = _unit(arguments[drawn] - _CENTRING * arguments.mean(0))
+    tree = ward(vectors)
+    apart = 1 + int((tree[:, 2] > _HEIGHT * math.sqrt(len(vectors))).sum())
+    # Many documents have room for more points than stand clearly apart.
+    groups = fcluster(tree, min(max(apart, round(math.log2(len(arguments))) - 3), MOST_POINTS), "maxclust")
+    costs = _COST_OF_A_WORD * np.array([max(0, len(texts[number].split()) - _FREE_WORDS) for number in drawn])
+    members = sorted((np.flatnonzero(groups == group) for group in np.unique(groups)), key=len, reverse=True)
+    return [
+        int(drawn[its[(vectors[its] @ _unit(vectors[its].mean(0, keepdims=True))[0] - costs[its]).argmax()]])
+        for its in members
+    ]

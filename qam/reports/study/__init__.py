@@ -1,0 +1,1 @@
+"""The report of a study: shares, groups, form letters and points."""
