@@ -98,9 +98,10 @@ def points(data: Path) -> Iterator[str]:
     encode, rows = PointEncoder(), []
     for side in read_sides(data, "dev"):
         arguments, makes, each = encode(side.arguments), side.matches == 1, np.arange(len(side.arguments))
-        given = match(arguments, encode(side.points), [False] * len(side.points))
+        given = match(encode(texts := side.arguments + side.points), texts, [False] * len(side.points))
         is_right, chosen = makes[each, given.points], find_points(arguments, side.arguments)
-        own, has_one = match(arguments, arguments[chosen], [True] * len(chosen)), makes.sum(1) == 1
+        numbers, has_one = [*each, *chosen], makes.sum(1) == 1
+        own = match(arguments[numbers], [side.arguments[n] for n in numbers], [True] * len(chosen))
         rand = adjusted_rand_score(makes.argmax(1)[has_one], own.points[has_one])
         counted = given.chances > SURE
         rows.append(

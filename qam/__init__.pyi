@@ -20,6 +20,7 @@ from .models.llm.settings import LanguageModel as LanguageModel
 from .models.predict import estimate_prediction as estimate_prediction, predict as predict
 from .models.train import train as train
 from .paper.checking import write_tables as write_tables
+from .paper.leaderboard import leaderboard as leaderboard
 from .paper.running import run_experiments as run_experiments
 from .publishing.releasing import release as release
 from .publishing.restoring import restore as restore

@@ -33,7 +33,7 @@ from qam.errors import QamError
 JOBS = {
     "Start here": ("demo", "extract", "study"),
     "Build a corpus": ("import", "annotate", "iaa", "audit", "stats", "validate", "split"),
-    "Train and score a model": ("train", "predict", "evaluate", "compare"),
+    "Train and score a model": ("train", "predict", "evaluate", "compare", "leaderboard"),
     "Publish and exchange": ("release", "restore", "export"),
     "Reproduce the paper": ("data", "build-from-iam", "experiments", "tables", "analyze"),
 }

@@ -45,6 +45,16 @@ def runs_a_model(command: Callable[..., None]) -> Callable[..., None]:
     return click.option("--device", type=devices, help="Default: cuda if it works here, or else cpu.")(prepared)
 
 
+def language_model_settings(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--llm-parallel", type=click.IntRange(1, 256), metavar="N", help="Requests at once (default 4)."),
+        click.option("--examples", type=PATH, metavar="CORPUS", help="Annotated texts, for a language model's prompt."),
+        click.option("--llm-url", metavar="URL", help="A language model's server (default: OPENAI_BASE_URL)."),
+    ):
+        command = option(command)
+    return command
+
+
 def language_model_options(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add the settings of a language model. The command gets them as a part of the model, under its `name`."""
 
@@ -61,17 +71,7 @@ def language_model_options(name: str) -> Callable[[Callable[..., None]], Callabl
                 raise QamError("--llm-url, --llm-parallel, --examples and --guidelines are for a model llm:NAME.")
             command(**options)
 
-        for option in (
-            click.option(
-                "--llm-parallel", type=click.IntRange(1, 256), metavar="N", help="Requests at once (default 4)."
-            ),
-            click.option(
-                "--examples", type=PATH, metavar="CORPUS", help="Annotated texts, for a language model's prompt."
-            ),
-            click.option("--llm-url", metavar="URL", help="A language model's server (default: OPENAI_BASE_URL)."),
-        ):
-            with_settings = option(with_settings)
-        return with_settings
+        return language_model_settings(with_settings)
 
     return add
 

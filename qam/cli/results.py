@@ -5,7 +5,16 @@ from typing import Any
 import click
 
 import qam
-from qam.cli.common import PATH, force_option, json_option, output_option, runs_a_model, seed_option, show
+from qam.cli.common import (
+    PATH,
+    force_option,
+    json_option,
+    language_model_settings,
+    output_option,
+    runs_a_model,
+    seed_option,
+    show,
+)
 from qam.progress import duration
 from qam.reports.terminal.tables import table
 
@@ -50,6 +59,45 @@ def tables(as_json: bool, **options: Any) -> None:
     show(outcome, as_json, f"Records: {outcome['records']}.{checked} Open {options['output'] / 'index.html'}")
 
 
+@click.command()
+@click.argument("corpus", type=PATH)
+@click.option("--systems", required=True, metavar="A,B", help="Systems to train, and models to score.")
+@output_option("The folder for the tables, the runs and their predictions.")
+@click.option("--seeds", type=click.IntRange(1), metavar="N", default=3, help="Of each system that trains (default 3).")
+@click.option("--recipe", default="default", help="For those that are trained anew: a name, or a TOML file.")
+@click.option("--backbone", help="Their pretrained model.")
+@click.option("--epochs", type=click.IntRange(1), metavar="N")
+@language_model_settings
+@click.option("--dry-run", is_flag=True, help="Say what is left and how long it may take, and do nothing.")
+@runs_a_model
+@force_option
+@json_option
+def leaderboard(as_json: bool, **options: Any) -> None:
+    """Make the table of baselines for your own corpus.
+
+    A system is extractor, quadtag, generative, tagging or pipeline; extractor:fast is adapted from that model. A model
+    is shipped, fast, multilingual, a run or llm:NAME, and is only scored. Run again, it resumes.
+
+    Example: qam leaderboard corpus --systems shipped,extractor:shipped,quadtag -o board
+    """
+    from qam.paper.standings import standings_table
+
+    report = qam.leaderboard(**options)
+    if options["dry_run"]:
+        left = f"{len(report['to_do'])} run(s) to go: about {duration(60 * report['minutes_left'])} on two cores."
+        show(report, as_json, "\n".join([*report["to_do"], left]))
+        return
+    made = standings_table(report)
+    shown = [n for n, column in enumerate(made.columns) if column.name != "95% CI" or n == len(made.columns) - 1]
+    header = [its.protocol.title if its.protocol and its.name == "F1" else its.name for its in made.columns]
+    figures = table([header[n] for n in shown], ([row[n] for n in shown] for row in made.rows))
+    show(
+        report,
+        as_json,
+        f"{figures}\n\n{' '.join(made.notes)}\n\nWrote results.md, .tex and .csv to {options['output']}.",
+    )
+
+
 @click.group()
 def analyze() -> None:
     """Look into a corpus.
@@ -77,4 +125,4 @@ def tsne(as_json: bool, **options: Any) -> None:
     show(projection, as_json, f"{table(('topic', 'sentences'), rows)}\n\nWrote {options['output']}.")
 
 
-COMMANDS = (experiments, tables, analyze)
+COMMANDS = (experiments, tables, leaderboard, analyze)

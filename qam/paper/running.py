@@ -2,14 +2,12 @@
 
 import hashlib
 import logging
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from qam.corpus.stats import corpus_stats
@@ -18,20 +16,10 @@ from qam.files.text import PathLike
 from qam.paper import records
 from qam.paper.grid import Grid, Run
 from qam.paper.recording import Recorder
-from qam.progress import duration
+from qam.paper.schedule import Item, perform, perform_all
 from qam.workflows.tsne import tsne_panels
 
 log = logging.getLogger(__name__)
-
-
-class _Item(NamedTuple):
-    """A run or an analysis. It is done when `result` exists."""
-
-    name: str
-    minutes: float
-    result: Path
-    work: Callable[[], None]
-    extra: tuple[str, ...] = ()
 
 
 class _Experiments:
@@ -40,25 +28,14 @@ class _Experiments:
         self._grid, self._data, self._results, self._work = grid, data, results, work
         self._recorder = Recorder(grid, data, results, work, device)
         self.items = [
-            _Item("corpus", 0.1, results / records.CORPUS_FILE, self._count_corpus),
+            Item("corpus", 0.1, results / records.CORPUS_FILE, self._count_corpus),
             *map(self._item, (*grid.search, *grid.runs)),
-            _Item("tsne", 1, results / records.TSNE_FILE, self._project),
+            Item("tsne", 1, results / records.TSNE_FILE, self._project),
         ]
 
-    def _item(self, run: Run) -> _Item:
+    def _item(self, run: Run) -> Item:
         record = self._results / run.name / records.RECORD_FILE
-        return _Item(run.name, run.minutes, record, partial(self._run, run), tuple(run.extra))
-
-    def perform(self, item: _Item, *, wait: bool = False) -> bool:
-        """False if another process has it in hand, or has done it."""
-        try:
-            with FileLock(self._work / f".{item.name}.lock", timeout=-1 if wait else 0):
-                if item.result.exists():
-                    return False
-                item.work()
-                return True
-        except Timeout:
-            return False
+        return Item(run.name, run.minutes, record, partial(self._run, run), tuple(run.extra))
 
     def _count_corpus(self) -> None:
         records.write_stored(self._results / records.CORPUS_FILE, {"splits": corpus_stats(self._data / "qam")})
@@ -70,7 +47,7 @@ class _Experiments:
         """By F1 on dev, once this process or another has tried every rate."""
         dev_f1 = {}
         for run in self._grid.search:
-            self.perform(self._item(run), wait=True)
+            perform(self._item(run), self._work, wait=True)
             dev = records.Record.read(self._results / run.name).values["dev"]
             dev_f1[run.recipe.learning_rate] = dev["window"]["quadruplet"]["f1"]
         return max(dev_f1, key=dev_f1.__getitem__)
@@ -128,21 +105,7 @@ def run_experiments(
 
         if choose_device(device).type == "cpu":
             log.warning("There is no GPU, and on a CPU this profile takes months. For a CPU, use --profile reduced.")
-    ran: list[_Item] = []
-    seconds = 0.0
-    for position, item in enumerate([] if dry_run else to_do):
-        left = [other for other in to_do[position:] if not other.result.exists()]
-        if item not in left:
-            continue
-        # The guesses are corrected by how long the finished runs took.
-        guessed = sum(other.minutes for other in ran)
-        pace = seconds / guessed if guessed > 1 else 60
-        time_left = duration(pace * sum(other.minutes for other in left))
-        log.info("%s: %d of %d to go, about %s left.", item.name, len(left), len(chosen), time_left)
-        started = time.monotonic()
-        if experiments.perform(item):
-            ran.append(item)
-            seconds += time.monotonic() - started
+    ran = perform_all([] if dry_run else to_do, len(chosen), Path(work) / grid.name)
     waiting = [item for item in to_do if not item.result.exists()]
     return {
         "profile": grid.name,

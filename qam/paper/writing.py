@@ -1,17 +1,15 @@
 """Write every table and figure, and the page that shows them all."""
 
-import hashlib
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from qam.errors import QamError
-from qam.files.atomic import write_folder
 from qam.files.csv_output import write_csv
+from qam.files.own_files import CHECKSUMS_FILE, write_unless_edited
 from qam.paper.figures import views_figure, with_views
 from qam.paper.owners import explanations, is_shipped, protocol_of
 from qam.paper.records import TSNE_FILE, Profile
@@ -19,8 +17,6 @@ from qam.paper.tables import OTHER_RECORDS, paper_tables
 from qam.reports.base.figures import save_figure, tsne_figure
 from qam.reports.base.pages import write_page
 
-# The SHA-256 of each file as qam wrote it, which tells it from one that is the user's, or that they have edited.
-_CHECKSUMS_FILE = ".qam-checksums"
 _DOCUMENT = """\\documentclass{{article}}
 \\usepackage[landscape,margin=15mm]{{geometry}}
 \\usepackage{{booktabs}}
@@ -74,31 +70,10 @@ def _draft(folder: Path, profiles: Sequence[Profile]) -> None:
     write_page(folder / "index.html", "tables.html", tables=tables, figures=figures, has_own=has_own)
 
 
-def _checksum(name: str, content: bytes) -> bytes:
-    return f"{hashlib.sha256(content).hexdigest()}  {name}".encode()
-
-
-def _write(folder: Path, files: Mapping[str, bytes], force: bool) -> None:
-    """The folder may hold a paper, with a `table1.tex` of its own."""
-    checksums = folder / _CHECKSUMS_FILE
-    written = checksums.read_bytes().splitlines() if checksums.is_file() else []
-    names = sorted({*files, *(f"{OTHER_RECORDS}.{suffix}" for suffix in ("md", "tex", "csv"))})
-    present = {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
-    ours = [name for name, content in present.items() if _checksum(name, content) in written]
-    theirs = [name for name, content in present.items() if name not in ours and files.get(name, content) != content]
-    if theirs and not force:
-        raise QamError(
-            f"{folder} has files that are not as `qam tables` wrote them: {', '.join(theirs)}. Choose another "
-            "folder, or replace them with --force."
-        )
-    listed = b"".join(_checksum(*file) + b"\n" for file in files.items())
-    write_folder(folder, {**files, _CHECKSUMS_FILE: listed}, force=True, owned=tuple(ours))
-
-
 def write_report(folder: Path, profiles: Sequence[Profile], force: bool) -> list[str]:
     """Returns the names of the files."""
     with TemporaryDirectory() as draft:
         _draft(Path(draft), profiles)
         files = {path.name: path.read_bytes() for path in sorted(Path(draft).iterdir())}
-    _write(folder, files, force)
-    return [*files, _CHECKSUMS_FILE]
+    write_unless_edited(folder, files, force, (f"{OTHER_RECORDS}.{suffix}" for suffix in ("md", "tex", "csv")))
+    return [*files, CHECKSUMS_FILE]

@@ -100,6 +100,8 @@ class Matching:
     units: Mapping[str, Sequence[_Text]]
     malformed: Sequence[int]
     warnings: list[str] = field(default_factory=list)
+    # The most documents or windows for which a system has no usable prediction.
+    unanswered: int = 0
 
     @classmethod
     def of_documents(cls, gold: Sequence[Document], *systems: Sequence[Argument]) -> "Matching":

@@ -72,8 +72,8 @@ def _check_sentences(path: Path, gold: Document, predicted: Document) -> None:
         )
 
 
-def _match(path: Path, gold: Sequence[Document], scheme: Scheme, warnings: list[str]) -> list[Argument]:
-    """The predicted argument of each annotated gold document."""
+def _match(path: Path, gold: Sequence[Document], scheme: Scheme, warnings: list[str]) -> list[Argument | None]:
+    """The predicted argument of each annotated gold document, if it has one."""
     entries = read_entries(path, advice="Write predictions with `qam predict`.")
     if not are_documents(entries):
         raise QamError(f"{path} is not a document file, and the gold is one. Run `qam predict` on the gold file.")
@@ -96,7 +96,7 @@ def _match(path: Path, gold: Sequence[Document], scheme: Scheme, warnings: list[
     for document in annotated:
         if document.key in arguments:
             _check_sentences(path, document, predicted[document.key])
-    return [arguments.get(document.key, Argument()) for document in annotated]
+    return [arguments.get(document.key) for document in annotated]
 
 
 def _on_documents(path: Path, gold: Sequence[Document], files: Sequence[Path], scheme: Scheme) -> Matching:
@@ -106,13 +106,16 @@ def _on_documents(path: Path, gold: Sequence[Document], files: Sequence[Path], s
     if unannotated := [document for document in gold if document.argument is None]:
         warnings.append(f"{path} has {_some(unannotated)}, that are not annotated. They are not scored.")
     systems = [_match(file, gold, scheme, warnings) for file in files]
-    return replace(Matching.of_documents(annotated, *systems), warnings=warnings)
+    matching = Matching.of_documents(annotated, *([found or Argument() for found in system] for system in systems))
+    return replace(matching, warnings=warnings, unanswered=max(system.count(None) for system in systems))
 
 
 def _on_windows(gold: Sequence[Window], files: Sequence[Path], scheme: Scheme, template: Template) -> Matching:
     systems = [read_predictions(file, gold, scheme, template) for file in files]
     matching = Matching.of_windows(gold, *([parsed.quadruplets for parsed in system] for system in systems))
-    return replace(matching, malformed=[sum(parsed.malformed for parsed in system) for system in systems])
+    unanswered = max(sum(bool(its.malformed and not its.quadruplets) for its in system) for system in systems)
+    malformed = [sum(parsed.malformed for parsed in system) for system in systems]
+    return replace(matching, malformed=malformed, unanswered=unanswered)
 
 
 def _doubts(matching: Matching, path: Path, files: Sequence[Path], scheme: Scheme) -> Iterator[str]:

@@ -10,6 +10,8 @@ class System:
     name: str
     # It defines `train(job, corpus)`, which gives the run's progress, and `load(run)`, which gives a `Predictor`.
     module: str
+    # About how long its default recipe trains on a thousand sentences, on two cores.
+    minutes: float = 6
     # The halves of QuadTAG that it trains: the T5 generator, and the tagging table.
     generates: bool = False
     tags: bool = False
@@ -45,11 +47,12 @@ SYSTEMS = {
         QUADTAG,
         System("generative", "qam.models.seq2seq.system", generates=True, takes_extra=True),
         System("tagging", "qam.models.seq2seq.system", tags=True, takes_extra=True),
-        System("pipeline", "qam.models.sentence.pipeline", has_stages=True),
+        System("pipeline", "qam.models.sentence.pipeline", minutes=10, has_stages=True),
         System("classifier", "qam.models.sentence.classifier", takes_extra=True, only_types=True),
         System(
             "extractor",
             "qam.models.extractor.system",
+            minutes=3,
             takes_extra=True,
             has_stages=True,
             cross_validates=True,

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
+from scipy.sparse import csr_array
 from scipy.special import expit
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 Vectors = NDArray[Any]
 
@@ -19,13 +21,15 @@ MOST_POINTS = 10
 SURE = 0.5
 # So much of what all arguments of a side share is taken out of each.
 _CENTRING = 0.5
+# So much of the likeness of an argument and a point is that of their words.
+_WORDING, _WORDING_WIDTH = 0.2, 1024
 # A point moves towards the arguments that clearly make it, as if it had so many more that leave it where it is.
 _INERTIA, _MOVES = 5, 2
-_CLEAR, _RIVALRY = 0.3, 0.4
+_CLEAR, _RIVALRY = 0.25, 0.4
 # The log odds of a match, from the likeness of the best point and that of the next.
-_OF_BEST, _OF_NEXT, _CONSTANT = 13.6, -7.5, -2.8
+_OF_BEST, _OF_NEXT, _CONSTANT = 17.3, -7.7, -3.3
 # Comments resemble each other more than they do a point that someone wrote for them.
-_LIKENESS_OF_COMMENTS = 0.15
+_LIKENESS_OF_COMMENTS = 0.1
 # Ward's method takes time and memory by the square.
 _MOST_CLUSTERED = 2000
 _HEIGHT = 0.21
@@ -49,14 +53,33 @@ def _best_two(likeness: Vectors) -> tuple[Vectors, Vectors]:
     return ordered[:, -1], ordered[:, -2].clip(0) if likeness.shape[1] > 1 else np.zeros(len(likeness))
 
 
-def match(arguments: Vectors, points: Vectors, are_comments: Sequence[bool], *, settle: bool = True) -> Matches:
-    """`are_comments` tells which points are in an argument's own words. Without `settle`, the points stay as worded."""
+def _with_wording(vectors: Vectors, texts: Sequence[str]) -> Vectors:
+    """Add to each vector the parts of words that set its text apart from the others, folded into a few columns."""
+    parts = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 5), sublinear_tf=True, dtype=np.float32)
+    weights = parts.fit_transform([*texts, "no text is empty"])[:-1]
+    generator, count = np.random.default_rng(0), weights.shape[1]
+    signs, columns = (
+        generator.choice(np.array([-1, 1], np.float32), count),
+        generator.integers(_WORDING_WIDTH, size=count),
+    )
+    folding = csr_array((signs, (np.arange(count), columns)), (count, _WORDING_WIDTH))
+    return np.hstack([math.sqrt(1 - _WORDING) * vectors, math.sqrt(_WORDING) * (weights @ folding).toarray()])
+
+
+def match(vectors: Vectors, texts: Sequence[str], are_comments: Sequence[bool], *, settle: bool = True) -> Matches:
+    """The arguments come first, and then the points. `are_comments` tells of each point if an argument has its words.
+
+    Without `settle`, the points stay as they are worded.
+    """
+    arguments, points = np.split(_with_wording(vectors, texts), [-len(are_comments)])
     centre = _CENTRING * arguments.mean(0)
     arguments, worded = _unit(arguments - centre), _unit(points - centre)
     likeness = arguments @ worded.T
     for _ in range(_MOVES * settle):
         best, following = _best_two(likeness)
-        members = np.eye(len(points))[likeness.argmax(1)] * (best - _RIVALRY * following > _CLEAR)[:, None]
+        members = (
+            np.eye(len(points), dtype=np.float32)[likeness.argmax(1)] * (best - _RIVALRY * following > _CLEAR)[:, None]
+        )
         likeness = arguments @ _unit(worded + members.T @ arguments / (members.sum(0)[:, None] + _INERTIA)).T
     likeness = likeness - _LIKENESS_OF_COMMENTS * np.array(are_comments)
     best, following = _best_two(likeness)

@@ -46,7 +46,7 @@ def _sentences(report: Report) -> Iterator[str]:
             "given by the authors" if report["points_given"] else "found by Ward clustering, each in a document's words"
         )
         yield (
-            f"Each side's points were {origin}. A sentence encoder (all-MiniLM-L6-v2, adapted on ArgKP) matched each "
+            f"Each side's points were {origin}. A sentence encoder (all-MiniLM-L12-v2, adapted on ArgKP) matched each "
             "document to at most one. Those counts were not checked by hand."
         )
 

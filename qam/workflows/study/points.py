@@ -86,9 +86,8 @@ class PointFinder:
             return {}
         said = {fold(text) for _, text in owned}
         are_comments = [fold(point.text) in said or not settle for point in points]
-        found = match(
-            self._of(text for _, text in owned), self._of(its.text for its in points), are_comments, settle=settle
-        )
+        texts = [*(text for _, text in owned), *(point.text for point in points)]
+        found = match(self._of(texts), texts, are_comments, settle=settle)
         best_last = np.argsort(found.chances, kind="stable").tolist()
         return {owned[n][0]: Match(points[found.points[n]], float(found.chances[n]), owned[n][1]) for n in best_last}
 
