@@ -1,6 +1,6 @@
-"""A small language model behind llama.cpp's server, and its score on the first whole articles of QAM dev.
+"""A small language model behind llama.cpp's server, and its score on a few passages of QAM dev.
 
-    python -m benchmarks.small_llm DATA [--model NAME] [--articles N]
+    python -m benchmarks.small_llm DATA [--model NAME] [--passages N]
 
 It needs llama-server on PATH, and the package gguf. The model is of Llama's design, with SmolLM's tokenizer.
 """
@@ -26,6 +26,7 @@ import qam
 from benchmarks.whole_articles import whole_articles
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_SENTENCES = 10
 
 
 def _write_gguf(model: str, path: Path) -> None:
@@ -80,7 +81,7 @@ def serving(model: str, folder: Path, context: int, threads: int) -> Iterator[st
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = {"model": folder / "model.gguf", "host": "127.0.0.1", "port": port, "ctx-size": context}
-    options |= {"threads": threads, "parallel": 1, "alias": model, "flash-attn": "off"}
+    options |= {"threads": threads, "parallel": 1, "alias": model, "flash-attn": "on", "n-predict": 400}
     command = ["llama-server", *(part for name, value in options.items() for part in (f"--{name}", str(value)))]
     with (folder / "server.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
@@ -96,15 +97,22 @@ def serving(model: str, folder: Path, context: int, threads: int) -> Iterator[st
             server.kill()
 
 
+def _passages(data: Path) -> Iterator[qam.Document]:
+    """Of each article, a few sentences around its first claim with evidence."""
+    for article in whole_articles(data, "dev"):
+        start = max(0, min(label.claim for label in article.labels) - 3) if article.labels else 0
+        yield article.only(range(start, min(start + _SENTENCES, len(article.sentences))))
+
+
 @click.command(help=__doc__)
 @click.argument("data", type=Path)
 @click.option("--model", default=SMALLEST, show_default=True)
-@click.option("--articles", default=8, show_default=True)
+@click.option("--passages", default=8, show_default=True)
 @click.option("--threads", default=2, show_default=True)
-def main(data: Path, model: str, articles: int, threads: int) -> None:
+def main(data: Path, model: str, passages: int, threads: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, serving(model, Path(scratch), 8192, threads) as url:
         gold, found = Path(scratch, "gold.jsonl"), Path(scratch, "found.jsonl")
-        qam.write_documents(gold, islice(whole_articles(data, "dev"), articles))
+        qam.write_documents(gold, islice(_passages(data), passages))
         started = time.monotonic()
         documents = qam.predict(gold, found, model=qam.LanguageModel(model, url, parallel=1))
         account = json.loads(Path(f"{found}.llm.json").read_text())

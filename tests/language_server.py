@@ -10,7 +10,11 @@ STANCES = {"should": "Support", "never": "Against"}
 
 def completion(content, finish_reason="stop", **message):
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
-    return 200, {"model": "mock-2", "choices": [choice], "usage": {"prompt_tokens": 70, "completion_tokens": 7}}
+    return 200, {
+        "model": "/home/someone/models/mock-2",
+        "choices": [choice],
+        "usage": {"prompt_tokens": 70, "completion_tokens": 7},
+    }
 
 
 def error(status, message):

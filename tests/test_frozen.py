@@ -13,6 +13,7 @@ from transformers import AutoTokenizer, T5ForConditionalGeneration
 import qam
 from qam.models.base.recipes import load_recipe
 from tests.helpers import read_csv, refused, write_csv, write_json
+from tests.studies import without_the_encoder
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -101,3 +102,19 @@ def test_a_later_version_is_refused(v1):
     with closing(sqlite3.connect(v1 / "workspace" / "workspace.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
     assert "Upgrade qam" in refused("annotate", "status", "-w", v1 / "workspace")
+
+
+def test_a_workspace_with_models_opens_without_their_server(tmp_path):
+    workspace = shutil.copytree(FROZEN / "campaign-v5" / "workspace", tmp_path / "workspace")
+    qam.push(workspace, sheets=tmp_path / "sheets")
+    assert qam.finalize(workspace, tmp_path / "gold")["documents_read_by_a_model"] == 3
+    documents = qam.read_documents(tmp_path / "gold")
+    assert {tuple(document.argument.claims) for document in documents} == {(0, 3, 5)}
+    assert sum("chosen_by_model" in document.metadata for document in documents) == 2
+    assert list(qam.agreement(workspace)["models"]) == ["llm:mock", "other"]
+
+
+def test_a_study_keeps_its_hand_check(tmp_path):
+    with without_the_encoder():
+        (topic,) = qam.study(shutil.copytree(FROZEN / "study-v1", tmp_path / "study"))["topics"]
+    assert (topic["documents"], topic["copies"], topic["checked"]) == (19, 2, 8)

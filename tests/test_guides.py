@@ -37,6 +37,8 @@ def lay_out_what_a_reader_has(folder):
     (folder / "essays").mkdir()
     essay = Path(shutil.copy(SAMPLE / "essay.txt", folder / "essays")).read_text()
     write_csv(folder / "speeches.csv", [{"id": 1, "motion": "Should we ban cars?", "speech": essay}])
+    lines = filter(None, essay.splitlines())
+    write_csv(folder / "comments.csv", [{"text": line, "region": "NS"[n % 2]} for n, line in enumerate(lines)])
     write_csv(folder / "ratings.csv", [{"item": n, "ana": n % 2, "ben": n % 3} for n in range(9)])
 
 

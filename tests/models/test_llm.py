@@ -52,7 +52,7 @@ def test_it_predicts_records_its_prompt_and_pays_once(llm, texts, tmp_path):
     estimate = cli_json("predict", texts, "-o", "found.jsonl", "--model", "llm:mock", "--dry-run")
     assert (llm.requests, estimate["requests"], (tmp_path / "found.jsonl").exists()) == ([], 3, False)
     assert predict(texts).exit_code == 0
-    assert found() == FOUND
+    assert (found(), llm.keys) == (FOUND, {None})
     sent = sum(len(message["content"]) for request in llm.requests for message in request["messages"])
     assert (len(llm.requests), estimate["tokens"]) == (3, sent // 4)
     account = json.loads((tmp_path / "found.jsonl.llm.json").read_text())

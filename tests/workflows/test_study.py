@@ -152,8 +152,13 @@ def test_a_sample_of_fewer_documents_is_no_sample_of_more(tmp_path):
 def test_each_side_has_its_points_and_each_document_its_best(found):
     topic = figures(found)
     points = [(its["stance"], its["text"].split()[0], its["documents"]) for its in topic["points"]]
-    assert points == [("Support", "We", 12), ("Support", "Children", 8), ("Against", "Shops", 10)]
-    assert topic["uncovered"]["Against"] == {"documents": 2, "share": pytest.approx(2 / 12)}
+    assert points[:4] == [
+        ("Support", "We", 12),
+        ("Support", "Children", 8),
+        ("Against", "Shops", 10),
+        ("Against", "Dear", 1),
+    ]
+    assert topic["points"][2]["share"] == pytest.approx(10 / 12)
     assert [(row["point"], row["text"]) for row in read_csv(found / "points.csv")] == [
         (its["point"], its["text"]) for its in topic["points"]
     ]
@@ -161,22 +166,22 @@ def test_each_side_has_its_points_and_each_document_its_best(found):
     assert (len(matches), all(row["point"] for row in matches)) == (42, True)
     assert [
         sum(row["point"] == its["point"] for row in matches if row["counted"] == "true") for its in topic["points"]
-    ] == [12, 8, 10]
+    ] == [12, 8, 10, 1, 1]
     assert figures(found, "--points", found / "points.csv")["points"] == topic["points"]
 
 
 def test_an_edited_list_is_used_and_never_lost(found):
     figures(found)
     edited = [
-        *read_csv(found / "points.csv")[1:],
+        *read_csv(found / "points.csv")[1:3],
         {"point": "", "topic": TOPIC.upper(), "stance": "against", "text": LETTER},
     ]
     write_csv(found / "points.csv", edited)
     assert "--points" in refused("study", found)
     topic = figures(found, "--points", found / "points.csv", "--count-copies")
     assert [(its["point"], its["documents"]) for its in topic["points"]] == [("P2", 8), ("P3", 10), ("P1", 5)]
-    assert topic["uncovered"]["Support"]["documents"] == 12
-    assert len(figures(found)["points"]) == 3
+    assert topic["uncovered"]["Support"] == {"documents": 12, "share": pytest.approx(12 / 20)}
+    assert len(figures(found)["points"]) == 5
     assert [[row["text"] for row in read_csv(path)] for path in (found / "replaced").iterdir()] == [
         [row["text"] for row in edited]
     ] * 2
@@ -243,10 +248,10 @@ def test_a_point_opens_its_documents_by_keyboard_and_text_stays_text(found, tmp_
         page.goto((tmp_path / "study.html").as_uri())
         for summary in page.locator(".point summary").all():
             summary.press("Enter")
-        page.wait_for_function("document.querySelectorAll('.point ul').length == 6")
+        page.wait_for_function("document.querySelectorAll('.point ul').length == 8")
         assert page.locator(".Against .point").first.locator("li").count() == 10
         assert page.locator(".point li bdi").count() == COUNTED
-        assert "onerror" in page.locator(".Against .rest").inner_text()
+        assert "onerror" in page.locator(".Against .point li").nth(11).inner_text()
         assert (page.title(), page.evaluate("document.documentElement.scrollWidth")) == (TOPIC, 390)
 
 

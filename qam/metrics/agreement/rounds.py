@@ -71,7 +71,7 @@ def _measure_model(rated: Rated, model: str, epsilon: float, seed: int) -> dict[
     layers = {name: measured(ratings, is_sparse=name in MARKED) for name, ratings in rated.layers.items()}
     for name in MARKED.keys() & layers.keys():
         layers[name]["f1"] = pooled_f1(with_each_person(rated.layers[name], model), seed, "it answered none")
-    is_sparse = bool(layers) and rated.overall not in (rated.layers[STANCE], rated.layers[TYPE])
+    is_sparse = bool(layers) and all(rated.overall is not rated.layers[name] for name in (STANCE, TYPE))
     return measured(rated.overall, is_sparse=is_sparse) | ({"layers": layers} if layers else {})
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from qam.errors import ModelUnavailable
@@ -37,6 +38,11 @@ def _parsed(task: Task, content: str) -> Any:
     except (ValueError, TypeError, LookupError, RecursionError):
         return None
     return answer
+
+
+def _without_folders(name: str) -> str:
+    """A local server may call a model by the path of its file. Windows' rules know both kinds of slash."""
+    return path.name if (path := PureWindowsPath(name)).root else name
 
 
 class Asker:
@@ -144,7 +150,7 @@ class Asker:
     def _note(self, task: Task, entry: dict[str, Any]) -> None:
         with self._lock:
             self._dates.add(entry["date"])
-            self._served_as.add(entry["model"] or self._model.name)
+            self._served_as.add(_without_folders(entry["model"] or self._model.name))
             self._temperatures.add(entry["temperature"])
             if (instructions := task.instructions()) not in self._prompts:
                 self._prompts[instructions] = task.prompt(self._examples)

@@ -4,9 +4,9 @@ import json
 import logging
 import os
 import re
+import threading
 from collections.abc import Mapping
 from enum import StrEnum
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -53,6 +53,8 @@ class Server:
         self._name, self.address = model.name, model.address
         # Some models take only their own. It is then None.
         self.temperature: float | None = 0
+        self._lock = threading.Lock()
+        self._client: openai.OpenAI | None = None
 
     def require_address(self) -> None:
         if not self.address:
@@ -61,27 +63,34 @@ class Server:
                 f"address with --llm-url or {ADDRESS_VARIABLE}, such as http://localhost:8080/v1."
             )
 
-    @cached_property
-    def _client(self) -> "openai.OpenAI":
+    def _completions(self) -> Any:
+        """One thread sets the client up, since it imports its parts late."""
+        with self._lock:
+            self._client = self._client or self._new_client()
+            return self._client.chat.completions.with_raw_response
+
+    def _new_client(self) -> "openai.OpenAI":
         import openai
 
         self.require_address()
         # No redirect takes a text elsewhere, and no proxy gets one that is meant for this machine.
         is_local = is_loopback(urlsplit(self.address).hostname or "")
-        return openai.OpenAI(
-            base_url=self.address,
-            api_key=_key() or "none",
-            max_retries=_RETRIES,
-            timeout=openai.Timeout(_SECONDS_FOR_AN_ANSWER, connect=10),
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local),
-        )
+        try:
+            connections = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local)
+        except (ValueError, OSError):  # The setting is not repeated: it may hold a password.
+            raise self._unavailable("cannot be reached with the proxy or the certificates that are set") from None
+        timeout = openai.Timeout(_SECONDS_FOR_AN_ANSWER, connect=10)
+        options: dict[str, Any] = {"max_retries": _RETRIES, "timeout": timeout, "http_client": connections}
+        return openai.OpenAI(base_url=self.address, api_key=_key() or "none", **options)
 
     def ask(self, request: Request) -> Reply:
+        completions = self._completions()
         import openai
 
         sampling: dict[str, Any] = {} if self.temperature is None else {"temperature": self.temperature}
+        headers = {} if _key() else {"Authorization": openai.Omit()}
         try:
-            response = self._client.chat.completions.with_raw_response.create(model=self._name, **request, **sampling)
+            response = completions.create(model=self._name, extra_headers=headers, **request, **sampling)
         except openai.APITimeoutError:
             return Reply(failure=Failure.MISSING)
         except openai.APIConnectionError:

@@ -28,11 +28,14 @@ _INERTIA, _MOVES = 5, 2
 _CLEAR, _RIVALRY = 0.25, 0.4
 # The log odds of a match, from the likeness of the best point and that of the next.
 _OF_BEST, _OF_NEXT, _CONSTANT = 17.3, -7.7, -3.3
+# The same for a point in a comment's words. Such points overlap, so a close second tells nothing against the best.
+_OF_BEST_COMMENT, _CONSTANT_OF_COMMENT = 11.5, -2.5
 # Comments resemble each other more than they do a point that someone wrote for them.
 _LIKENESS_OF_COMMENTS = 0.1
 # Ward's method takes time and memory by the square.
 _MOST_CLUSTERED = 2000
 _HEIGHT = 0.21
+_ARGUMENTS_FOR_A_POINT = 4
 # A point should be quick to read.
 _FREE_WORDS, _COST_OF_A_WORD = 18, 0.004
 
@@ -83,7 +86,9 @@ def match(vectors: Vectors, texts: Sequence[str], are_comments: Sequence[bool], 
         likeness = arguments @ _unit(worded + members.T @ arguments / (members.sum(0)[:, None] + _INERTIA)).T
     likeness = likeness - _LIKENESS_OF_COMMENTS * np.array(are_comments)
     best, following = _best_two(likeness)
-    return Matches(likeness.argmax(1), expit(_OF_BEST * best + _OF_NEXT * following + _CONSTANT))
+    chosen, odds = likeness.argmax(1), _OF_BEST * best + _OF_NEXT * following + _CONSTANT
+    odds = np.where(np.array(are_comments)[chosen], _OF_BEST_COMMENT * best + _CONSTANT_OF_COMMENT, odds)
+    return Matches(chosen, expit(odds))
 
 
 def find_points(arguments: Vectors, texts: Sequence[str]) -> list[int]:
@@ -94,8 +99,9 @@ def find_points(arguments: Vectors, texts: Sequence[str]) -> list[int]:
     vectors = _unit(arguments[drawn] - _CENTRING * arguments.mean(0))
     tree = ward(vectors)
     apart = 1 + int((tree[:, 2] > _HEIGHT * math.sqrt(len(vectors))).sum())
-    # Many documents have room for more points than stand clearly apart.
-    groups = fcluster(tree, min(max(apart, round(math.log2(len(arguments))) - 3), MOST_POINTS), "maxclust")
+    # Many arguments have room for more points than stand clearly apart, and among a few, each stands apart.
+    most = min(MOST_POINTS, math.ceil(len(arguments) / _ARGUMENTS_FOR_A_POINT))
+    groups = fcluster(tree, min(max(apart, round(math.log2(len(arguments))) - 3), most), "maxclust")
     costs = _COST_OF_A_WORD * np.array([max(0, len(texts[number].split()) - _FREE_WORDS) for number in drawn])
     members = sorted((np.flatnonzero(groups == group) for group in np.unique(groups)), key=len, reverse=True)
     return [

@@ -7,7 +7,7 @@ from qam.annotation.procedure import Asked, Procedure
 from qam.annotation.question import CLAIMS, EVIDENCE, STANCES, TYPES
 from qam.metrics.agreement.layers import CLAIM, LINK, STANCE, TYPE, Rated
 from qam.metrics.agreement.ratings import MAIN, PILOT
-from qam.reports.agreement.models import second_reader_sentences
+from qam.reports.agreement.models import losses, second_reader_sentences
 from qam.reports.agreement.text import changes_text, link_condition, measured_layers, resampling_text
 from qam.reports.base.wording import count, listed, stated
 from qam.reports.terminal.tables import Report
@@ -201,10 +201,11 @@ def _layer_figures(report: Report, before_rulings: bool, given: Collection[str] 
 def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, procedure: Procedure | None = None) -> str:
     """Only a workspace has a `procedure`. A file may have been corrected after the annotators met."""
     layers = report.get("layers", {})
+    on_model = list(second_reader_sentences(report, procedure)) if procedure and round_name == MAIN else []
     has_model = procedure and any(asked.model_items for asked in procedure.asked[round_name].values())
     if procedure and (procedure.is_single or has_model) and not measured_layers(report):
         is_begun = any(asked.annotators for asked in procedure.asked[round_name].values())
-        sentences = list(_single(procedure, round_name)) if is_begun else []
+        sentences = [*_single(procedure, round_name), *on_model] if is_begun else []
     elif not measured_layers(report):
         sentences = []
     elif not layers:
@@ -212,16 +213,17 @@ def round_paragraph(report: Report, rated: Rated, round_name: str = MAIN, proced
         if procedure:
             for asked in procedure.asked[round_name].values():
                 sentences += _adjudication(asked, "item", procedure.adjudicators[round_name])
+        sentences += on_model
     elif procedure:
         given = [layer for layer, name in ((STANCE, STANCES), (TYPE, TYPES)) if name in procedure.asked[round_name]]
-        sentences = [*_on_pages(procedure, round_name), *_layer_figures(report, True, given)]
+        sentences = [*_on_pages(procedure, round_name), *on_model, *_layer_figures(report, True, given)]
     else:
         sentences = [*_compared_documents(rated), *_layer_figures(report, False)]
     if not sentences:
         return ""
     if changed := sum(its["changed_after_ruling"] for its in layers.values() or [report]):
         sentences.append(changes_text(changed))
-    sentences += second_reader_sentences(report, procedure) if procedure and round_name == MAIN else ()
+    sentences += (sentence for model in report.get("models", {}).values() for sentence in losses(model) if has_model)
     sentences += _history(procedure, round_name) if procedure else ()
     opening = {MAIN: "", PILOT: "In a pilot round, "}.get(round_name, "In a further pilot round, ")
     return opening + " ".join(sentences)

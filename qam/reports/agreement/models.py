@@ -131,9 +131,7 @@ def rater_paragraph(name: str, model: Report, procedure: "Procedure | None") -> 
 def second_reader_sentences(report: Report, procedure: "Procedure") -> Iterator[str]:
     """For the main round's paragraph."""
     asked = procedure.asked[MAIN].values()
-    for name, use in procedure.models.items():
-        if not use.is_second_reader:
-            continue
+    for use in (its for its in procedure.models.values() if its.is_second_reader):
         documents = {key for its in asked for key in its.model_documents}
         everything = {key for its in asked for key in its.documents}
         if documents:
@@ -148,4 +146,3 @@ def second_reader_sentences(report: Report, procedure: "Procedure") -> Iterator[
         if documents and report["items"]:
             which = "those pages and " * bool(taken)
             yield f"Agreement is measured on {which}the other documents, which were drawn at random for two annotators."
-        yield from losses(report.get("models", {}).get(name, {})) if documents else ()

@@ -45,7 +45,8 @@ def points_figure(topic: Report) -> Figure:
         points = [its for its in topic["points"] if (its["stance"] or "") == side]
         bars += [(side, its["text"], its["documents"]) for its in points] + [(side, "None of these", rest["documents"])]
     figure = Figure((_INCHES, 0.9 + 0.36 * len(bars)), layout="constrained")
-    axes = figure.add_subplot(xlabel="Documents (by a model, and unchecked)")
+    axes = figure.add_subplot()
+    figure.supxlabel("Documents (by a model, and unchecked)", fontsize=9)
     for side in topic["uncovered"]:
         own = {place: size for place, (its, _, size) in enumerate(bars) if its == side}
         axes.bar_label(axes.barh(list(own), list(own.values()), 0.6, color=_COLOURS[side], label=side), padding=2)

@@ -73,8 +73,10 @@ def extraction_text(extraction: Extraction) -> str:
     width = min(100, max(50, shutil.get_terminal_size().columns))
     lines, evidence_of = [f"Topic: {extraction.topic}"], extraction.by_claim()
     argument = extraction.argument or Argument()
-    if extraction.topic_read_as and any(argument.claims.values()):
+    if extraction.topic_read_as and any((*argument.claims.values(), extraction.side)):
         lines.append(f"Support means: {extraction.topic_read_as}")
+    if extraction.side:
+        lines.append(f"Side of the whole text: {extraction.side}")
     for claim, stance in argument.claims.items():
         heading = f"{_named('Claim', stance)}: {extraction.sentences[claim].plain}"
         lines += ["", textwrap.fill(heading, width, subsequent_indent="  ")]

@@ -56,7 +56,7 @@ def _points(entries: Sequence[Entry], makers: Mapping[Point, Sequence[Entry]], c
     covered = {side: sum(size for point, size in sizes.items() if point.side == side) for side in sides}
     uncovered = {
         str(side or ""): {"documents": size - covered[side], "share": 1 - covered[side] / size}
-        for side, size in sides.items()
+        for side, size in sorted(sides.items(), key=lambda its: its[0] != Side.SUPPORT)
     }
     return {"points": points, "uncovered": uncovered, "in_other_languages": sum(not is_matched(its) for its in entries)}
 

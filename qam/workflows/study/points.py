@@ -16,8 +16,8 @@ _LONGEST_COMMENT = 400
 _MOST_PASSAGES = 8
 # Shorter ones give no reason. One in which no claim was found needs twice as many.
 _LEAST_WORDS_OF_A_POINT = 6
-# On a side with more documents than this, a point that only one of them makes is no main point.
-_FEW_DOCUMENTS = 5
+# Past so many points, one that a single document makes is no main point.
+_FEW_POINTS = 3
 
 
 @dataclass(eq=False)
@@ -98,8 +98,8 @@ class PointFinder:
             for text in dict.fromkeys(texts[n] for n in find_points(self._of(texts), texts))
         ]
         counts = counted(self._matched(entries, points), points)
-        main = [point for point in points if len(counts[point]) > (len(entries) > _FEW_DOCUMENTS)]
-        return sorted(main, key=lambda point: -len(counts[point]))
+        ranked = sorted((point for point in points if counts[point]), key=lambda point: -len(counts[point]))
+        return [point for rank, point in enumerate(ranked) if rank < _FEW_POINTS or len(counts[point]) > 1]
 
     def of_topic(self, topic: Topic) -> tuple[list[Point], dict[Entry, Match]]:
         """A document is matched among the points of its own side. Any other has a best point too, but a poor score."""
