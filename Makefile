@@ -33,9 +33,11 @@ lint: .venv/dev-installed
 reference: .venv/installed
 	$(BIN)/python -m qam.cli.reference > docs/commands.md
 
-bench: .venv/installed
+# OpenVINO is only a baseline. Without its dependencies, it has no telemetry.
+bench: .venv/dev-installed
 	$(NEEDS_DATA)
-	$(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
+	test -d build/runtime || $(BIN)/python -m pip install --quiet --no-deps --target build/runtime openvino
+	PYTHONPATH=build/runtime $(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
 
 experiments: .venv/installed
 	$(NEEDS_DATA)

@@ -16,6 +16,7 @@ from benchmarks import (
     questions,
     reading,
     rounds,
+    runtimes,
     scale,
     second_reader,
     sentences,
@@ -25,7 +26,7 @@ from benchmarks import (
 from benchmarks.models import BACKBONES, ModelBenchmarks
 
 NAMES = (
-    *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "study", "copies", "audit"),
+    *("step", "epoch", "predict", "base", "extract", "posts", "lengths", "runtimes", "study", "copies", "audit"),
     *(
         "campaign",
         "pages",
@@ -59,6 +60,7 @@ def main(
             "extract": lambda: extraction.against_t5_base(data, Path(scratch), repeats),
             "posts": lambda: extraction.short_posts(data, Path(scratch), repeats),
             "lengths": lambda: extraction.by_length(data, Path(scratch)),
+            "runtimes": lambda: runtimes.measure(data),
             "study": lambda: study.whole_study(data, Path(scratch)),
             "copies": lambda: study.copies(data),
             "scale": lambda: scale.measure(data, Path(scratch)),

@@ -81,7 +81,9 @@ def serving(model: str, folder: Path, context: int, threads: int) -> Iterator[st
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = {"model": folder / "model.gguf", "host": "127.0.0.1", "port": port, "ctx-size": context}
-    options |= {"threads": threads, "parallel": 1, "alias": model, "flash-attn": "on", "n-predict": 400}
+    options |= {"threads": threads, "parallel": 1, "alias": model, "n-predict": 400}
+    # A build for any x86 processor converts 16-bit floats in software, which is most of its time on a long prompt.
+    options |= {"flash-attn": "off", "cache-type-k": "f32", "cache-type-v": "f32"}
     command = ["llama-server", *(part for name, value in options.items() for part in (f"--{name}", str(value)))]
     with (folder / "server.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
@@ -107,7 +109,7 @@ def _passages(data: Path) -> Iterator[qam.Document]:
 @click.command(help=__doc__)
 @click.argument("data", type=Path)
 @click.option("--model", default=SMALLEST, show_default=True)
-@click.option("--passages", default=8, show_default=True)
+@click.option("--passages", default=5, show_default=True)
 @click.option("--threads", default=2, show_default=True)
 def main(data: Path, model: str, passages: int, threads: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, serving(model, Path(scratch), 8192, threads) as url:

@@ -65,10 +65,11 @@ def train(
 
     Called again, it resumes. Articles that overlap the corpus's test split or the file `hold_out` are left out of
     training and selection, and those that overlap dev are left out of training.
-    `extra` names files or folders of single sentences and pairs, for any system but the pipeline.
+    `extra` names files or folders of single sentences and pairs.
     From the runs in `reuse`, a pipeline or an extractor copies each stage that it would train alike.
-    `start_from` is a run to go on from, "shipped" or "fast". `folds` cross-validates over documents before it trains on
-    all. An extractor's reader learns the verdicts of `teacher`, a trained extractor, in place of the labels.
+    `start_from` is a run to go on from, or the name of a shipped extractor. `folds` cross-validates over documents
+    before it trains on all.
+    An extractor's reader learns the verdicts of `teacher`, a trained extractor, in place of the labels.
     Under `accelerate launch`, only the main process writes; the others return None.
 
     >>> qam.write_split("two.json", qam.read_split("data/qam/dev.json")[:2])
@@ -76,8 +77,6 @@ def train(
     2
     """
     chosen = system_named(system)
-    if extra and not chosen.takes_extra:
-        raise QamError(f"The {system} system trains on whole texts alone. Leave out --extra.")
     run, processor = Path(output), choose_device(device)
     device = processor.type
     if not _processes(processor).is_main_process:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from qam.errors import QamError
@@ -11,7 +12,7 @@ from qam.paper.owners import PUBLISHED, is_shipped, protocol_of
 from qam.paper.records import CORPUS_FILE, RECORD_FILE, SEARCH_PREFIX, Profile, Record, only_types
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
 from qam.reports.base.provenance import ShortNames
-from qam.reports.base.wording import p_text, percent_interval
+from qam.reports.base.wording import count, p_text, percent_interval
 from qam.reports.errors.text import view_name
 from qam.resources import resource
 
@@ -25,11 +26,10 @@ SYSTEM_TITLES = {
     "quadtag": "QuadTAG",
     "extractor": "Extractor (not the shipped model)",
 }
-# These get a row only where they have a record.
-_FURTHER_TITLES = {
-    "generative-extra": "Generative baseline, with extra rows",
-    "quadtag-extra": "QuadTAG, with extra rows",
-}
+# Ends the name of an experiment with extra rows. It gets a row only where it has a record.
+_WITH_EXTRA = "-extra"
+_FURTHER_TITLES = {f"{name}{_WITH_EXTRA}": f"{title}, with extra rows" for name, title in SYSTEM_TITLES.items()}
+RANKING = "ranking"
 _TEMPLATE_TITLES = {
     "template-prompt": "Prompt",
     "template-claim-first": "Claim first",
@@ -109,9 +109,9 @@ def _score_table(
             if result is None:
                 row += ["", "", _why_no_score(profile, line.experiment), "", "", ""]
                 continue
-            reference = Result.of(profile, "quadtag", line.split, line.view)
-            verdict = ""
-            if reference and line.experiment != "quadtag" and (difference := result.minus(reference)):
+            peer = "quadtag" + _WITH_EXTRA * line.experiment.endswith(_WITH_EXTRA)
+            reference, verdict = Result.of(profile, peer, line.split, line.view), ""
+            if reference and line.experiment != peer and (difference := result.minus(reference)):
                 within_noise.append(difference["within_noise"])
                 verdict = _verdict(difference)
             row += [*map(result.cell, MEASURES), percent_range(result.interval), str(len(result.records)), verdict]
@@ -125,19 +125,22 @@ def _score_table(
 
 
 def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
-    titles = dict(SYSTEM_TITLES)
+    recorded = {experiment for profile in profiles for experiment in profile.experiments}
+    titles = {name: title for name, title in _FURTHER_TITLES.items() if name in recorded} | SYSTEM_TITLES
     for record in (record for profile in profiles for record in profile.records):
         name = record.experiment
         if name not in _ABLATIONS and not only_types(record.system) and _has_a_place(record):
-            titles.setdefault(name, _FURTHER_TITLES.get(name, f"{name} ({record.system})"))
+            titles.setdefault(name, f"{name} ({record.system})")
     lines = [
-        _Line((title, split), experiment, published[split].get(experiment), split)
+        _Line((title, split), experiment, published[split].get(experiment.removesuffix(_WITH_EXTRA)), split)
         for split in ("test", "dev")
         for experiment, title in titles.items()
     ]
     table = _score_table("table3", "Table 3: quadruplet extraction", ("System", "Split"), lines, profiles)
     for profile in profiles:
-        table.notes.extend((*_own_protocols(profile, titles), *_worth_of_the_table(profile)))
+        table.notes.extend(_own_protocols(profile, titles))
+    if recorded & _FURTHER_TITLES.keys():
+        table.notes.append("A system with extra rows is set against QuadTAG with them. The paper's had QAM train.")
     return table
 
 
@@ -165,14 +168,45 @@ def _without_folders(paths: Sequence[str]) -> list[str]:
     return list(map(ShortNames(paths), paths))
 
 
-def _worth_of_the_table(profile: Profile) -> Iterator[str]:
-    """The paper's claim is that the tagging table helps the generator."""
-    helped, alone = (Result.of(profile, name, "test", "quadruplet") for name in ("quadtag-extra", "generative-extra"))
-    if helped and alone and (difference := helped.minus(alone)):
-        yield (
-            f"In {protocol_of(profile).title}, with extra rows, QuadTAG minus the generative baseline is "
-            f"{_verdict(difference)}, on test. The 95% interval is {percent_range(difference['interval'])}."
-        )
+def _ranking_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
+    """Each pair of the paper's families, the better one first. A profile's runs with extra rows win over its others."""
+    f1 = {name: published["test"][name][2][0] for name in SYSTEM_TITLES if name in published["test"]}
+    families = {
+        "QuadTAG": ["quadtag"],
+        "generative": ["generative"],
+        "tagging": ["tagging"],
+        "pipeline": sorted((name for name in f1 if name.startswith("pipeline")), key=lambda name: -f1[name]),
+    }
+    pairs = list(combinations(families, 2))
+    columns, notes = [Column(None, "Comparison"), Column(PUBLISHED, "Difference")], []
+    rows = [[f"{a} above {b}", f"{f1[families[a][0]] - f1[families[b][0]]:+.1f}"] for a, b in pairs]
+    for profile in profiles:
+        ending = _WITH_EXTRA * (f"quadtag{_WITH_EXTRA}" in profile.experiments)
+        results = {
+            family: next(filter(None, (Result.of(profile, f"{n}{ending}", "test", "quadruplet") for n in names)), None)
+            for family, names in families.items()
+        }
+        if sum(map(bool, results.values())) < 2:
+            continue
+        columns += (Column(protocol_of(profile), head) for head in ("Difference", "95% interval", "Verdict"))
+        for row, (a, b) in zip(rows, pairs, strict=True):
+            row += _comparison(results[a], results[b])
+        used = (its.records for its in results.values() if its)
+        runs = (f"{its[0].experiment} ({count(len(its), 'seed')})" for its in used)
+        notes.append(f"In {protocol_of(profile).title}, the runs are {', '.join(runs)}.")
+    notes.append("The intervals cover the choice of articles and not that of seeds, and each comparison stands alone.")
+    return PaperTable(RANKING, "The paper's ranking: differences in F1 on test", columns, rows, notes)
+
+
+def _comparison(better: Result | None, worse: Result | None) -> list[str]:
+    if not (better and worse):
+        return [NOT_RUN, "", ""]
+    if not (difference := better.minus(worse)):
+        return ["", "", "cannot be told"]
+    verdict = (
+        "cannot be told" if difference["within_noise"] else "holds" if difference["difference"] > 0 else "reversed"
+    )
+    return [f"{100 * difference['difference']:+.1f}", percent_range(difference["interval"]), verdict]
 
 
 def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
@@ -192,12 +226,12 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pape
             files = ", ".join(_without_folders(extra))
             helped.append(f"In {group.title}, the classifier also learned from the sentences in {files}.")
     names = list(dict.fromkeys([*published["types"], *(name for *_, test in ours for name in test.get("types", {}))]))
-    total = sum(count for count, _ in published["types"].values())
+    total = sum(size for size, _ in published["types"].values())
     columns = [Column(None, "Type"), *(Column(PUBLISHED, head) for head in ("Sentences", "Share", "F1"))]
     rows: list[list[str]] = []
     for name in names:
-        count, f1 = published["types"].get(name, (0, 0))
-        rows.append([name, *([f"{count:,}", f"{count / total:.1%}", f"{f1:.2f}"] if count else [""] * 3)])
+        size, f1 = published["types"].get(name, (0, 0))
+        rows.append([name, *([f"{size:,}", f"{size / total:.1%}", f"{f1:.2f}"] if size else [""] * 3)])
     rows += ([f"All, {average}", "", "", ""] for average in averages)
     notes = [f"The paper's overall F1 is {published['classifier']['overall']}; it does not say which average that is."]
     for group, splits, counts, test in ours:
@@ -214,7 +248,7 @@ def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pape
 def _corpus_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
     splits = ("train", "dev", "test")
     columns = [Column(None, "Count"), *(Column(PUBLISHED, split) for split in splits)]
-    rows = [[name, *(f"{count:,}" for count in counts)] for name, counts in published["corpus"].items()]
+    rows = [[name, *(f"{size:,}" for size in counts)] for name, counts in published["corpus"].items()]
     for profile in profiles:
         if counted := (profile.stored(CORPUS_FILE) or {}).get("splits"):
             columns += (Column(protocol_of(profile), split) for split in splits)
@@ -284,6 +318,7 @@ def paper_tables(profiles: Sequence[Profile]) -> list[PaperTable]:
         _types_table(published, profiles),
         _corpus_table(published, profiles),
         _systems_table(published, profiles),
+        _ranking_table(published, profiles),
         _score_table("table4", "Table 4: QuadTAG's partial views, on test", ("View",), views, profiles),
         _score_table("table5", "Table 5: templates, on test", ("Template",), templates, profiles),
         _score_table("table7", "Table 7: negative ratios, on test", ("Ratio",), ratios, profiles),

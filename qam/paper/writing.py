@@ -13,7 +13,7 @@ from qam.files.own_files import CHECKSUMS_FILE, write_unless_edited
 from qam.paper.figures import views_figure, with_views
 from qam.paper.owners import explanations, is_shipped, protocol_of
 from qam.paper.records import TSNE_FILE, Profile
-from qam.paper.tables import OTHER_RECORDS, paper_tables
+from qam.paper.tables import OTHER_RECORDS, RANKING, paper_tables
 from qam.reports.base.figures import save_figure, tsne_figure
 from qam.reports.base.pages import write_page
 
@@ -57,7 +57,8 @@ def _draft(folder: Path, profiles: Sequence[Profile]) -> None:
         (folder / f"{table.name}.tex").write_bytes(table.latex().encode())
         write_csv(folder / f"{table.name}.csv", table.csv_header, table.rows)
     # The paper's numbers have a gap, which LaTeX's own count would close.
-    numbers = {table.name: "A" if table.name == OTHER_RECORDS else table.name.removeprefix("table") for table in tables}
+    letters = {RANKING: "R", OTHER_RECORDS: "A"}
+    numbers = {table.name: letters.get(table.name, table.name.removeprefix("table")) for table in tables}
     inputs = (rf"\renewcommand{{\thetable}}{{{number}}}\input{{{name}}}" for name, number in numbers.items())
     (folder / "tables.tex").write_bytes(_DOCUMENT.format("\n".join(inputs)).encode())
     figures = []

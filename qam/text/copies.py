@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from datasketch import MinHash
 
 from qam.labels import fold
-from qam.text.languages import UNSPACED_LETTER
+from qam.text.languages import UNSPACED_LETTER, word_count
 
 # Many people type "I oppose this" by themselves.
 LEAST_WORDS = 8
@@ -58,8 +58,7 @@ def originals(texts: Sequence[str], topic: str, may_repeat: Callable[[int, int],
 
     for number, text in enumerate(texts):
         words = _words(text)
-        # Such letters are about half a word each.
-        if len(words) - len(UNSPACED_LETTER.findall(text)) / 2 < LEAST_WORDS:
+        if word_count(text) < LEAST_WORDS or not words:
             found.append(None)
         elif (same := first_with.setdefault(" ".join(words), number)) != number:
             found.append(same if found[same] is None else found[same])

@@ -17,6 +17,12 @@ _NO_WORD = re.compile(r"\W?(?:https?://|www\.|[a-z0-9_.]*@)[!-~]*|[\W\d_]*")
 UNSPACED_LETTER = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
+def word_count(text: str) -> float:
+    """Where no space tells words apart, two letters are about one."""
+    letters = 0 if text.isascii() else len(UNSPACED_LETTER.findall(text))
+    return len(UNSPACED_LETTER.sub(" ", text).split()) + letters / 2 if letters else len(text.split())
+
+
 @cache
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # type: ignore[import-untyped, unused-ignore]

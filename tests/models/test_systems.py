@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, DebertaV2Config, DebertaV2Model
 
 import qam
+from qam.corpus.fragments import Fragments, LoneSentence, Pair
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import WindowSplit, load_split
 from qam.corpus.windows import WINDOW_SIZE, as_document
@@ -98,6 +99,33 @@ def test_each_stage_reads_just_what_the_earlier_ones_gave():
         assert {letter for letter, word in words.items() if word in " ".join(row.texts)} == {*stage.earlier, *asked}
 
 
+def test_an_extra_row_teaches_the_stages_whose_inputs_it_gives():
+    gold = Gold(
+        WindowSplit([Window("1", "T", ("Own claim.", "Own proof."), (Quadruplet(0, 1, Stance.SUPPORT, "Case"),))])
+    )
+    extra = Fragments(
+        [LoneSentence("T", "Lone claim.", True, Stance.AGAINST), LoneSentence("T", "Own claim.", False)],
+        [
+            Pair("T", "Untyped claim.", "Its proof.", True, Stance.AGAINST),
+            Pair("", "Typed claim.", "A study.", True, None, "Research"),
+            *(Pair("T", "Untyped claim.", f"Aside {n}.", False) for n in range(3)),
+        ],
+    )
+
+    def added(order, letter, ratio=1):
+        (stage,) = (its for its in stages_of(order, Parts()) if its.letter == letter)
+        plan = load_recipe(system="pipeline").model_copy(update={"negative_ratio": ratio})
+        rows = stage_rows(stage, gold, plan, 0, extra)
+        return {row.texts[1]: row.targets["answer"] for row in rows if "Own" not in row.texts[1]}
+
+    assert added("C-S-E-T", "S") == {"Lone claim.": "Against", "Untyped claim.": "Against"}
+    assert added("C-E-S-T", "S") == {"Evidence: Its proof.": "Against"}
+    assert added("C-E-T-S", "T") == {"Evidence: A study.": "Research"}
+    assert added("C-E-T-S", "S") == added("C-S-E-T", "T") == {}
+    # Four rows say no. At one for each yes, there is room for both extra links, and at four for none.
+    assert [list(added("C-E-T-S", "E", ratio).values()).count("yes") for ratio in (1, 2, 4)] == [2, 1, 0]
+
+
 def test_pipelines_learn_by_heart_and_share_their_stages(tmp_path, recipe, tiny_encoder, windows):
     few = tmp_path / "few.json"
     qam.write_split(few, [windows[0], windows[4]])
@@ -173,7 +201,6 @@ def test_the_classifier_types_given_pairs_and_drops_extra_rows_that_leak(tmp_pat
     assert "is a classifier" in refused(
         "extract", few, "-o", tmp_path / "o", "--topic", "T", "--text-column", "topic", "--model", tmp_path / "run"
     )
-    assert "Leave out --extra" in refused("train", "pipeline", "-o", tmp_path / "other", *options)
     assert "BERT's kind" in refused(
         "train", "classifier", "--train", few, "-o", tmp_path / "other", "--recipe", recipe()
     )

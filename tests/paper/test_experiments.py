@@ -46,7 +46,7 @@ def options(folder, data, grid):
 
 def test_both_profiles_have_every_row_of_the_paper(small_data):
     paper, reduced = ({run.experiment for run in Grid(name).runs} for name in ("paper", "reduced"))
-    assert (reduced - paper, len(paper)) == ({"extractor", "quadtag-extra", "generative-extra"}, 16)
+    assert ({name.removesuffix("-extra") for name in reduced} - paper, len(paper)) == ({"extractor"}, 16)
     assert {run.recipe.backbone for run in Grid("paper").runs} == {"google-t5/t5-base", "FacebookAI/roberta-base"}
     assert {run.recipe.epochs for run in Grid("paper").runs} == {10}
     assert "train.json" in refused("experiments", "--data", SAMPLE, "--profile", "paper", "--dry-run")
@@ -125,6 +125,21 @@ def test_a_users_bare_record_joins_the_shipped_ones(tmp_path):
     assert (rows["big_<b> (tagging)"]["mine: F1"], rows["QuadTAG"]["mine: F1"]) == ("100.00", "not run")
     assert "<b>" not in (tmp_path / "out" / "index.html").read_text()
     assert "has no record.json" in refused("tables", "--results", tmp_path / "out", "-o", tmp_path / "out")
+
+
+def test_the_ranking_says_what_holds_what_is_reversed_and_what_cannot_be_told(tmp_path):
+    """The user's generative runs are copies of a strong model's, and their tagging runs of their weak QuadTAG's."""
+    for name, source in (("quadtag", "quadtag"), ("generative", "extractor"), ("tagging", "quadtag")):
+        record = json.loads((ROOT / "results" / "reduced" / f"{source}-seed0" / "record.json").read_text())
+        write_json(tmp_path / "mine" / f"{name}-seed0" / "record.json", record | {"experiment": name})
+    cli_json("tables", "--results", tmp_path / "mine", "-o", tmp_path / "out")
+    rows = {row["Comparison"]: row for row in read_csv(tmp_path / "out" / "ranking.csv")}
+    compared = "QuadTAG above generative", "QuadTAG above tagging", "generative above tagging"
+    assert [rows[name]["mine: Verdict"] for name in compared] == ["reversed", "cannot be told", "holds"]
+    assert [rows["QuadTAG above pipeline"][f"{whose}: Difference"] for whose in ("published", "mine")] == [
+        "+7.0",
+        "not run",
+    ]
 
 
 @pytest.mark.parametrize("extra", [[], ["forum-posts"]])

@@ -15,8 +15,6 @@ class System:
     # The halves of QuadTAG that it trains: the T5 generator, and the tagging table.
     generates: bool = False
     tags: bool = False
-    # It learns from single sentences and pairs too.
-    takes_extra: bool = False
     # It is made of several models, which another run can reuse.
     has_stages: bool = False
     # It scores itself on articles that it held out.
@@ -39,21 +37,20 @@ class System:
         return self.generates or self.tags
 
 
-QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True, takes_extra=True)
+QUADTAG = System("quadtag", "qam.models.seq2seq.system", generates=True, tags=True)
 
 SYSTEMS = {
     system.name: system
     for system in (
         QUADTAG,
-        System("generative", "qam.models.seq2seq.system", generates=True, takes_extra=True),
-        System("tagging", "qam.models.seq2seq.system", tags=True, takes_extra=True),
+        System("generative", "qam.models.seq2seq.system", generates=True),
+        System("tagging", "qam.models.seq2seq.system", tags=True),
         System("pipeline", "qam.models.sentence.pipeline", minutes=10, has_stages=True),
-        System("classifier", "qam.models.sentence.classifier", takes_extra=True, only_types=True),
+        System("classifier", "qam.models.sentence.classifier", only_types=True),
         System(
             "extractor",
             "qam.models.extractor.system",
             minutes=3,
-            takes_extra=True,
             has_stages=True,
             cross_validates=True,
             takes_teacher=True,

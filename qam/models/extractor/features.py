@@ -12,6 +12,7 @@ from qam.models.extractor.layout import layout_of, unknown_layout
 from qam.models.extractor.reader import FIRST_TYPES, reader_input, stems_of
 from qam.models.sentence.batches import Outputs, Reader, Texts
 from qam.schema import Document
+from qam.text.languages import word_count
 
 # Evidence is sought this many sentences to either side of a claim, which covers 99% of the pairs in QAM dev.
 REACH = 10
@@ -81,7 +82,7 @@ def features_of(sentences: Sequence[str], sizes: Sequence[int], reading: Outputs
     odds = {name: logits[:, 1] - logits[:, 0] for name, logits in reading.logits.items()}
     types = reading.logits["evidence_type"].log_softmax(1)
     stance = torch.stack([odds["stance"], odds["served_stance"]], 1)
-    lengths = torch.tensor([math.log(max(1, len(sentence.split()))) for sentence in sentences])
+    lengths = torch.tensor([math.log(max(1, word_count(sentence))) for sentence in sentences])
     first_types = reading.logits[FIRST_TYPES].softmax(1) if FIRST_TYPES in reading.logits else types.exp()
     verdicts = [odds["claim"], odds["evidence"], odds["claim"].sigmoid(), odds["own_evidence"], lengths]
     measures = torch.cat([torch.stack(verdicts, 1), stance.abs(), first_types], 1)

@@ -12,14 +12,17 @@ from qam.models.extractor.wordings import Wording, is_yes_or_no, reworded
 from qam.models.sentence.batches import Texts
 from qam.models.sentence.task import Exercise, Head, Lesson
 from qam.schema import Stance
+from qam.text.languages import UNSPACED_LETTER
 
 # A reader that was adapted keeps its former head of types under this name, since its linker has learned to use it.
 FIRST_TYPES = "first_evidence_type"
 
+_QUESTION_MARKS = "?\uff1f\u061f"
 _NO_YES = ("no", "yes")
 _SHOULD = re.compile(r"should(?:n['\u2019]t)? (?:(we|you|i|there)|(.+?)(?= (?:be|have|remain) )) (.+)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _STEM_LENGTH = 5
+_UNSPACED_PAIR = re.compile(f"(?=({UNSPACED_LETTER.pattern}{{2}}))")
 _STANCE_HEADS = ("stance", "served_stance")
 _OPPOSITE: dict[str, str] = {Stance.SUPPORT: Stance.AGAINST, Stance.AGAINST: Stance.SUPPORT}
 # Two topics that share only these are about different things.
@@ -32,7 +35,7 @@ def as_statement(topic: str) -> str:
 
     "Shouldn't we?" asks for the same answer as "Should we?". Other forms of question stay as they are.
     """
-    topic = " ".join(topic.split()).rstrip("?. ")
+    topic = " ".join(topic.split()).rstrip(f"{_QUESTION_MARKS}. ")
     match = _SHOULD.fullmatch(topic)
     if match:
         topic = f"{match[1] or match[2]} should {match[3]}"
@@ -42,11 +45,11 @@ def as_statement(topic: str) -> str:
 def what_support_means(topic: str) -> str:
     """For people to read. It fits a statement, a motion and a bare noun alike, since no rule here tells them apart."""
     topic, statement = " ".join(topic.split()), as_statement(topic)
-    is_question = topic.endswith("?") or is_yes_or_no(topic)
+    is_question = topic.endswith(tuple(_QUESTION_MARKS)) or is_yes_or_no(topic)
     if " should " in statement and (_SHOULD.fullmatch(topic) or not is_question):
         return statement
     if is_question:
-        asked = re.sub("^shouldn['\u2019]t", "Should", topic.rstrip("?. "), flags=re.IGNORECASE)
+        asked = re.sub("^shouldn['\u2019]t", "Should", topic.rstrip(f"{_QUESTION_MARKS}. "), flags=re.IGNORECASE)
         return f"Yes to \u201c{asked}?\u201d"
     return f"In favour of \u201c{topic.rstrip('. ')}\u201d"
 
@@ -57,7 +60,9 @@ def reader_input(topic: str, sentence: str) -> Texts:
 
 
 def stems_of(text: str) -> set[str]:
-    return {word[:_STEM_LENGTH] for word in _WORD.findall(text.lower())}
+    """Where no space tells words apart, each two letters stand for one."""
+    pairs = set() if text.isascii() else set(_UNSPACED_PAIR.findall(text))
+    return pairs | {word[:_STEM_LENGTH] for word in _WORD.findall(UNSPACED_LETTER.sub(" ", text).lower())}
 
 
 def reader_heads(scheme: Scheme) -> dict[str, Head]:

@@ -20,6 +20,7 @@ from qam.models.sentence.batches import Outputs, Reader, Recalling, Texts
 from qam.models.sentence.stored import ADAPTER_FILE
 from qam.resources import resource
 from qam.schema import Document, Side
+from qam.text.languages import word_count
 
 MOST_WORDS_OF_AN_ANSWER = 12
 # The classes of the second regression. None is a sentence that only the topic can judge.
@@ -59,7 +60,7 @@ class Sides(NamedTuple):
         chances = torch.stack(
             [has_side.sigmoid() * (1 - against), has_side.sigmoid() * against, (-has_side).sigmoid()], 1
         )
-        if short := [n for n, its in enumerate(texts) if len(its[0].split()) <= MOST_WORDS_OF_AN_ANSWER]:
+        if short := [n for n, its in enumerate(texts) if word_count(its[0]) <= MOST_WORDS_OF_AN_ANSWER]:
             inputs = answer_inputs([texts[n] for n in short], has_side[short], reader, dtype)
             as_answer = (inputs @ self.answers).softmax(1)
             chances[short] = as_answer[:, :-1] + as_answer[:, -1:] * chances[short]

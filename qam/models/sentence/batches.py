@@ -34,7 +34,7 @@ def head_inputs(states: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([states[:, 0], mean], 1), mean
 
 
-def _batches(lengths: Sequence[int], most_tokens: int) -> Iterator[list[int]]:
+def batches_by_length(lengths: Sequence[int], most_tokens: int) -> Iterator[list[int]]:
     order, start = sorted(range(len(lengths)), key=lambda n: -lengths[n]), 0
     while start < len(order):
         longest = lengths[order[start]]
@@ -70,7 +70,7 @@ class Reader(ABC):
         logits = {name: torch.empty(len(tokens), size) for name, size in self.sizes.items()}
         vectors = torch.empty(len(tokens), self.width)
         with progress(title, len(tokens)) as advance:
-            for batch in _batches([len(its["input_ids"]) for its in tokens], self.tokens_per_batch):
+            for batch in batches_by_length([len(its["input_ids"]) for its in tokens], self.tokens_per_batch):
                 reading = self._read_batch([tokens[n] for n in batch], dtype)
                 vectors[batch] = reading.vectors.cpu()
                 for name, values in reading.logits.items():

@@ -5,14 +5,14 @@ Each stage reads what the earlier ones gave: the gold labels in training, and th
 
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from safetensors.torch import save
 from torch import Tensor
 
-from qam.corpus.fragments import Pair
+from qam.corpus.fragments import Fragments, Pair
 from qam.files.atomic import write_bytes
 from qam.labels import Scheme
 from qam.models.base import runs
@@ -108,23 +108,52 @@ def _gold_answers(stage: Stage, excerpts: Sequence[Document], reach: int) -> Ite
             yield stage.texts(candidate, excerpt.topic, excerpt.plain), _YES if candidate in right else _NO, excerpt.id
 
 
-def stage_rows(stage: Stage, gold: Gold, recipe: Recipe, seed: int) -> list[Exercise]:
-    """Distinct examples. Of those that say no, `negative_ratio` are drawn for each that says yes."""
+def _extra_answers(stage: Stage, extra: Fragments) -> Iterator[tuple[Texts, str, str]]:
+    """A row teaches a stage only if it gives all that the stage reads."""
+    if stage.letter == "C":
+        yield from (((row.topic, row.text), _YES if row.is_claim else _NO, row.article) for row in extra.sentences)
+        return
+    if stage.name == "S-after-C":
+        yield from (((row.topic, row.text), str(row.stance), row.article) for row in extra.sentences if row.stance)
+    for pair in extra.pairs:
+        parts = {"E": _YES if pair.is_evidence else _NO, "S": pair.stance, "T": pair.type}
+        lacks_input = not all(parts.get(letter, True) for letter in stage.earlier)
+        if lacks_input or (stage.letter == "S" and not pair.topic) or not (pair.is_evidence or stage.letter == "E"):
+            continue
+        if answer := parts[stage.letter]:
+            known = _known(0, Quadruplet(0, 1, pair.stance, pair.type), stage.earlier + "E" * (stage.letter == "E"))
+            yield stage.texts(known, pair.topic, (pair.claim, pair.sentence)), str(answer), pair.article
+
+
+def _distinct(answers: Iterable[tuple[Texts, str, str]]) -> dict[Texts, Exercise]:
     rows: dict[Texts, Exercise] = {}
-    for texts, answer, article in _gold_answers(stage, gold.read.excerpts, recipe.reach):
+    for texts, answer, article in answers:
         # A claim near an excerpt's edge may have its evidence, and so its label, only in another excerpt.
         if answer != _NO or texts not in rows:
             rows[texts] = Exercise(texts, {_HEAD: answer}, article)
+    return rows
+
+
+def stage_rows(stage: Stage, gold: Gold, recipe: Recipe, seed: int, extra: Fragments | None = None) -> list[Exercise]:
+    """Distinct examples. Of those that say no, `negative_ratio` are drawn for each that says yes."""
+    own = _distinct(_gold_answers(stage, gold.read.excerpts, recipe.reach))
+    added = [row for texts, row in _distinct(_extra_answers(stage, extra or Fragments())).items() if texts not in own]
     if stage.letter in "ST":
-        return list(rows.values())
-    yes, no = ([row for row in rows.values() if row.targets[_HEAD] == answer] for answer in (_YES, _NO))
-    return yes + random.Random(f"{stage.name} {seed}").sample(no, min(len(no), recipe.negative_ratio * len(yes)))
+        return [*own.values(), *added]
+    generator, ratio = random.Random(f"{stage.name} {seed}"), recipe.negative_ratio
+    no = [row for row in (*own.values(), *added) if row.targets[_HEAD] == _NO]
+    yes, added_yes = ([row for row in rows if row.targets[_HEAD] == _YES] for rows in (own.values(), added))
+    # Extra files mostly list what is right, and all of that would teach the stage to say yes to everything.
+    room = max(0, len(no) // max(ratio, 1) - len(yes))
+    yes += generator.sample(added_yes, min(len(added_yes), room))
+    return yes + generator.sample(no, min(len(no), ratio * len(yes)))
 
 
 def train(job: Job, corpus: TrainingData) -> runs.Progress:
     parts = {}
     for stage in stages_of(job.recipe.order, corpus.parts):
-        rows, dev = (stage_rows(stage, gold, job.recipe, job.seed) for gold in (corpus.train, corpus.dev))
+        rows = stage_rows(stage, corpus.train, job.recipe, job.seed, corpus.extra)
+        dev = stage_rows(stage, corpus.dev, job.recipe, job.seed)
         parts[stage.name] = train_stage(job, stage.name, Lesson({_HEAD: Head(stage.classes(corpus.scheme))}, rows, dev))
     return runs.Progress.total(parts)
 
