@@ -114,7 +114,7 @@ def _new_names(pairs: tuple[str, ...]) -> dict[str, str]:
     type=click.Choice(["claims"], case_sensitive=False),
     help="First those in which a model expects most claims.",
 )
-@click.option("--model", help="That model: fast, a run, or llm:NAME. Default: the extractor that ships with qam.")
+@click.option("--model", help="That model: a run, fast, multilingual or llm:NAME. Default: qam's own extractor.")
 @language_model_options("model")
 @claim_guidelines_option
 @evidence_guidelines_option
@@ -140,8 +140,8 @@ def grow(rename: tuple[str, ...], as_json: bool, **options: Any) -> None:
 def model(as_json: bool, **options: Any) -> None:
     """Have MODEL answer the pages too, to compare it with the people.
 
-    MODEL is shipped, fast, a run, or llm:NAME. Its answers are in no sheet, no dispute and no gold. Run again, it
-    answers the pages that are new.
+    MODEL is shipped, fast, multilingual, a run, or llm:NAME. Its answers are in no sheet, no dispute and no gold. Run
+    again, it answers the pages that are new.
 
     Example: qam annotate model fast
     """

@@ -88,7 +88,7 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--threshold", type=float, help="The least score of a quadruplet. Higher gives fewer, surer ones."
         ),
-        click.option("--model", help="A training run, fast, or llm:NAME. Default: the extractor that ships with qam."),
+        click.option("--model", help="A run, fast, multilingual or llm:NAME. Default: qam's own extractor."),
     ):
         command = option(command)
     return command

@@ -41,7 +41,7 @@ COUNT = click.IntRange(1)
     "start_from",
     type=PATH,
     metavar="RUN",
-    help="A run to go on from; for an extractor, also shipped or fast.",
+    help="A run to go on from; for an extractor, also shipped, fast or multilingual.",
 )
 @click.option(
     "--teacher", type=PATH, metavar="RUN", help="An extractor whose verdicts are learned, in place of labels."

@@ -44,7 +44,7 @@ class Extractor:
 
     @classmethod
     def load(cls, model: Model | None = None, *, backbone: str | None = None, device: str | None = None) -> Self:
-        """The extractor that ships with qam, or the training run `model`, or "fast" for the small one that ships.
+        """The extractor that ships with qam, or the training run `model`, or "fast" or "multilingual".
 
         A `LanguageModel`, or "llm:NAME", is a model too.
         `backbone` is a copy of the pretrained model under an adapter, for a machine without a network. `device` is
@@ -125,7 +125,10 @@ class Extractor:
         languages = self._predictor.languages
         if languages.why_unread(language := languages.language_of(topic)):
             its, own = language_names([language]), language_names(languages.trained_on)
-            self._warn_once("The topic %r is in %s, which the model does not read. Give it in %s.", topic, its, own)
+            self._warn_once(
+                "The topic %r is in %s, which the model does not read. Give it in %s, or use --model multilingual.",
+                *(topic, its, own),
+            )
         if self._predictor.parts.stance and _OPEN_QUESTION.fullmatch(topic):
             self._warn_once(
                 '%r has no yes or no, so Support and Against mean little. Ask "Should we ...?" instead.', topic

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_TRAIN_ONE = "For that language, train a model on it, or on a multilingual backbone (see docs/training.md)."
+
 # In place of a window. `evaluate` counts it as malformed, and nothing can take it for a window without labels.
 _NO_ANSWER = "no answer"
 
@@ -49,8 +49,8 @@ def predict(
 ) -> list[Window] | list[Document]:
     """Write the file's windows or documents with predicted labels, and return them.
 
-    Without `model`, the shipped extractor does it; "fast" names the small one. A language model's account is
-    written beside the output, and a window on which it failed is not returned.
+    Without `model`, the shipped extractor does it; "fast" and "multilingual" name the others. A language model's
+    account is written beside the output, and a window on which it failed is not returned.
     The file's own labels are ignored, except by a classifier, which
     gives each of them a type. `constrain`, `batch_size` and `strings` are for the systems that generate. With
     `strings`, the output holds the generated text, in which `evaluate` can count malformed parts. `precision` defaults
@@ -122,7 +122,7 @@ def _check_languages(run: "Trained", split: Split, source: Path) -> None:
     """A window cannot say that it was not read: an empty list of labels would mean that nothing was found."""
     for article in split.documents:
         if unread := run.languages.why_unread(run.languages.language_of(article.text)):
-            raise QamError(f"{source}, article {article.id}: {unread} Leave such articles out. {_TRAIN_ONE}")
+            raise QamError(f"{source}, article {article.id}: {unread} Or leave such articles out.")
 
 
 def _written(
@@ -158,10 +158,8 @@ def _annotated(
             done.append(Document(*(getattr(found, its.name) for its in fields(Document))))
             advance()
     if sum(map(len, unread.values())) == len(documents):
-        remedy = "Check that it follows a JSON schema, or try a larger one." if predictor.account() else _TRAIN_ONE
-        raise QamError(f"No document was read. {next(iter(unread))} {remedy}")
+        remedy = " Check that it follows a JSON schema, or try a larger one." if predictor.account() else ""
+        raise QamError(f"No document was read. {next(iter(unread))}{remedy}")
     for reason, ids in unread.items():
-        log.warning(
-            "%s That holds for %d of the documents, such as %r. Their claims are null.", reason, len(ids), ids[0]
-        )
+        log.warning("The claims of %d of the documents, such as %r, are null. %s", len(ids), ids[0], reason)
     return done

@@ -193,7 +193,8 @@ def _ranking_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pa
             row += _comparison(results[a], results[b])
         used = (its.records for its in results.values() if its)
         runs = (f"{its[0].experiment} ({count(len(its), 'seed')})" for its in used)
-        notes.append(f"In {protocol_of(profile).title}, the runs are {', '.join(runs)}.")
+        but = " They had extra rows, and protocols of their own, which Table 3 gives." * bool(ending)
+        notes.append(f"In {protocol_of(profile).title}, the runs are {', '.join(runs)}.{but}")
     notes.append("The intervals cover the choice of articles and not that of seeds, and each comparison stands alone.")
     return PaperTable(RANKING, "The paper's ranking: differences in F1 on test", columns, rows, notes)
 

@@ -10,7 +10,8 @@ import qam
 from qam import Argument, Stance
 from qam.models.base.backbones import is_multilingual
 from qam.models.base.loading import SHIPPED, open_run
-from qam.text.languages import language_of
+from qam.models.extractor.reader import stems_of
+from qam.text.languages import language_of, word_count
 from qam.text.splitting import split_document
 from tests.helpers import cli, cli_json, read_csv, refused, window, write_json
 
@@ -39,9 +40,43 @@ def annotated(path, *texts):
 
 
 @pytest.mark.parametrize("model", SHIPPED)
-def test_the_shipped_models_read_english_alone(model):
-    languages = open_run(model).languages
-    assert [bool(languages.why_unread(code)) for code in ("en", "", "de")] == [False, False, True]
+def test_the_english_models_name_the_one_that_reads_other_languages(model):
+    english, unknown, german = map(open_run(model).languages.why_unread, ("en", "", "de"))
+    assert english == unknown == ""
+    assert german == "" if model == "multilingual" else german.endswith("Use --model multilingual.")
+
+
+@pytest.mark.slow
+def test_the_multilingual_model_finds_claims_and_sides_and_can_be_adapted(tmp_path):
+    asked = {
+        "Sollten wir Autos in der Innenstadt verbieten?": (
+            "Autos verpesten die Luft in der Innenstadt und machen die Menschen krank.",
+            "Ein Autoverbot würde die Geschäfte in der Innenstadt ruinieren.",
+            "Meine Schwester hat gestern einen Apfelkuchen für die Nachbarn gebacken.",
+        ),
+        "我们应该禁止汽车进入市中心": (
+            "汽车污染了市中心的空气，严重危害居民的健康。",
+            "禁止汽车进入市中心会毁掉那里的商店，给居民带来很多不便。",
+            "我姐姐昨天给邻居们烤了一个很大的苹果蛋糕。",
+        ),
+    }
+    extractor = qam.Extractor.load("multilingual")
+    for topic, texts in asked.items():
+        found = list(extractor.extract_many(texts, topic=topic))
+        assert [its.side for its in found] == ["Support", "Against", "Neither"]
+        assert [[claim.stance for claim in its.claims] for its in found] == [["Support"], ["Against"], []]
+    towns = ("Bonn", "Kiel", "Ulm", "Jena")
+    own = annotated(
+        tmp_path / "de.jsonl", *(f"{t} sollte Autos verbieten. In {t} ist die Luft schlecht." for t in towns)
+    )
+    qam.train("extractor", tmp_path / "run", train=own, start_from="multilingual", folds=2)
+    french = qam.Extractor.load(tmp_path / "run").extract(TEXTS["fr"], topic="Il faut interdire les voitures")
+    assert (french.unread, french.side) == ("", "Support")
+
+
+def test_texts_without_spaces_share_words_and_have_a_length():
+    assert stems_of("禁止汽车") & stems_of("汽车很吵, really") == {"汽车"}
+    assert [word_count(text) for text in ("two words", "禁止汽车 now")] == [2, 3]
 
 
 @pytest.mark.parametrize("code", TEXTS)
@@ -68,7 +103,9 @@ def test_python_is_told_too(tiny_extractor, caplog):
 
 def test_the_tables_say_which_texts_were_not_read(tmp_path, texts, tiny_extractor):
     command = "extract", texts, "--topic", TOPIC, "--model", tiny_extractor, "--threshold", 0, "-o", tmp_path / "out"
-    assert "0 none found, 0 with an error, 3 that the model could not read" in cli(*command).stdout
+    result = cli(*command)
+    assert "0 none found, 0 with an error, 3 that the model could not read" in result.stdout
+    assert "use --model multilingual" in result.stderr
     counts = cli_json(*command, "--html", tmp_path / "study.html")
     assert (counts["ok"], counts["not_read"], counts["resumed"]) == (1, 3, 4)
     for row in read_csv(tmp_path / "out" / "documents.csv"):
@@ -77,7 +114,8 @@ def test_the_tables_say_which_texts_were_not_read(tmp_path, texts, tiny_extracto
             assert (row["status"], row["claims"], NAMES[row["language"]] in row["error"]) == ("not read", "", True)
     assert {row["id"] for row in read_csv(tmp_path / "out" / "claims.csv")} == {"en.txt"}
     (texts / "en.txt").unlink()
-    assert cli_json(*command, "--html", tmp_path / "study.html", "--force")["not_read"] == 3
+    assert cli_json(*command, "--force")["not_read"] == 3
+    assert "--model multilingual" in refused("study", tmp_path / "out")
 
 
 def test_predict_gives_no_labels_for_them_and_says_so(tmp_path, texts, tiny_extractor):

@@ -25,7 +25,8 @@ class Languages(NamedTuple):
         if self.multilingual or not self.trained_on or language in ("", *self.trained_on):
             return ""
         its, own = language_names([language]), language_names(self.trained_on)
-        return f"The model does not read this language: the text is in {its}, and it reads {own}."
+        cause = f"The model does not read this language: the text is in {its}, and it reads {own}."
+        return f"{cause} Use --model multilingual."
 
 
 def read_languages(run: Path) -> Languages:

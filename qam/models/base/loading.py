@@ -19,7 +19,7 @@ from qam.resources import resource
 log = logging.getLogger(__name__)
 
 SHIPPED_FOLDER = resource("models", "pretrained", "extractor")
-SHIPPED = {"shipped": SHIPPED_FOLDER, "fast": resource("models", "pretrained", "fast")}
+SHIPPED = {"shipped": SHIPPED_FOLDER, **{name: SHIPPED_FOLDER.with_name(name) for name in ("fast", "multilingual")}}
 
 
 def _folder_of(model: PathLike | None) -> Path:
@@ -39,7 +39,7 @@ def open_run(
     precision: Precision | None = None,
     device: str | None = None,
 ) -> Trained:
-    """A run's settings; "shipped", which is the default, and "fast" name the extractors that ship with qam."""
+    """A run's settings; `model` is its folder, or the name of an extractor that ships with qam."""
     folder = _folder_of(model)
     settings = runs.read_settings(folder)
     if settings["system"] not in SYSTEMS:

@@ -57,7 +57,7 @@ class LanguageModel:
         return typed.rstrip("/").removesuffix("/chat/completions")
 
 
-# "shipped", "fast", the folder of a run, "llm:NAME", or a language model with its settings.
+# "shipped", "fast", "multilingual", the folder of a run, "llm:NAME", or a language model with its settings.
 Model: TypeAlias = PathLike | LanguageModel
 
 

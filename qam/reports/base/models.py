@@ -7,7 +7,7 @@ from typing import Any
 from qam.reports.base.wording import listed
 from qam.version import __version__
 
-SHIPPED = {"shipped": "the extractor", "fast": "the small extractor"}
+SHIPPED = {"shipped": "the extractor", "fast": "the small extractor", "multilingual": "the multilingual extractor"}
 TRAINED = "a model that was trained with qam"
 
 

@@ -23,7 +23,8 @@ from qam.workflows.study.points import Match, Point, PointFinder, counted, takes
 def _read(folder: Path, by: str | None = None) -> Studied:
     studied = read_studied(folder, by)
     if not any(topic.entries for topic in studied.topics):
-        raise QamError(f"None of the documents in {folder} could be read. Its table of documents says why.")
+        why = next((why for topic in studied.topics for why in topic.unread if why), "Its table of documents says why.")
+        raise QamError(f"None of the documents in {folder} could be read. {why}")
     return studied
 
 

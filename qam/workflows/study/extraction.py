@@ -310,7 +310,10 @@ def extract_documents(
     report_account(extractor.account(), folder / ACCOUNT_FILE)
     report_left_out(reading.left_out)
     if unread := counts["error"] + counts["not_read"]:
-        log.warning("%d of the documents could not be read. %s says why.", unread, tables.tables["documents"])
+        remedy = " For other languages, use --model multilingual." * bool(
+            counts["not_read"] and not extractor.account()
+        )
+        log.warning("%d of the documents could not be read. %s says why.%s", unread, tables.tables["documents"], remedy)
     if html:
         _write_page(folder, Path(html), force, device)
     outcomes = {key: counts[key] for key in ("ok", "none_found", "not_read", "error", "claims", "quadruplets")}
