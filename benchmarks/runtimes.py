@@ -25,7 +25,7 @@ from qam.models.extractor.features import inputs_of
 from qam.models.extractor.system import load_reader
 from qam.models.sentence.batches import batches_by_length
 
-_SENTENCES, _WARM_UP = 300, 20
+_SENTENCES, _WARM_UP = 150, 20
 # What the processor must have, and the caps for oneDNN and for torch's own kernels.
 _INSTRUCTION_SETS = {
     "AVX-512 with VNNI": ("avx512_vnni", "DEFAULT", "avx512"),
@@ -62,8 +62,10 @@ def _rates(data: Path) -> Iterator[tuple[str, float]]:
         import openvino
 
         converted = openvino.convert_model(plain, example_input=next(inputs(_WARM_UP)))
-        for name, settings in (("fp32", {"INFERENCE_PRECISION_HINT": "f32"}), ("its own choice", {})):
-            compiled: Any = openvino.compile_model(converted, "CPU", settings)
+        # Its bf16 needs AVX-512, and it does not notice a cap.
+        has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16") and os.getenv("ATEN_CPU_CAPABILITY") != "avx2"
+        for name in ("f32", "bf16") if has_bf16 else ("f32",):
+            compiled: Any = openvino.compile_model(converted, "CPU", {"INFERENCE_PRECISION_HINT": name})
             yield f"OpenVINO, {name}", _rate(lambda count, its=compiled: list(map(its, inputs(count))))  # type: ignore[misc]
 
 

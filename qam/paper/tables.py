@@ -154,7 +154,7 @@ def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]
             articles = len(record.articles("dev") or ())
             how = f"{articles} articles and {rows}. Its dev scores are from cross-validation over those articles"
         else:
-            how = f"the same articles and {rows}, for {values['steps']:,} steps"
+            how = f"the same articles and {rows}, for {values['steps']:,} steps in all"
         (backbone,) = _without_folders([values["recipe"]["backbone"]])
         yield f"In {protocol_of(profile).title}, {title} has a protocol of its own: {backbone}, trained on {how}."
     if is_shipped(profile):

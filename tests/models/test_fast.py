@@ -98,7 +98,7 @@ def test_int8_needs_the_runs_word_and_the_processors(quick_run, tiny_extractor, 
     assert not int8_reader.uses_int8(open_run(quick_run, precision="bf16"))
     assert not int8_reader.uses_int8(open_run(tiny_extractor))
     monkeypatch.undo()
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
     assert not int8_reader.uses_int8(open_run(quick_run))
 
 
