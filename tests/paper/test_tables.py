@@ -96,7 +96,7 @@ def test_tables_replace_only_their_own_files(tmp_path, blank_figures):
 
     (paper / "table1.tex").write_text("My table")
     before = contents()
-    assert "not as `qam tables` wrote them: table1.tex. " in refused("tables", "-o", paper)
+    assert "not as qam wrote them: table1.tex. " in refused("tables", "-o", paper)
     assert contents() == before
     cli_json("tables", "-o", paper, "--force")
     assert (contents()["main.tex"], contents()["table1.tex"][:6]) == (b"My paper", rb"\begin")
