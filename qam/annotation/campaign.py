@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from operator import attrgetter
+from typing import Any
 
 from qam.annotation.checks import CHECK, Checks
 from qam.annotation.corpora import StoredCorpus, stored_corpus
@@ -140,23 +141,31 @@ class Campaign:
         label, draft = (self.former.get(name or "", name) for name in (answer.label, answer.draft))
         return answer._replace(label=label, draft=draft or "", shown=renamed_shown(answer.shown, self.former))
 
+    def _said(self, packed: str) -> tuple[Any, ...]:
+        said: tuple[Any, ...] = _SAID(
+            self._renamed(Answer(item="", **dict(zip(SAID, json.loads(packed), strict=True))))
+        )
+        return said
+
     def _read_answers(self) -> None:
         self.last_row = self.workspace.last_row("answers")
         # Of each row, among the answers on its item.
         histories, positions = self.histories, array("I", [0]) * (self.last_row + 1)
-        renamed = cache(lambda said: _SAID(self._renamed(Answer(item="", **dict(zip(SAID, said, strict=True))))))
         # By model and item.
         self.model_labels: dict[str, dict[str, str]] = {name: {} for name in self.models}
-        for row in self.workspace.each_row("answers", "seq", "item", "weighed", *SAID):
-            if row[3] in self.model_labels:
-                self.model_labels[row[3]][row[1]] = self.former.get(row[5], row[5])
-                if self._is_aside(row[1], row[3]):
+        # Few answers differ in what they say, so SQLite hands that over as one text, which is unpacked once.
+        unpacked, said_as_one = cache(self._said), f"json_array({', '.join(SAID)})"
+        for row, item, weighed, packed in self.workspace.each_row("answers", "seq", "item", "weighed", said_as_one):
+            said = unpacked(packed)
+            if said[0] in self.model_labels:
+                person, _, label, *_ = said
+                self.model_labels[person][item] = label
+                if self._is_aside(item, person):
                     continue
-            history = histories[row[1]]
-            positions[row[0]] = len(history.steps)
+            history = histories[item]
+            positions[row] = len(history.steps)
             # Format 1 did not record what a ruling weighed.
-            weighed = row[2] and tuple(positions[number] for number in json.loads(row[2]))
-            histories[row[1]] = history.then(renamed(row[3:]) if self.former else row[3:], weighed)
+            histories[item] = history.then(said, weighed and tuple(map(positions.__getitem__, json.loads(weighed))))
 
     def was_given(self, page: Page, name: str | None) -> bool:
         """Now, or earlier."""

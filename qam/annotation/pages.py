@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from qam.annotation.items import Item
@@ -91,6 +91,7 @@ class ItemPage(Page):
         return vars(self.item)
 
 
+@lru_cache(maxsize=64)
 def stem(key: Key, prefix: str = "cl") -> str:
     """The prefix stops spreadsheets from seeing a number."""
     return f"{prefix}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]}"

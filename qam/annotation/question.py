@@ -17,6 +17,8 @@ from qam.schema import Argument, Document, Key
 
 CLAIMS, STANCES, EVIDENCE, TYPES = "claims", "stances", "evidence", "types"
 NO = UNMARKED
+# How far from a claim its evidence is sought. It covers 99% of the links in QAM dev.
+DEFAULT_REACH = 10
 
 # An item's final label, if it has one.
 LabelOf = Callable[[str], str | None]

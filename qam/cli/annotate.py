@@ -83,12 +83,11 @@ def init(annotators: str, as_json: bool, **options: Any) -> None:
     result = qam.init_campaign(annotators=[name for name in annotators.split(",") if name.strip()], **options)
     verb = "Started" if result["created"] else "Already started:"
     pages = table(("annotator", "pages"), result["pages"].items())
-    later = "\n\nEach claim that is settled adds a page on its evidence." * (
-        {"claims", "evidence"} <= {*result["questions"]}
-    )
-    later += f"\n\nPeople first qualify on some of {result['checks']} pages whose answers are known." * bool(
-        result["checks"]
-    )
+    later = ""
+    if {"claims", "evidence"} <= {*result["questions"]}:
+        later += "\n\nEach claim that is settled adds a page on its evidence."
+    if result["checks"]:
+        later += f"\n\nPeople first qualify on some of {result['checks']} pages whose answers are known."
     if "second_reader" in result:
         later += f"\n\nThe model {result['second_reader']} answers its pages at each push, and while `serve` runs."
     started = f"{verb} {options['workspace']} with {result['items']} sentences to label."

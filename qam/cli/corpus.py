@@ -28,6 +28,8 @@ def data() -> None:
 def fetch(as_json: bool, **options: Any) -> None:
     """Download IAM and QAM at pinned commits, and verify their checksums.
 
+    It also writes the extra rows that the experiments and the shipped models learn from.
+
     Example: qam data fetch -o data
     """
     outcomes = qam.fetch_data(**options)

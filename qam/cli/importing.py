@@ -20,7 +20,8 @@ def _counted(number: int, noun: str) -> str:
 
 
 def _summary_text(summary: "ImportSummary", output: Path) -> str:
-    duplicates, replaced = summary["duplicates"], f" ({summary['replaced']:,} replaced)" * bool(summary["replaced"])
+    duplicates = summary["duplicates"]
+    replaced = f" ({summary['replaced']:,} replaced)" if summary["replaced"] else ""
     lines = [
         f"Imported {_counted(summary['documents'], 'document')}{replaced} with "
         f"{_counted(summary['sentences'], 'sentence')}: {_counted(len(duplicates), 'duplicate')}, "

@@ -87,7 +87,7 @@ def predict(as_json: bool, dry_run: bool, **options: Any) -> None:
     unread = sum(isinstance(entry, qam.Document) and entry.argument is None for entry in predicted)
     text = f"Wrote {options['output']}: {found} quadruplets in {len(predicted) - unread} {unit}."
     counts = {unit: len(predicted), "quadruplets": found, **({"unread": unread} if unread else {})}
-    show(counts, as_json, text + f" Not read: {unread}." * bool(unread))
+    show(counts, as_json, text + (f" Not read: {unread}." if unread else ""))
 
 
 COMMANDS = (train, predict)

@@ -28,8 +28,8 @@ def release(as_json: bool, **options: Any) -> None:
     """
     summary, output = qam.release(**options), options["output"]
     sizes = summary["splits"]
-    by_split = f" ({', '.join(f'{split} {size:,}' for split, size in sizes.items())})" * (len(sizes) > 1)
-    text = ", without their text" * options["without_text"]
+    by_split = f" ({', '.join(f'{split} {size:,}' for split, size in sizes.items())})" if len(sizes) > 1 else ""
+    text = ", without their text" if options["without_text"] else ""
     lines = [f"Wrote {output}: {sum(sizes.values()):,} {summary['unit']}{by_split}{text}."]
     if changed := len(summary["ids"]):
         if options["keep_ids"]:

@@ -328,7 +328,10 @@ class _Import:
         for warning, names in self._warnings.items():
             if names:
                 log.warning(
-                    "%s: %s%s.", warning, ", ".join(names[:3]), f" and {len(names) - 3} more" * (len(names) > 3)
+                    "%s: %s%s.",
+                    warning,
+                    ", ".join(names[:3]),
+                    (f" and {len(names) - 3} more" if len(names) > 3 else ""),
                 )
         return {
             "documents": self._counts["documents"],

@@ -11,6 +11,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 from qam.errors import QamError, suggest
+from qam.models.base.languages import FOR_OTHER_LANGUAGES
 from qam.models.base.predictor import Predictor
 from qam.models.llm.settings import Model
 from qam.models.predictors import open_predictor
@@ -126,8 +127,8 @@ class Extractor:
         if languages.why_unread(language := languages.language_of(topic)):
             its, own = language_names([language]), language_names(languages.trained_on)
             self._warn_once(
-                "The topic %r is in %s, which the model does not read. Give it in %s, or use --model multilingual.",
-                *(topic, its, own),
+                "The topic %r is in %s, which the model does not read. Give it in %s. %s",
+                *(topic, its, own, FOR_OTHER_LANGUAGES),
             )
         if self._predictor.parts.stance and _OPEN_QUESTION.fullmatch(topic):
             self._warn_once(

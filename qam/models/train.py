@@ -269,6 +269,6 @@ def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, A
             "processor": processor_name(device),
             "threads": torch.get_num_threads(),
             "processes": job.processes.num_processes,
-            "precision": str(compute_dtype(job.recipe.precision, device)).removeprefix("torch."),
+            "precision": job.arithmetic or str(compute_dtype(job.recipe.precision, device)).removeprefix("torch."),
         },
     }

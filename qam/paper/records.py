@@ -23,6 +23,8 @@ CORPUS_FILE = "corpus.json"
 TSNE_FILE = "tsne.json"
 # Of the experiments that only try a learning rate.
 SEARCH_PREFIX = "search-"
+# Ends the name of an experiment with extra rows.
+WITH_EXTRA = "-extra"
 
 _INTERVAL_KEYS = ("f1_interval", "interval_reason")
 _SEED_SUFFIX = re.compile(r"[-_]seed[-_]?\d+$")

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
 from qam.errors import QamError
 from qam.files.text import read_toml
 from qam.paper.layout import Column, PaperTable, Protocol
 from qam.paper.owners import PUBLISHED, is_shipped, protocol_of
-from qam.paper.records import CORPUS_FILE, RECORD_FILE, SEARCH_PREFIX, Profile, Record, only_types
+from qam.paper.ranking import QUADTAG_WITH_EXTRA, ranking_table
+from qam.paper.records import CORPUS_FILE, RECORD_FILE, SEARCH_PREFIX, WITH_EXTRA, Profile, Record, only_types
 from qam.paper.scores import MEASURES, NOT_RUN, Result, percent_range
 from qam.reports.base.provenance import ShortNames
-from qam.reports.base.wording import count, p_text, percent_interval
+from qam.reports.base.wording import p_text, percent_interval
 from qam.reports.errors.text import view_name
 from qam.resources import resource
 
@@ -26,10 +26,8 @@ SYSTEM_TITLES = {
     "quadtag": "QuadTAG",
     "extractor": "Extractor (not the shipped model)",
 }
-# Ends the name of an experiment with extra rows. It gets a row only where it has a record.
-_WITH_EXTRA = "-extra"
-_FURTHER_TITLES = {f"{name}{_WITH_EXTRA}": f"{title}, with extra rows" for name, title in SYSTEM_TITLES.items()}
-RANKING = "ranking"
+# Each gets a row only where it has a record.
+_FURTHER_TITLES = {f"{name}{WITH_EXTRA}": f"{title}, with extra rows" for name, title in SYSTEM_TITLES.items()}
 _TEMPLATE_TITLES = {
     "template-prompt": "Prompt",
     "template-claim-first": "Claim first",
@@ -109,7 +107,8 @@ def _score_table(
             if result is None:
                 row += ["", "", _why_no_score(profile, line.experiment), "", "", ""]
                 continue
-            peer = "quadtag" + _WITH_EXTRA * line.experiment.endswith(_WITH_EXTRA)
+            had_extra = result.records[0].values.get("extra") or line.experiment.endswith(WITH_EXTRA)
+            peer = QUADTAG_WITH_EXTRA if had_extra and QUADTAG_WITH_EXTRA in profile.experiments else "quadtag"
             reference, verdict = Result.of(profile, peer, line.split, line.view), ""
             if reference and line.experiment != peer and (difference := result.minus(reference)):
                 within_noise.append(difference["within_noise"])
@@ -132,14 +131,14 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pa
         if name not in _ABLATIONS and not only_types(record.system) and _has_a_place(record):
             titles.setdefault(name, f"{name} ({record.system})")
     lines = [
-        _Line((title, split), experiment, published[split].get(experiment.removesuffix(_WITH_EXTRA)), split)
+        _Line((title, split), experiment, published[split].get(experiment.removesuffix(WITH_EXTRA)), split)
         for split in ("test", "dev")
         for experiment, title in titles.items()
     ]
     table = _score_table("table3", "Table 3: quadruplet extraction", ("System", "Split"), lines, profiles)
     for profile in profiles:
         table.notes.extend(_own_protocols(profile, titles))
-    if recorded & _FURTHER_TITLES.keys():
+    if QUADTAG_WITH_EXTRA in recorded:
         table.notes.append("A system with extra rows is set against QuadTAG with them. The paper's had QAM train.")
     return table
 
@@ -166,48 +165,6 @@ def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]
 
 def _without_folders(paths: Sequence[str]) -> list[str]:
     return list(map(ShortNames(paths), paths))
-
-
-def _ranking_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
-    """Each pair of the paper's families, the better one first. A profile's runs with extra rows win over its others."""
-    f1 = {name: published["test"][name][2][0] for name in SYSTEM_TITLES if name in published["test"]}
-    families = {
-        "QuadTAG": ["quadtag"],
-        "generative": ["generative"],
-        "tagging": ["tagging"],
-        "pipeline": sorted((name for name in f1 if name.startswith("pipeline")), key=lambda name: -f1[name]),
-    }
-    pairs = list(combinations(families, 2))
-    columns, notes = [Column(None, "Comparison"), Column(PUBLISHED, "Difference")], []
-    rows = [[f"{a} above {b}", f"{f1[families[a][0]] - f1[families[b][0]]:+.1f}"] for a, b in pairs]
-    for profile in profiles:
-        ending = _WITH_EXTRA * (f"quadtag{_WITH_EXTRA}" in profile.experiments)
-        results = {
-            family: next(filter(None, (Result.of(profile, f"{n}{ending}", "test", "quadruplet") for n in names)), None)
-            for family, names in families.items()
-        }
-        if sum(map(bool, results.values())) < 2:
-            continue
-        columns += (Column(protocol_of(profile), head) for head in ("Difference", "95% interval", "Verdict"))
-        for row, (a, b) in zip(rows, pairs, strict=True):
-            row += _comparison(results[a], results[b])
-        used = (its.records for its in results.values() if its)
-        runs = (f"{its[0].experiment} ({count(len(its), 'seed')})" for its in used)
-        but = " They had extra rows, and protocols of their own, which Table 3 gives." * bool(ending)
-        notes.append(f"In {protocol_of(profile).title}, the runs are {', '.join(runs)}.{but}")
-    notes.append("The intervals cover the choice of articles and not that of seeds, and each comparison stands alone.")
-    return PaperTable(RANKING, "The paper's ranking: differences in F1 on test", columns, rows, notes)
-
-
-def _comparison(better: Result | None, worse: Result | None) -> list[str]:
-    if not (better and worse):
-        return [NOT_RUN, "", ""]
-    if not (difference := better.minus(worse)):
-        return ["", "", "cannot be told"]
-    verdict = (
-        "cannot be told" if difference["within_noise"] else "holds" if difference["difference"] > 0 else "reversed"
-    )
-    return [f"{100 * difference['difference']:+.1f}", percent_range(difference["interval"]), verdict]
 
 
 def _types_table(published: dict[str, Any], profiles: Sequence[Profile]) -> PaperTable:
@@ -319,7 +276,7 @@ def paper_tables(profiles: Sequence[Profile]) -> list[PaperTable]:
         _types_table(published, profiles),
         _corpus_table(published, profiles),
         _systems_table(published, profiles),
-        _ranking_table(published, profiles),
+        ranking_table(published, profiles),
         _score_table("table4", "Table 4: QuadTAG's partial views, on test", ("View",), views, profiles),
         _score_table("table5", "Table 5: templates, on test", ("Template",), templates, profiles),
         _score_table("table7", "Table 7: negative ratios, on test", ("Ratio",), ratios, profiles),

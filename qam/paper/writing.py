@@ -12,8 +12,9 @@ from qam.files.csv_output import write_csv
 from qam.files.own_files import CHECKSUMS_FILE, write_unless_edited
 from qam.paper.figures import views_figure, with_views
 from qam.paper.owners import explanations, is_shipped, protocol_of
+from qam.paper.ranking import RANKING
 from qam.paper.records import TSNE_FILE, Profile
-from qam.paper.tables import OTHER_RECORDS, RANKING, paper_tables
+from qam.paper.tables import OTHER_RECORDS, paper_tables
 from qam.reports.base.figures import save_figure, tsne_figure
 from qam.reports.base.pages import write_page
 

@@ -69,7 +69,7 @@ def _read_valid(corpus: PathLike) -> Corpus:
     for warning in shared:
         log.warning("%s", warning)
     if others := [warning for warning in validation["warnings"] if warning not in shared]:
-        log.warning("%s%s", others[0], f" `qam validate` lists {len(others) - 1:,} more." * (len(others) > 1))
+        log.warning("%s%s", others[0], (f" `qam validate` lists {len(others) - 1:,} more." if len(others) > 1 else ""))
     return {split.usual_name(name): split for name, split in contents.items()}
 
 

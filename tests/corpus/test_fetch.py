@@ -5,8 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
+import qam
 from qam import network
-from qam.corpus.iam import fetch
+from qam.corpus.fragments import read_fragments
+from qam.corpus.iam import extra_rows, fetch
+from qam.corpus.schemes import scheme_for
+from qam.corpus.splits import load_split
+from qam.files.atomic import write_bytes
 from tests.helpers import cli_json, refused
 from tests.proxies import set_proxies, socks_proxy_to
 
@@ -124,3 +129,34 @@ def test_a_file_that_the_user_changed_is_not_overwritten(hub):
 def test_the_pinned_checksums_are_those_of_the_real_files(tmp_path, data):
     outcomes = cli_json("data", "fetch", "-o", tmp_path, "--from", data)
     assert {outcomes[name] for name in ("qam/dev.json", "qam/test.json", "iam/CEPE/dev.txt")} == {"copied"}
+    assert {outcomes[name] for name in ("iam/claims/dev.txt", *extra_rows.DRAWN_FILES)} == {"copied"}
+
+
+@pytest.fixture
+def with_train(hub, data):
+    """QAM dev stands in for train, which has its format."""
+    for name, stand_in in ((extra_rows.TRAIN, "qam/dev.json"), (extra_rows.STANCES, "iam/stance/dev.txt")):
+        write_bytes(hub.out / name, (data / stand_in).read_bytes())
+    return hub
+
+
+def test_extra_rows_are_drawn_from_train(with_train):
+    outcomes, out = cli_json(*with_train.command), with_train.out
+    assert {outcomes[name] for name in extra_rows.DRAWN_FILES} == {"drawn"}
+    train = qam.read_split(out / extra_rows.TRAIN)
+    labels = {(w.sentences[q.claim], w.sentences[q.evidence]): q for w in train for q in w.labels}
+    rows = read_fragments([out / "train-fragments", out / "train-pairs"], scheme_for(out / extra_rows.TRAIN))
+    links = {(pair.claim, pair.sentence) for pair in rows.pairs if pair.is_evidence}
+    assert links == labels.keys()
+    assert all(pair.type in (None, labels[pair.claim, pair.sentence].type) for pair in rows.pairs if pair.is_evidence)
+    assert sum(not pair.is_evidence for pair in rows.pairs) == 1998
+    claims = {row.text for row in rows.sentences if row.is_claim}
+    assert claims > {claim for claim, _ in labels}, "IAM also knows claims without evidence"
+    assert not rows.without(load_split(out / extra_rows.TRAIN).texts), "training can tell where each row is from"
+
+
+def test_extra_rows_that_are_there_stay(with_train):
+    write_bytes(with_train.out / extra_rows.PAIRS, b"mine")
+    outcomes = cli_json(*with_train.command, "--force")
+    assert (outcomes[extra_rows.PAIRS], outcomes[extra_rows.TYPES]) == ("present", "drawn")
+    assert (with_train.out / extra_rows.PAIRS).read_bytes() == b"mine"

@@ -11,8 +11,9 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 import qam
-from qam.models.base import linear
+from qam.models.base import linear, runs
 from qam.models.base.loading import SHIPPED, open_run
+from qam.models.base.recipes import load_recipe
 from qam.models.extractor.reader import reader_input
 from qam.models.extractor.system import load_reader
 from qam.models.sentence import int8_reader
@@ -183,3 +184,23 @@ def test_the_fast_model_adapts_and_stays_fast(tmp_path):
     qam.train("extractor", tmp_path / "run", train=DEV, start_from="fast", folds=2)
     assert open_run(tmp_path / "run").recipe == open_run("fast").recipe
     assert any(window.labels for window in qam.predict(DEV, tmp_path / "found.json", model=tmp_path / "run"))
+
+
+@needs_int8
+def test_adapters_get_the_same_gradient_in_int8(tiny_deberta):
+    """With adapters that are far from zero, so that they matter, in the table of distances too."""
+    recipe = load_recipe("fast", "extractor", backbone=str(tiny_deberta), trained_layers=2)
+
+    def gradients(precision):
+        torch.manual_seed(0)
+        model = SentenceModel.to_train(recipe.model_copy(update={"precision": precision}), {"claim": 2})
+        trained = runs.trained_parameters(model)
+        for weight in trained.values():
+            torch.nn.init.normal_(weight, std=0.1)
+        model(model.tokenize(TEXTS), torch.float32).logits["claim"].square().sum().backward()
+        assert bool(model.in_int8) == (precision == "auto")
+        return {name: weight.grad for name, weight in trained.items()}
+
+    fast, exact = gradients("auto"), gradients("fp32")
+    for name, wanted in exact.items():
+        assert (fast[name] - wanted).norm() < 0.1 * wanted.norm(), name

@@ -43,7 +43,7 @@ def annotated(path, *texts):
 def test_the_english_models_name_the_one_that_reads_other_languages(model):
     english, unknown, german = map(open_run(model).languages.why_unread, ("en", "", "de"))
     assert english == unknown == ""
-    assert german == "" if model == "multilingual" else german.endswith("Use --model multilingual.")
+    assert german == "" if model == "multilingual" else german.endswith("use --model multilingual.")
 
 
 @pytest.mark.slow

@@ -95,7 +95,7 @@ class Projects:
         campaign, project = self._campaign, self._find(person)
         edition = f"{marker_of(self._campaign, person)}, scheme {campaign.scheme_version}."
         # A further corpus may bring a question, and with it more instructions.
-        edition += f" It asks for {', '.join(campaign.questions)}." * (list(campaign.questions) not in _USUAL)
+        edition += f" It asks for {', '.join(campaign.questions)}." if list(campaign.questions) not in _USUAL else ""
         if person not in campaign.active:
             return project.id if project else None
         adjudicating = campaign.roles[person] == ADJUDICATOR

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 
+from qam.corpus.iam.extra_rows import DRAWN_FILES, STANCES, TRAIN, drawn_rows
 from qam.errors import QamError
 from qam.files.atomic import write_bytes
 from qam.files.text import PathLike, read_bytes
@@ -36,10 +37,14 @@ FILES = (
     Pinned("iam/stance/train.txt", f"{_IAM}/stance/train.txt", "186ed9e3a0885eb96233e3c5661c4ccd80722a0c"),
     Pinned("iam/stance/dev.txt", f"{_IAM}/stance/dev.txt", "ff91ef16a0e51f6c6c330b85bb68014ba73004af"),
     Pinned("iam/stance/test.txt", f"{_IAM}/stance/test.txt", "bd5092175df13b3a4223c4b1bf31a8f099ef32a8"),
+    Pinned("iam/claims/dev.txt", f"{_IAM}/claims/dev.txt", "2fba1a7ab78d588d2090534959472914a42469ff"),
+    Pinned("iam/claims/test.txt", f"{_IAM}/claims/test.txt", "d8efdd9d657fda581ec8797ccad57d3720c003b5"),
     Pinned("qam/train.json", f"{_QAM}/train.json", "058b58dd1b4fdaaeda83e143669f070d12a5facf"),
     Pinned("qam/dev.json", f"{_QAM}/dev.json", "bd4bf4af33e0246010e9ee9b9f237aa1db697b88"),
     Pinned("qam/test.json", f"{_QAM}/test.json", "73afe8e4f64a062160bedbadcbb9dc6a67a5338f"),
 )
+# They are published in other forms, so they can only be copied.
+_OTHER_TOPICS = ("other-topics/arguments.jsonl", "other-topics/articles.jsonl")
 
 
 def blob_id(content: bytes) -> str:
@@ -97,15 +102,35 @@ def fetch_files(files: Iterable[Pinned], output: Path, source: Path | None, mirr
     return outcomes
 
 
+def _fetch_extra_rows(output: Path, source: Path | None) -> dict[str, str]:
+    """They are no published files, so they have no checksum, and one that is there is never replaced."""
+    outcomes = {}
+    for name in (*DRAWN_FILES, *_OTHER_TOPICS):
+        if (output / name).exists():
+            outcomes[name] = "present"
+        elif source and (source / name).exists():
+            write_bytes(output / name, read_bytes(source / name))
+            outcomes[name] = "copied"
+    lacking = [name for name in DRAWN_FILES if name not in outcomes]
+    if lacking and (output / TRAIN).exists() and (output / STANCES).exists():
+        drawn = drawn_rows(output)
+        for name in lacking:
+            write_bytes(output / name, drawn[name])
+            outcomes[name] = "drawn"
+    return outcomes
+
+
 def fetch_data(
     output: PathLike, *, source: PathLike | None = None, mirror: str | None = None, force: bool = False
 ) -> dict[str, str]:
     """Put IAM in `output/iam` and QAM in `output/qam`, from GitHub or from the folder `source`.
 
-    Returns each file's outcome: downloaded, copied, present (already), or missing (from `source`).
+    The extra rows in `train-fragments` and `train-pairs` are copied if `source` has them, or else drawn from QAM train.
+    Returns each file's outcome: downloaded, copied, drawn, present (already), or missing (from `source`).
 
     >>> qam.fetch_data("data")  # doctest: +SKIP
     >>> qam.fetch_data("offline", source="downloads")["qam/dev.json"]
     'copied'
     """
-    return fetch_files(FILES, Path(output), Path(source) if source else None, mirror or GITHUB, force)
+    folder, origin = Path(output), Path(source) if source else None
+    return fetch_files(FILES, folder, origin, mirror or GITHUB, force) | _fetch_extra_rows(folder, origin)

@@ -87,7 +87,7 @@ def alternative_annotator_test(
         advantage = float(np.mean([1 - its[1] / its.total() for its in tested.values()]))
         result |= {"winning_rate": rate, "advantage": advantage, "passes": rate >= 0.5}
     else:
-        marked = " and that somebody marked" * bool(unmarked)
+        marked = " and that somebody marked" if unmarked else ""
         result["reason"] = f"no person has {LEAST_ITEMS} items that another and the model labelled too{marked}"
     compared = [(given, items) for given, items in answers if model in given]
     among_people = [({n: its for n, its in given.items() if n != model}, items) for given, items in compared]

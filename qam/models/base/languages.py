@@ -9,6 +9,7 @@ from qam.text.languages import language_names, language_of
 
 # Apart from the settings, whose hash the runs that started from this one hold.
 LANGUAGES_FILE = "languages.json"
+FOR_OTHER_LANGUAGES = "For other languages, use --model multilingual."
 
 
 class Languages(NamedTuple):
@@ -26,7 +27,7 @@ class Languages(NamedTuple):
             return ""
         its, own = language_names([language]), language_names(self.trained_on)
         cause = f"The model does not read this language: the text is in {its}, and it reads {own}."
-        return f"{cause} Use --model multilingual."
+        return f"{cause} {FOR_OTHER_LANGUAGES}"
 
 
 def read_languages(run: Path) -> Languages:

@@ -5,7 +5,7 @@ processor idle. oneDNN, which it uses for bf16, does neither.
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
@@ -110,30 +110,28 @@ def in_floats(weight: Tensor, bias: Tensor | None, after_gelu: bool, dtype: torc
     return lambda values: functional.linear(values.to(dtype), weight, bias).float()
 
 
-class _FrozenLayer:
-    """For training around a layer. It rearranges its weights when they are first used."""
+class Frozen:
+    """A linear layer to train around. It rearranges its weights for each direction when that is first used."""
 
-    def __init__(self, layer: nn.Linear) -> None:
-        self.layer = layer
+    def __init__(self, weight: Tensor, bias: Tensor, after_gelu: bool, make: MakeLinear) -> None:
+        self._weight, self._bias, self._after_gelu, self._make = weight, bias, after_gelu, make
 
     @cached_property
     def forward(self) -> Linear:
-        return in_floats(self.layer.weight, self.layer.bias, False, torch.float32)
+        return self._make(self._weight, self._bias, self._after_gelu)
 
     @cached_property
     def backward(self) -> Linear:
-        return in_floats(self.layer.weight.T.contiguous(), None, False, torch.float32)
+        return self._make(self._weight.T.contiguous(), self._weight.new_zeros(self._weight.shape[1]), False)
 
     def __call__(self, values: Tensor) -> Tensor:
-        if values.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
-            return functional.linear(values, self.layer.weight, self.layer.bias)
         result: Tensor = _FrozenProduct.apply(values, self)  # type: ignore[no-untyped-call]
         return result
 
 
 class _FrozenProduct(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, values: Tensor, layer: _FrozenLayer) -> Tensor:
+    def forward(ctx: Any, values: Tensor, layer: Frozen) -> Tensor:
         ctx.layer = layer
         return layer.forward(values.contiguous())
 
@@ -144,11 +142,20 @@ class _FrozenProduct(torch.autograd.Function):
 
 def pack_frozen_layers(model: nn.Module) -> None:
     """Call it once the frozen weights are final: a later change to them would go unnoticed."""
-    if not has_onednn():
-        return
-    for layer in model.modules():
+
+    def forward_of(layer: nn.Linear) -> Linear:
+        packed = Frozen(layer.weight, layer.bias, False, partial(in_floats, dtype=torch.float32))
+
+        def forward(values: Tensor) -> Tensor:
+            if values.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+                return functional.linear(values, layer.weight, layer.bias)
+            return packed(values)
+
+        return forward
+
+    for layer in model.modules() if has_onednn() else ():
         if type(layer) is nn.Linear and not any(parameter.requires_grad for parameter in layer.parameters()):
-            layer.forward = _FrozenLayer(layer)  # type: ignore[assignment]
+            layer.forward = forward_of(layer)  # type: ignore[assignment]
 
 
 def layers_in_int8(model: nn.Module) -> None:

@@ -190,12 +190,10 @@ class TrainedPredictor(Predictor):
         ]
 
     def why_unable(self, labels: Scheme, *, on_evidence: bool) -> str:
-        known = self.run.scheme.names * self.parts.type if on_evidence else tuple(Stance) * self.parts.stance
-        return (
-            ""
-            if known and all(map(labels.find, known))
-            else f"It was not trained on the labels {', '.join(labels.names)}."
-        )
+        has_part, known = (self.parts.type, self.run.scheme.names) if on_evidence else (self.parts.stance, Stance)
+        if has_part and all(map(labels.find, known)):
+            return ""
+        return f"It was not trained on the labels {', '.join(labels.names)}."
 
     def _judgment(self, query: Query, argument: Argument) -> Judgment:
         if lack := self.why_unable(query.labels, on_evidence=query.claim is not None):

@@ -61,8 +61,10 @@ def reader_input(topic: str, sentence: str) -> Texts:
 
 def stems_of(text: str) -> set[str]:
     """Where no space tells words apart, each two letters stand for one."""
-    pairs = set() if text.isascii() else set(_UNSPACED_PAIR.findall(text))
-    return pairs | {word[:_STEM_LENGTH] for word in _WORD.findall(UNSPACED_LETTER.sub(" ", text).lower())}
+    pairs: list[str] = []
+    if not text.isascii():
+        pairs, text = _UNSPACED_PAIR.findall(text), UNSPACED_LETTER.sub(" ", text)
+    return {*pairs, *(word[:_STEM_LENGTH] for word in _WORD.findall(text.lower()))}
 
 
 def reader_heads(scheme: Scheme) -> dict[str, Head]:

@@ -1,4 +1,4 @@
-"""DeBERTa-v3's forward pass, for reading only. The tests hold it to that of transformers.
+"""DeBERTa-v3's forward pass on frozen weights, without dropout. The tests hold it to that of transformers.
 
 transformers takes seconds to import, projects the table of distances anew for every batch, and copies it for every
 text. Here it is projected once.
@@ -6,15 +6,19 @@ text. Here it is projected once.
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qam.models.base.linear import MakeLinear
+from qam.models.base.linear import Linear, MakeLinear
 
 Weights = Mapping[str, Tensor]
+# While they train: by the name of a linear layer, what is added to its result. A trained one is part of the weights.
+Adapters = Mapping[str, Linear]
+_Part = TypeVar("_Part")
+_QUERY, _KEY, _VALUE = (f"attention.self.{name}_proj" for name in ("query", "key", "value"))
 
 # What this file computes. Other DeBERTas have a convolution, absolute positions or more projections.
 _DESIGN = {
@@ -64,37 +68,50 @@ def _by_other_token(scores: Tensor) -> Tensor:
 
 
 class _Layer:
-    def __init__(self, weights: Weights, config: Mapping[str, Any], distances: Tensor, linear: MakeLinear) -> None:
+    def __init__(
+        self, weights: Weights, adapters: Adapters, config: Mapping[str, Any], distances: Tensor, linear: MakeLinear
+    ) -> None:
+        def side_by_side(*names: str, after_gelu: bool = False) -> Linear:
+            weight, bias = map(torch.cat, zip(*(_weight_and_bias(weights, name) for name in names), strict=True))
+            frozen = linear(weight, bias, after_gelu)
+            if not adapters:
+                return frozen
+            return lambda values: frozen(values).add_(torch.cat([adapters[name](values) for name in names], 1))
+
         self._heads = config["num_attention_heads"]
-        query, key, value = (_weight_and_bias(weights, f"attention.self.{n}_proj") for n in ("query", "key", "value"))
-        self._project = linear(torch.cat([query[0], key[0], value[0]]), torch.cat([query[1], key[1], value[1]]), False)
-        self._mix, self._widen, self._narrow = (
-            linear(*_weight_and_bias(weights, f"{name}.dense"), name == "output")
-            for name in ("attention.output", "intermediate", "output")
-        )
+        self._project, self._mix = side_by_side(_QUERY, _KEY, _VALUE), side_by_side("attention.output.dense")
+        self._widen, self._narrow = side_by_side("intermediate.dense"), side_by_side("output.dense", after_gelu=True)
         self._first_norm, self._second_norm = (_norm(weights, name, config) for name in ("attention.output", "output"))
         # A score has three terms: content with content, and each side's content with the distance.
         self._scale: float = (3 * config["hidden_size"] / self._heads) ** -0.5
+        self._adapters = adapters
+        # A distance is the query's place less the key's, so for a query, which meets it as a key, it runs backwards.
+        self._distances = {_KEY: distances.flip(0), _QUERY: distances} if adapters else {}
+        self._tables = {
+            name: self._by_head(functional.linear(rows, *_weight_and_bias(weights, name)))
+            for name, rows in ((_KEY, distances.flip(0)), (_QUERY, distances))
+        }
 
-        def by_head(rows: Tensor) -> Tensor:
-            return self._scale * rows.view(len(rows), self._heads, -1).permute(1, 2, 0).contiguous()
+    def _by_head(self, distances: Tensor) -> Tensor:
+        """[offsets, all heads' width] becomes [heads, width, offsets]."""
+        return self._scale * distances.view(len(distances), self._heads, -1).permute(1, 2, 0).contiguous()
 
-        # [heads, width, offsets]. A distance is the query's place less the key's, so for a query it runs backwards.
-        self._for_queries = by_head(functional.linear(distances, *key).flip(0))
-        self._for_keys = by_head(functional.linear(distances, *query))
-
-    def _with_distances(self, states: Tensor, table: Tensor) -> Tensor:
+    def _with_distances(self, states: Tensor, name: str) -> Tensor:
         """[heads, texts, tokens, width] becomes [heads, texts, tokens, other tokens]."""
-        middle, length = table.shape[2] // 2, states.shape[2]
-        scores = states.flatten(1, 2) @ table[..., middle - length + 1 : middle + length]
+        middle, length = self._tables[name].shape[2] // 2, states.shape[2]
+        near = slice(middle - length + 1, middle + length)
+        table = self._tables[name][..., near]
+        if self._adapters:
+            table = table + self._by_head(self._adapters[name](self._distances[name][near]))
+        scores = states.flatten(1, 2) @ table
         return _by_other_token(scores.unflatten(1, (-1, length)))
 
     def __call__(self, hidden: Tensor, padding: Tensor) -> Tensor:
         """`hidden` is [texts * tokens, width]. `padding` is [texts, 1, tokens], and minus infinity past a text."""
         projected = self._project(hidden).view(len(padding), -1, 3, self._heads, hidden.shape[1] // self._heads)
         queries, keys, values = projected.permute(2, 3, 0, 1, 4)
-        bias = self._with_distances(queries, self._for_queries) + padding
-        bias += self._with_distances(keys, self._for_keys).mT
+        bias = self._with_distances(queries, _KEY) + padding
+        bias += self._with_distances(keys, _QUERY).mT
         queries, keys, values, bias = (part.transpose(0, 1) for part in (queries, keys, values, bias))
         if hidden.is_mps:  # Some versions of its fused attention misread short inputs that are not contiguous.
             queries, keys, values, bias = (part.contiguous() for part in (queries, keys, values, bias))
@@ -103,17 +120,23 @@ class _Layer:
         return self._second_norm(self._narrow(functional.gelu(self._widen(hidden))).add_(hidden))
 
 
+def _of_layer(parts: Mapping[str, _Part], depth: int) -> dict[str, _Part]:
+    prefix = f"encoder.layer.{depth}."
+    return {name.removeprefix(prefix): part for name, part in parts.items() if name.startswith(prefix)}
+
+
 class Deberta:
-    def __init__(self, weights: Weights, config: Mapping[str, Any], longest: int, linear: MakeLinear) -> None:
+    def __init__(
+        self, weights: Weights, config: Mapping[str, Any], longest: int, linear: MakeLinear, adapters: Adapters
+    ) -> None:
         self._words = weights["embeddings.word_embeddings.weight"]
         self._norm = _norm(weights, "embeddings", config)
         table = _norm(weights, "encoder", config)(weights["encoder.rel_embeddings.weight"])
         distances = table[_rows_of_distances(config, longest).to(table.device)]
-        self._layers = []
-        for depth in range(config["num_hidden_layers"]):
-            prefix = f"encoder.layer.{depth}."
-            own = {name.removeprefix(prefix): weight for name, weight in weights.items() if name.startswith(prefix)}
-            self._layers.append(_Layer(own, config, distances, linear))
+        self._layers = [
+            _Layer(_of_layer(weights, depth), _of_layer(adapters, depth), config, distances, linear)
+            for depth in range(config["num_hidden_layers"])
+        ]
 
     def __call__(self, tokens: Tensor, present: Tensor) -> Tensor:
         """From [texts, tokens] to their states."""

@@ -82,7 +82,7 @@ class Int8Reader(Reader):
         self._heads = {name: weight.to(run.device) for name, weight in stored.heads.items()}
         linear = in_int8 if uses_int8(run) else partial(in_floats, dtype=run.dtype)
         on_device = {name: weight.to(run.device) for name, weight in weights.items()}
-        self._encoder = Deberta(on_device, config, recipe.max_tokens, linear)
+        self._encoder = Deberta(on_device, config, recipe.max_tokens, linear, adapters={})
 
     def _tokenize(self, texts: Sequence[Texts]) -> list[Tokens]:
         return [{"input_ids": encoded.ids} for encoded in self._tokenizer.encode_batch_fast(list(texts))]

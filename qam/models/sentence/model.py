@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from qam.models.base.backbones import PROBE, backbone_hash, layers_of, load_enco
 from qam.models.base.linear import pack_frozen_layers
 from qam.models.base.recipes import Recipe
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
+from qam.models.sentence.deberta import Deberta
+from qam.models.sentence.int8_training import adapted_in_int8, allows_int8
 from qam.models.sentence.stored import ADAPTER_FILE, ADAPTER_SCALE, BACKBONE_FILE, HEADS_FILE, Setup, Stored
 
 
@@ -100,11 +103,19 @@ class SentenceModel(nn.Module, Reader):
         )
         return [dict(zip(encoded, values, strict=True)) for values in zip(*encoded.values(), strict=True)]
 
+    @cached_property
+    def in_int8(self) -> Deberta | None:
+        """The encoder as it trains, if that is in int8. Ask only once the model is on its device."""
+        return adapted_in_int8(self.encoder, self.recipe.max_tokens) if allows_int8(self.recipe, self.encoder) else None
+
     def forward(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Outputs:
         device = self.encoder.device
         inputs = self.tokenizer.pad(list(tokens), return_tensors="pt", verbose=False).to(device)
-        with torch.autocast(device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
-            states = self.encoder(**inputs).last_hidden_state.float()
+        if self.training and self.in_int8:
+            states = self.in_int8(inputs["input_ids"], inputs["attention_mask"].bool())
+        else:
+            with torch.autocast(device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
+                states = self.encoder(**inputs).last_hidden_state.float()
         features, mean = head_inputs(states, inputs["attention_mask"])
         return Outputs({name: head(features) for name, head in self.heads.items()}, mean)
 

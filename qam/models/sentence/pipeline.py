@@ -116,13 +116,16 @@ def _extra_answers(stage: Stage, extra: Fragments) -> Iterator[tuple[Texts, str,
     if stage.name == "S-after-C":
         yield from (((row.topic, row.text), str(row.stance), row.article) for row in extra.sentences if row.stance)
     for pair in extra.pairs:
-        parts = {"E": _YES if pair.is_evidence else _NO, "S": pair.stance, "T": pair.type}
-        lacks_input = not all(parts.get(letter, True) for letter in stage.earlier)
-        if lacks_input or (stage.letter == "S" and not pair.topic) or not (pair.is_evidence or stage.letter == "E"):
+        known = {"C": _YES, "E": _YES if pair.is_evidence else _NO, "S": pair.stance, "T": pair.type}
+        if not all(known[letter] for letter in stage.earlier + stage.letter):
             continue
-        if answer := parts[stage.letter]:
-            known = _known(0, Quadruplet(0, 1, pair.stance, pair.type), stage.earlier + "E" * (stage.letter == "E"))
-            yield stage.texts(known, pair.topic, (pair.claim, pair.sentence)), str(answer), pair.article
+        if stage.letter != "E" and not pair.is_evidence:
+            continue
+        if stage.letter == "S" and not pair.topic:
+            continue
+        given = stage.earlier + "E" if stage.letter == "E" else stage.earlier
+        partial = _known(0, Quadruplet(0, 1, pair.stance, pair.type), given)
+        yield stage.texts(partial, pair.topic, (pair.claim, pair.sentence)), str(known[stage.letter]), pair.article
 
 
 def _distinct(answers: Iterable[tuple[Texts, str, str]]) -> dict[Texts, Exercise]:

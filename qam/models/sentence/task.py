@@ -66,6 +66,9 @@ class SentenceTask(Task[_Example]):
     def __len__(self) -> int:
         return len(self._tokens)
 
+    def arithmetic(self, dtype: torch.dtype) -> str:
+        return "int8" if self.model.in_int8 else super().arithmetic(dtype)
+
     def rate_scales(self) -> dict[str, float]:
         """The heads start at zero, and until they have grown, a change in the encoder hardly moves the answer."""
         return {name: self.recipe.head_rate for name, _ in self.model.heads.named_parameters("heads")}

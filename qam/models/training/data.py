@@ -116,7 +116,7 @@ def _apart(
                 kept[name] = gold.without(articles)
                 if not kept[name]:
                     raise QamError(f"Every article of {files[name]} overlaps {path}. Split them anew with `qam split`.")
-                shown = ", ".join(articles[:_IDS_SHOWN]) + ", …" * (len(articles) > _IDS_SHOWN)
+                shown = ", ".join(articles[:_IDS_SHOWN]) + (", …" if len(articles) > _IDS_SHOWN else "")
                 log.info("Left out %d articles of %s that overlap %s: %s", len(articles), files[name], path, shown)
                 left_out += articles
     return kept, left_out

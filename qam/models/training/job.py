@@ -40,6 +40,8 @@ class Job:
     teacher: Trained | None = None
     # Whether some stage was found ready, in this run or in one to reuse.
     found_a_stage: bool = False
+    # Of the last model that this call has trained.
+    arithmetic: str = ""
     _opened: bool = False
 
     @property
@@ -88,16 +90,17 @@ class Job:
             )
         if state.steps:
             log.info("Resuming %s after step %d.", folder, state.steps)
-        if self.recipe.warmup_steps > trainer.last_step:
+        if task.recipe.warmup_steps > trainer.last_step:
             log.warning(
                 "Training ends after %d steps, within a warm-up of %d, so the learning rate stays low. Raise --epochs, "
                 "or lower warmup_steps in the recipe.",
                 trainer.last_step,
-                self.recipe.warmup_steps,
+                task.recipe.warmup_steps,
             )
         self.begin()
-        precision = str(trainer.dtype).removeprefix("torch.")
-        log.info("Training %s on %d examples: %s, %s.", task.recipe.backbone, len(task), trainer.device.type, precision)
+        self.arithmetic = task.arithmetic(trainer.dtype)
+        backbone, device = task.recipe.backbone, trainer.device.type
+        log.info("Training %s on %d examples: %s, %s.", backbone, len(task), device, self.arithmetic)
         log.info("It takes %d steps, and needs %s.", trainer.last_step, needs(task.model))
         with explaining_lack_of_memory(self._how_to_save_memory()):
             trainer.fit(folder, state)

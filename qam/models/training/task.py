@@ -23,6 +23,10 @@ class Task(ABC, Generic[Example]):
     def __len__(self) -> int:
         """The number of training examples."""
 
+    def arithmetic(self, dtype: torch.dtype) -> str:
+        """The name of that in which it trains."""
+        return str(dtype).removeprefix("torch.")
+
     def rate_scales(self) -> dict[str, float]:
         """What the learning rate is multiplied by, for the parameters where that is not 1. Asked before training."""
         return {}

@@ -103,7 +103,7 @@ def _on_pages(procedure: Procedure, round_name: str) -> Iterator[str]:
     by_question, adjudicators = procedure.asked[round_name], procedure.adjudicators[round_name]
     claims, stances, evidence, types = (by_question.get(name, Asked()) for name in (CLAIMS, STANCES, EVIDENCE, TYPES))
     annotators = count(len(set().union(*(asked.annotators for asked in by_question.values()))), "annotator")
-    annotators += " and a model" * any(asked.model_items for asked in by_question.values())
+    annotators += " and a model" if any(asked.model_items for asked in by_question.values()) else ""
     if claims.pages:
         yield (
             f"{annotators} worked on {count(claims.items, 'sentence')} from "
@@ -168,7 +168,9 @@ def _history(procedure: Procedure, round_name: str) -> Iterator[str]:
             "them, and are no random sample."
         )
     if procedure.qualifying_pages:
-        mixed = f", and up to {procedure.mixed_pages:,} more were mixed into their work" * bool(procedure.mixed_pages)
+        mixed = (
+            f", and up to {procedure.mixed_pages:,} more were mixed into their work" if procedure.mixed_pages else ""
+        )
         yield (
             f"Each annotator first answered up to {count(procedure.qualifying_pages, 'page')} whose answers were "
             f"known, and was then shown those answers{mixed}. No figure here includes these pages."

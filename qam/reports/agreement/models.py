@@ -29,7 +29,7 @@ def described(use: "ModelUse") -> str:
         return TRAINED
     if settings["kind"] == "shipped":
         return f"{SHIPPED[settings['model']]} of qam {listed(sorted({its['qam_version'] for its in use.settings}))}"
-    examples = f" and {count(len(settings['examples']), 'annotated passage')}" * bool(settings["examples"])
+    examples = f" and {count(len(settings['examples']), 'annotated passage')}" if settings["examples"] else ""
     names = use.served_as or [settings["model"].partition(":")[2]]
     prompt = f", with the annotators' guidelines{examples} as its prompt"
     return language_model_words(names, use.dates, use.temperatures, prompt)
@@ -106,7 +106,7 @@ def rater_paragraph(name: str, model: Report, procedure: "Procedure | None") -> 
     if not layers:
         return ""
     if use:
-        gaps = f" It gave no answer on {count(use.unanswered_pages, 'page')}." * bool(use.unanswered_pages)
+        gaps = f" It gave no answer on {count(use.unanswered_pages, 'page')}." if use.unanswered_pages else ""
         sentences = [f"The pages were also answered by {described(use)}, whose labels no annotator saw.{gaps}"]
     else:
         sentences = [f"The items were also labelled by a model ({name})."]
@@ -144,5 +144,5 @@ def second_reader_sentences(report: Report, procedure: "Procedure") -> Iterator[
         if taken := sum(its.taken_from_model for its in asked):
             yield f"{count(taken, 'page')} first meant for a model went to a second person instead."
         if documents and report["items"]:
-            which = "those pages and " * bool(taken)
+            which = "those pages and " if taken else ""
             yield f"Agreement is measured on {which}the other documents, which were drawn at random for two annotators."

@@ -17,7 +17,7 @@ def _sentences(report: Report) -> Iterator[str]:
         return sum(topic[key] for topic in topics)
 
     read, checked = sum(topic["with_copies"]["documents"] for topic in topics), total("checked")
-    on = f" on {len(topics):,} topics" * (len(topics) > 1)
+    on = f" on {len(topics):,} topics" if len(topics) > 1 else ""
     result = "gave each a side (Support, Against or Neither)" if has_sides(report) else "found their claims"
     yield f"{count(read, 'document')}{on} {'was' if read == 1 else 'were'} read by {report['model']}, which {result}."
     if total("unread"):
@@ -29,7 +29,7 @@ def _sentences(report: Report) -> Iterator[str]:
             f"words, with 60% of the word trigrams shared), and {how}."
         )
     if checked:
-        where = f" in {sum(bool(topic['checked']) for topic in topics)} of the topics" * (len(topics) > 1)
+        where = f" in {sum(bool(topic['checked']) for topic in topics)} of the topics" if len(topics) > 1 else ""
         yield (
             f"A person gave a side to a random sample of {count(checked, 'distinct document')}{where}, without "
             f"seeing the model's, and agreed with the model on {total('model_right'):,} "

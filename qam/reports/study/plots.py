@@ -34,7 +34,7 @@ def shares_figure(rows: Sequence[tuple[str, Report]]) -> Figure:
     panels[0].set_yticks(range(len(rows)), names)
     panels[0].set_ylim(len(rows) - 0.5, -0.5)
     have_intervals = [bool(its["shares"]["Support"]["interval"]) for _, its in rows]
-    note = "with 95% intervals" + "; pale bars are unchecked" * (not all(have_intervals))
+    note = "with 95% intervals" + ("; pale bars are unchecked" if not all(have_intervals) else "")
     figure.supxlabel(f"Documents, % ({note if any(have_intervals) else 'by a model, and unchecked'})", fontsize=9)
     return figure
 

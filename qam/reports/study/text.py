@@ -41,7 +41,7 @@ def standing(topic: Report) -> str:
 def tally(report: Report, topic: Report) -> str:
     copies = "{} of them copies" if report["count_copies"] else "and {} copies that are not counted"
     parts = [count(topic["documents"], "document"), *[copies.format(f"{topic['copies']:,}")] * bool(topic["copies"])]
-    return ", ".join(parts) + "." + f" Not read: {topic['unread']:,}." * bool(topic["unread"])
+    return ", ".join(parts) + "." + (f" Not read: {topic['unread']:,}." if topic["unread"] else "")
 
 
 def _topic_lines(report: Report, topic: Report) -> Iterator[str]:

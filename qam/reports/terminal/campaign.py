@@ -69,7 +69,9 @@ def kappa_lines(status: Report) -> list[str]:
         when = {"kappa": "so far", "pilot_kappa": "in the pilot"}.get(
             key, f"in {round_title(key.removesuffix('_kappa')).lower()}"
         )
-        named = {f"{layer} " * (len(layers) > 1): its[key] for layer, its in layers.items() if its[key] is not None}
+        named = {
+            (f"{layer} " if len(layers) > 1 else ""): its[key] for layer, its in layers.items() if its[key] is not None
+        }
         if named:
             lines.append(f"Cohen's kappa {when}: {', '.join(f'{name}{kappa:.3f}' for name, kappa in named.items())}")
     if changed := status["changed_after_ruling"]:

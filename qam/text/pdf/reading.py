@@ -97,7 +97,7 @@ def _is_stamp(line: Line, page: Page) -> bool:
 
 def _warn_of_scans(numbers: list[int], path: PathLike) -> None:
     if numbers:
-        named = ", ".join(map(str, numbers[:_PAGES_NAMED])) + " and more" * (len(numbers) > _PAGES_NAMED)
+        named = ", ".join(map(str, numbers[:_PAGES_NAMED])) + (" and more" if len(numbers) > _PAGES_NAMED else "")
         pages = f"page {named}" if len(numbers) == 1 else f"pages {named}"
         message = "%s may be a scan on %s: a picture fills the page, and its words are not read. Run OCR on it, %s."
         log.warning(message, path, pages, _OCR)

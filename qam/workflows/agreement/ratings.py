@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from qam.annotation.campaign import open_campaign
 from qam.annotation.procedure import Procedure, procedure_of
+from qam.annotation.question import DEFAULT_REACH
 from qam.annotation.ratings import campaign_layers, describe, rate_campaign
 from qam.annotation.studio.export_ratings import (
     flat_export_source,
@@ -33,7 +34,6 @@ from qam.metrics.agreement.tables.raters import refuse_an_adjudicator
 from qam.metrics.agreement.tables.reading import read_tables
 from qam.metrics.agreement.tables.sources import Options, Source, file_sources, frame_source, record_source
 from qam.workflows.agreement.corpora import is_corpus_folder, is_corpus_json, owners, shared_documents
-from qam.workflows.campaign.planning import DEFAULT_REACH
 
 if TYPE_CHECKING:
     import pandas

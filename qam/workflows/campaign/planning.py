@@ -16,7 +16,7 @@ from qam.annotation.dealing import deal, richest, size
 from qam.annotation.intake import Intake, addition, read_intake, read_known, set_apart
 from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
-from qam.annotation.question import CLAIMS, EVIDENCE
+from qam.annotation.question import CLAIMS, DEFAULT_REACH, EVIDENCE
 from qam.annotation.renaming import revised_scheme
 from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock
@@ -35,8 +35,6 @@ from qam.workflows.campaign.members import Member, enrol, open_member, usual_nam
 
 log = logging.getLogger(__name__)
 
-# It covers 99% of the links in QAM dev.
-DEFAULT_REACH = 10
 MOST_REACH = 30
 DEFAULT_OVERLAP = 0.15
 _ONLY_FOR_ARGUMENTS = (

@@ -18,6 +18,7 @@ from qam.files.text import PathLike, as_paths
 from qam.importing.sources import Source, list_sources
 from qam.importing.tables import Columns, as_text
 from qam.labels import Scheme
+from qam.models.base.languages import FOR_OTHER_LANGUAGES
 from qam.models.extract import Extractor
 from qam.models.llm.settings import Model
 from qam.models.predictors import ACCOUNT_FILE, report_account
@@ -310,9 +311,7 @@ def extract_documents(
     report_account(extractor.account(), folder / ACCOUNT_FILE)
     report_left_out(reading.left_out)
     if unread := counts["error"] + counts["not_read"]:
-        remedy = " For other languages, use --model multilingual." * bool(
-            counts["not_read"] and not extractor.account()
-        )
+        remedy = f" {FOR_OTHER_LANGUAGES}" if counts["not_read"] and not extractor.account() else ""
         log.warning("%d of the documents could not be read. %s says why.%s", unread, tables.tables["documents"], remedy)
     if html:
         _write_page(folder, Path(html), force, device)
