@@ -38,6 +38,8 @@ def remember_readings() -> None:
     def read_once(model: Reader, texts: Sequence[Texts], dtype: torch.dtype, title: str = "Reading") -> Outputs:
         new = [pair for pair in texts if pair not in known]
         fresh = read(model, new, dtype, title)
+        if not texts:
+            return fresh
         for n, pair in enumerate(new):
             known[pair] = Outputs({name: values[n] for name, values in fresh.logits.items()}, fresh.vectors[n])
         rows = [known[pair] for pair in texts]

@@ -158,7 +158,7 @@ def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]
         yield f"In {protocol_of(profile).title}, {title} has a protocol of its own: {backbone}, trained on {how}."
     if is_shipped(profile):
         yield (
-            "The extractor here is only the first of the two passes that trained the model which ships with qam. "
+            "The extractor here had fewer rows and less training than the model that ships with qam. "
             "That model's scores are on its card."
         )
 

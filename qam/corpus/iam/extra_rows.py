@@ -33,7 +33,7 @@ _SAMPLES: dict[str, tuple[str, dict[object, int]]] = {
 
 def _rows(passage: Document, claims_in_iam: set[str]) -> Iterator[tuple[str, Row]]:
     """Each row that a passage could give, with its file. Pairs come in the order of their evidence."""
-    about = {"topic": passage.topic, "article_id": passage.id}
+    about: Row = {"topic": passage.topic, "article_id": passage.id}
     stances = {label.claim: label.stance for label in passage.labels}
     types = {(label.claim, label.evidence): label.type for label in passage.labels}
     for number, sentence in enumerate(passage.plain):

@@ -22,6 +22,9 @@ MakeLinear = Callable[[Tensor, Tensor, bool], Linear]
 _LARGEST_WEIGHT, _LARGEST_INPUT = 127, 255
 # oneDNN is fast only with unsigned inputs, so one of them stands for zero. GELU needs little room below it.
 _ZERO, _ZERO_AFTER_GELU = 128, 12
+# Floats of this size are one apart. So adding it rounds, and leaves the integer in the lowest byte, which is five times
+# as quick to take as a float is to convert.
+_WHOLE_NUMBERS = 1.5 * 2**23
 
 
 def _by_onednn(left: Tensor, right: Tensor) -> Tensor:
@@ -90,12 +93,12 @@ def in_int8(weight: Tensor, bias: Tensor, after_gelu: bool) -> Linear:
     packed = int8_packed((weight / weight_scales).round_().to(torch.int8))
     weight_scales, weight_zeros = weight_scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
     zero = _ZERO_AFTER_GELU if after_gelu else _ZERO
-    # Conversion drops the fraction, so the half makes it round.
-    shift = torch.tensor(zero + 0.5)
+    # A whole row, since torch's vector code allows only one operand that is the same along it.
+    shift = torch.full(weight.shape[1:], _WHOLE_NUMBERS + zero)
 
     def linear(values: Tensor) -> Tensor:
         scales = _scales(values, zero, _LARGEST_INPUT - zero)
-        integers = torch.addcmul(shift, values, 1 / scales).to(torch.uint8)
+        integers = torch.addcmul(shift, values, 1 / scales).view(torch.int32).to(torch.uint8)
         product = int8_linear(integers, zero, packed, weight_scales, weight_zeros)
         return torch.addcmul(bias, product, scales, out=product)
 

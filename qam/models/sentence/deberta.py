@@ -96,22 +96,22 @@ class _Layer:
         """[offsets, all heads' width] becomes [heads, width, offsets]."""
         return self._scale * distances.view(len(distances), self._heads, -1).permute(1, 2, 0).contiguous()
 
-    def _with_distances(self, states: Tensor, name: str) -> Tensor:
+    def _with_distances(self, states: Tensor, name: str, dtype: torch.dtype) -> Tensor:
         """[heads, texts, tokens, width] becomes [heads, texts, tokens, other tokens]."""
         middle, length = self._tables[name].shape[2] // 2, states.shape[2]
         near = slice(middle - length + 1, middle + length)
         table = self._tables[name][..., near]
         if self._adapters:
             table = table + self._by_head(self._adapters[name](self._distances[name][near]))
-        scores = states.flatten(1, 2) @ table
+        scores = (states.flatten(1, 2).to(dtype) @ table.to(dtype)).float()
         return _by_other_token(scores.unflatten(1, (-1, length)))
 
-    def __call__(self, hidden: Tensor, padding: Tensor) -> Tensor:
+    def __call__(self, hidden: Tensor, padding: Tensor, dtype: torch.dtype) -> Tensor:
         """`hidden` is [texts * tokens, width]. `padding` is [texts, 1, tokens], and minus infinity past a text."""
         projected = self._project(hidden).view(len(padding), -1, 3, self._heads, hidden.shape[1] // self._heads)
         queries, keys, values = projected.permute(2, 3, 0, 1, 4)
-        bias = self._with_distances(queries, _KEY) + padding
-        bias += self._with_distances(keys, _QUERY).mT
+        bias = self._with_distances(queries, _KEY, dtype) + padding
+        bias += self._with_distances(keys, _QUERY, dtype).mT
         queries, keys, values, bias = (part.transpose(0, 1) for part in (queries, keys, values, bias))
         if hidden.is_mps:  # Some versions of its fused attention misread short inputs that are not contiguous.
             queries, keys, values, bias = (part.contiguous() for part in (queries, keys, values, bias))
@@ -138,10 +138,10 @@ class Deberta:
             for depth in range(config["num_hidden_layers"])
         ]
 
-    def __call__(self, tokens: Tensor, present: Tensor) -> Tensor:
-        """From [texts, tokens] to their states."""
+    def __call__(self, tokens: Tensor, present: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """From [texts, tokens] to their states. `dtype` is that of the products with the distances."""
         hidden = self._norm(self._words[tokens.flatten()])
         padding = torch.where(present, 0.0, -torch.inf)[:, None]
         for layer in self._layers:
-            hidden = layer(hidden, padding)
+            hidden = layer(hidden, padding, dtype)
         return hidden.view(*tokens.shape, -1)

@@ -60,7 +60,7 @@ def uses_int8(run: Trained) -> bool:
 
 
 class Int8Reader(Reader):
-    """Its arithmetic is settled as it loads, by the run."""
+    """The arithmetic of its linear layers is settled as it loads, by the run."""
 
     # A layer's products then stay in the processor's cache.
     tokens_per_batch = 512
@@ -91,7 +91,7 @@ class Int8Reader(Reader):
         rows = [torch.tensor(its["input_ids"]) for its in tokens]
         padded = pad_sequence(rows, batch_first=True, padding_value=-1).to(self._device)
         present = padded >= 0
-        features, mean = head_inputs(self._encoder(padded.clamp(min=0), present), present)
+        features, mean = head_inputs(self._encoder(padded.clamp(min=0), present, dtype), present)
         logits = {
             name: functional.linear(features, self._heads[f"{name}.weight"], self._heads[f"{name}.bias"])
             for name in self.sizes
