@@ -13,7 +13,7 @@ from typing import Any
 from qam.corpus.iam.files import read_stances
 from qam.corpus.overlap import text_key
 from qam.corpus.splits import load_split
-from qam.schema import Document
+from qam.schema import Argument, Document
 
 Row = dict[str, Any]
 
@@ -34,8 +34,8 @@ _SAMPLES: dict[str, tuple[str, dict[object, int]]] = {
 def _rows(passage: Document, claims_in_iam: set[str]) -> Iterator[tuple[str, Row]]:
     """Each row that a passage could give, with its file. Pairs come in the order of their evidence."""
     about: Row = {"topic": passage.topic, "article_id": passage.id}
-    stances = {label.claim: label.stance for label in passage.labels}
-    types = {(label.claim, label.evidence): label.type for label in passage.labels}
+    argument = passage.argument or Argument()
+    stances, types = argument.claims, argument.links
     for number, sentence in enumerate(passage.plain):
         # QAM does not mark a claim that has no evidence.
         is_claim = number in stances or text_key(sentence) in claims_in_iam

@@ -145,6 +145,8 @@ class _FrozenProduct(torch.autograd.Function):
 
 def pack_frozen_layers(model: nn.Module) -> None:
     """Call it once the frozen weights are final: a later change to them would go unnoticed."""
+    if not has_onednn():
+        return
 
     def forward_of(layer: nn.Linear) -> Linear:
         packed = Frozen(layer.weight, layer.bias, False, partial(in_floats, dtype=torch.float32))
@@ -156,7 +158,7 @@ def pack_frozen_layers(model: nn.Module) -> None:
 
         return forward
 
-    for layer in model.modules() if has_onednn() else ():
+    for layer in model.modules():
         if type(layer) is nn.Linear and not any(parameter.requires_grad for parameter in layer.parameters()):
             layer.forward = forward_of(layer)  # type: ignore[assignment]
 

@@ -5,7 +5,7 @@ text. Here it is projected once.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -67,16 +67,21 @@ def _by_other_token(scores: Tensor) -> Tensor:
     return scores.as_strided((*scores.shape[:-1], length), (*outer, row - 1, 1), length - 1)
 
 
+def _joined(parts: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """`torch.cat` would copy a lone one."""
+    return torch.cat(list(parts), dim) if len(parts) > 1 else parts[0]
+
+
 class _Layer:
     def __init__(
         self, weights: Weights, adapters: Adapters, config: Mapping[str, Any], distances: Tensor, linear: MakeLinear
     ) -> None:
         def side_by_side(*names: str, after_gelu: bool = False) -> Linear:
-            weight, bias = map(torch.cat, zip(*(_weight_and_bias(weights, name) for name in names), strict=True))
+            weight, bias = map(_joined, zip(*(_weight_and_bias(weights, name) for name in names), strict=True))
             frozen = linear(weight, bias, after_gelu)
             if not adapters:
                 return frozen
-            return lambda values: frozen(values).add_(torch.cat([adapters[name](values) for name in names], 1))
+            return lambda values: frozen(values).add_(_joined([adapters[name](values) for name in names], 1))
 
         self._heads = config["num_attention_heads"]
         self._project, self._mix = side_by_side(_QUERY, _KEY, _VALUE), side_by_side("attention.output.dense")
@@ -86,10 +91,10 @@ class _Layer:
         self._scale: float = (3 * config["hidden_size"] / self._heads) ** -0.5
         self._adapters = adapters
         # A distance is the query's place less the key's, so for a query, which meets it as a key, it runs backwards.
-        self._distances = {_KEY: distances.flip(0), _QUERY: distances} if adapters else {}
+        self._distances = {_KEY: distances.flip(0), _QUERY: distances}
         self._tables = {
             name: self._by_head(functional.linear(rows, *_weight_and_bias(weights, name)))
-            for name, rows in ((_KEY, distances.flip(0)), (_QUERY, distances))
+            for name, rows in self._distances.items()
         }
 
     def _by_head(self, distances: Tensor) -> Tensor:

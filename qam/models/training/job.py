@@ -90,12 +90,12 @@ class Job:
             )
         if state.steps:
             log.info("Resuming %s after step %d.", folder, state.steps)
-        if task.recipe.warmup_steps > trainer.last_step:
+        if self.recipe.warmup_steps > trainer.last_step:
             log.warning(
                 "Training ends after %d steps, within a warm-up of %d, so the learning rate stays low. Raise --epochs, "
                 "or lower warmup_steps in the recipe.",
                 trainer.last_step,
-                task.recipe.warmup_steps,
+                self.recipe.warmup_steps,
             )
         self.begin()
         self.arithmetic = task.arithmetic(trainer.dtype)
