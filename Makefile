@@ -54,7 +54,7 @@ weights: .venv/installed
 	$(NEEDS_DATA)
 	test -f $(WEIGHTS)/whole-dev.jsonl || $(BIN)/python -m benchmarks.whole_articles "$(DATA)" dev -o $(WEIGHTS)/whole-dev.jsonl
 	if test -d "$(DATA)/other-topics"; then $(BIN)/python -m benchmarks.other_topics "$(DATA)" -o $(WEIGHTS)/other-topics.jsonl; \
-		else echo "$(DATA) has no other-topics/, so these models learn QAM's topics alone. See the model card."; fi
+		else rm -f $(WEIGHTS)/other-topics.jsonl; echo "$(DATA) has no other-topics/, so these models learn QAM's topics alone. See the model card."; fi
 	$(TEACH) --recipe best -o $(WEIGHTS)/extractor
 	$(TEACH) --recipe fast --teacher $(WEIGHTS)/extractor -o $(WEIGHTS)/fast
 	$(TEACH) --recipe multilingual --teacher $(WEIGHTS)/extractor -o $(WEIGHTS)/multilingual

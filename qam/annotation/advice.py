@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.checks import PASS_MARK, QUALIFYING_PAGES
+from qam.annotation.stored import ADJUDICATOR
 
 _SILENT_DAYS = 3
 # Below it, the guidelines are worth another look.

@@ -8,11 +8,12 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from qam.annotation.advice import advice
-from qam.annotation.campaign import ADJUDICATOR, Campaign, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.history import History, State, Step
 from qam.annotation.pages import Page
 from qam.annotation.question import NO, Question
 from qam.annotation.ratings import in_layers
+from qam.annotation.stored import ADJUDICATOR
 from qam.files.text import PathLike
 from qam.labels import Layer
 from qam.metrics.agreement.ratings import MAIN, PILOT

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, SECOND_READER, Campaign, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.checks import CHECK
 from qam.annotation.pages import Page
+from qam.annotation.stored import ADJUDICATOR, ANNOTATOR, SECOND_READER
 from qam.errors import QamError
 from qam.files.text import PathLike
 from qam.labels import fold

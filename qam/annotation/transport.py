@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any, Protocol
 
-from qam.annotation.campaign import ANNOTATOR, Campaign
-from qam.annotation.history import Answer
+from qam.annotation.campaign import Campaign
+from qam.annotation.history import BLANK, Answer
+from qam.annotation.stored import ANNOTATOR
 from qam.errors import QamError
 
 log = logging.getLogger(__name__)
+
+_CONTENT = attrgetter("label", "problem", "note", "draft")
 
 
 class PersonError(QamError):
@@ -44,6 +48,36 @@ def send_all(campaign: Campaign, transport: Transport) -> dict[str, dict[str, An
     return _for_everyone(campaign, lambda person: {**transport.send(person), "open": len(campaign.open_pages(person))})
 
 
+def is_new(campaign: Campaign, answer: Answer) -> bool:
+    """Whether it differs from what the same source said last.
+
+    Sources are compared with themselves only, so an untouched sheet cannot undo a change made in Label Studio.
+    Only once that change is withdrawn does the sheet's label count again.
+    """
+    history = campaign.histories[answer.item]
+    if answer.withdraws:
+        is_ruling = answer.person in history.adjudicators
+        standing = next(reversed(history.rulings), None) if is_ruling else history.answer(answer.person)
+        if standing:  # An answer that was given elsewhere since is not this one's to take back.
+            return standing.answer.asked_in == answer.asked_in
+    for step, known, _ in reversed(history.steps):
+        is_same_task = (known.person, known.shown) == (answer.person, answer.shown)
+        if is_same_task and (known.source == answer.source or (known.withdraws and answer.label)):
+            # A ruling that came back may be left blank again, in its new task.
+            is_blank_again = (
+                answer.problem == BLANK and campaign.entries[answer.item][step].answer.place != answer.place
+            )
+            return is_blank_again or _CONTENT(known) != _CONTENT(answer)
+    return True
+
+
+def stands(campaign: Campaign, answer: Answer) -> bool:
+    """Whether it only restates the person's answer, as when a draft that changed it is gone."""
+    known = campaign.histories[answer.item].answer(answer.person)
+    compared = attrgetter("source", "shown", "label", "note")
+    return known is not None and compared(known.answer) == compared(answer)
+
+
 def _name_changes(campaign: Campaign, new: list[Answer]) -> None:
     """Each one, since an older copy of a sheet can look just like a correction."""
     for answer in {(answer.item, bool(answer.label)): answer for answer in new}.values():
@@ -59,8 +93,8 @@ def _name_changes(campaign: Campaign, new: list[Answer]) -> None:
 def take_answers(campaign: Campaign, person: str, received: Iterable[Answer]) -> dict[str, Any]:
     """Store those that are new."""
     # A withdrawal goes first, so that it does not take a new ruling on other labels with it.
-    new = sorted(filter(campaign.is_new, received), key=lambda answer: not answer.withdraws)
-    given = [answer for answer in new if answer.label and not campaign.stands(answer)]
+    new = sorted((answer for answer in received if is_new(campaign, answer)), key=lambda answer: not answer.withdraws)
+    given = [answer for answer in new if answer.label and not stands(campaign, answer)]
     changed = sum(campaign.answer(answer.item, person) is not None for answer in given)
     _name_changes(campaign, new)
     campaign.store(new)

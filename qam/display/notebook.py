@@ -38,7 +38,7 @@ def _shown(length: int, marked: Iterable[int]) -> list[int]:
 
 
 def _left_out(count: int) -> str:
-    return f'<div style="{_QUIET}">[{count:,} sentence{"s" * (count > 1)} not shown]</div>'
+    return f'<div style="{_QUIET}">[{count:,} sentence{"s" if count > 1 else ""} not shown]</div>'
 
 
 def _marked(document: "Document", index: int) -> str:

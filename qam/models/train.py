@@ -22,6 +22,7 @@ from qam.files.text import PathLike, as_paths, read_json
 from qam.models.base import runs
 from qam.models.base.hardware import choose_device, compute_dtype, processor_name
 from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.names import is_run
 from qam.models.base.recipes import Recipe, load_recipe
 from qam.models.base.registry import System, system_named
 from qam.models.base.trained import Trained
@@ -81,7 +82,7 @@ def train(
     device = processor.type
     if not _processes(processor).is_main_process:
         logging.getLogger("qam").setLevel(logging.ERROR)
-    begun = runs.read_settings(run) if (run / runs.SETTINGS_FILE).exists() else None
+    begun = runs.read_settings(run) if is_run(run) else None
     overrides = {"backbone": backbone, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
     base = _default_recipe(chosen, begun, with_extra=bool(extra)) if recipe == "default" else recipe
     plan, start = load_recipe(base, system, **overrides), None
@@ -256,7 +257,7 @@ def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, A
         "format_version": runs.RECORD_VERSION,
         # Records are published, and nothing is loaded by what they say.
         "recipe": job.recipe.model_dump() | {"backbone": _without_folders(job.recipe.backbone)},
-        **{key: value for key, value in vars(state).items() if key not in ("epoch_losses", "details")},
+        **{key: value for key, value in vars(state).items() if key not in ("epoch_losses", "arithmetic", "details")},
         **state.details,
         "left_out": corpus.left_out,
         "versions": {
@@ -269,6 +270,6 @@ def _record(job: Job, state: runs.Progress, corpus: TrainingData) -> dict[str, A
             "processor": processor_name(device),
             "threads": torch.get_num_threads(),
             "processes": job.processes.num_processes,
-            "precision": job.arithmetic or str(compute_dtype(job.recipe.precision, device)).removeprefix("torch."),
+            "precision": state.arithmetic or str(compute_dtype(job.recipe.precision, device)).removeprefix("torch."),
         },
     }

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from qam.errors import QamError, suggest
+from qam.models.base.names import SHIPPED, is_run
 from qam.models.base.registry import SYSTEMS
 from qam.models.llm.settings import LanguageModel, Model, language_model
-from qam.reports.base.models import SHIPPED
 
 # For a thousand sentences on two cores.
 _MINUTES_TO_READ, _MINUTES_TO_ASK = 0.5, 2
@@ -42,7 +42,7 @@ class Entrant:
 
 
 def _is_model(name: str) -> bool:
-    return name in SHIPPED or Path(name, "run.json").is_file()
+    return name in SHIPPED or is_run(name)
 
 
 def _shown(model: str) -> str:

@@ -57,7 +57,7 @@ class _Contest:
         training = entrant.training(self._training) if entrant.system else {}
         recipe = Path(training.get("recipe", ""))
         settings = training | {"start_from": None, "text": read_bytes(recipe) if recipe.is_file() else None}
-        name = f"{entrant.file_name}{f'-seed{seed}' * bool(entrant.system)}"
+        name = f"{entrant.file_name}-seed{seed}" if entrant.system else entrant.file_name
         name += f"-{_hash(self._data, settings, self._weights(entrant.model))}"
         result = self._folder / "predictions" / f"{name}-{_hash(__version__)[:4]}.{self._suffix}"
         work = partial(self._predict, entrant, seed, self._folder / "runs" / name, result)

@@ -10,13 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import MODEL_ROLES, Campaign, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.finishing import outcome
 from qam.annotation.history import State
 from qam.annotation.pages import ItemPage
 from qam.annotation.procedure import procedure_of
 from qam.annotation.question import CLAIMS, EVIDENCE
 from qam.annotation.ratings import campaign_layers, rate_campaign, rating_rows
+from qam.annotation.stored import MODEL_ROLES
 from qam.annotation.workspace import open_workspace
 from qam.corpus.splits import Split, pooled
 from qam.labels import Layer

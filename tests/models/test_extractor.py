@@ -10,7 +10,8 @@ from qam.corpus.fragments import Fragments, LoneSentence, Pair, read_fragments
 from qam.corpus.schemes import default_scheme
 from qam.corpus.splits import WindowSplit
 from qam.corpus.window_files import labels_to_json
-from qam.models.base.loading import SHIPPED, load_predictor, open_run
+from qam.models.base.loading import load_predictor, open_run
+from qam.models.base.names import SHIPPED
 from qam.models.base.recipes import load_recipe
 from qam.models.extractor import system
 from qam.models.extractor.calibration import calibrate
@@ -127,17 +128,17 @@ def test_the_shipped_scores_stay_close_in_bf16():
 
 @pytest.mark.parametrize("model", SHIPPED)
 def test_the_shipped_files_are_small_and_score_what_the_docs_say(data, model):
-    assert sum(path.stat().st_size for path in SHIPPED[model].rglob("*")) < 10_000_000
-    scores = qam.evaluate(data / "qam" / "test.json", SHIPPED[model] / "test-predictions.json")
+    assert sum(path.stat().st_size for path in SHIPPED[model].folder.rglob("*")) < 10_000_000
+    scores = qam.evaluate(data / "qam" / "test.json", SHIPPED[model].folder / "test-predictions.json")
     figure = f1_with_interval(scores["window"]["quadruplet"])
-    assert all(figure in (folder / "README.md").read_text() for folder in (ROOT, SHIPPED["shipped"]))
+    assert all(figure in (folder / "README.md").read_text() for folder in (ROOT, SHIPPED["shipped"].folder))
 
 
 @pytest.mark.parametrize("model", SHIPPED)
 @pytest.mark.slow
 def test_the_shipped_weights_give_the_stored_predictions(data, model):
     windows = qam.read_split(data / "qam" / "test.json")
-    recorded = json.loads((SHIPPED[model] / "test-predictions.json").read_text())
+    recorded = json.loads((SHIPPED[model].folder / "test-predictions.json").read_text())
     articles = list(dict.fromkeys(window.doc_id for window in windows))[:2]
     chosen = [number for number, window in enumerate(windows) if window.doc_id in articles]
     predicted = (

@@ -12,7 +12,8 @@ from torch.testing import assert_close
 
 import qam
 from qam.models.base import linear, runs
-from qam.models.base.loading import SHIPPED, open_run
+from qam.models.base.loading import open_run
+from qam.models.base.names import SHIPPED
 from qam.models.base.recipes import load_recipe
 from qam.models.extractor.reader import reader_input
 from qam.models.extractor.system import load_reader
@@ -94,13 +95,16 @@ def test_the_shipped_verdicts_stay_close_in_int8(model):
 
 
 def test_int8_needs_the_runs_word_and_the_processors(quick_run, tiny_extractor, monkeypatch):
-    monkeypatch.setattr(int8_reader, "has_fast_int8", lambda device: True)
-    assert int8_reader.uses_int8(open_run(quick_run))
-    assert not int8_reader.uses_int8(open_run(quick_run, precision="bf16"))
-    assert not int8_reader.uses_int8(open_run(tiny_extractor))
+    def uses_int8(run, **options):
+        return linear.uses_int8(open_run(run, **options).recipe, CPU)
+
+    monkeypatch.setattr(linear, "has_fast_int8", lambda device: True)
+    assert uses_int8(quick_run)
+    assert not uses_int8(quick_run, precision="bf16")
+    assert not uses_int8(tiny_extractor)
     monkeypatch.undo()
     monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
-    assert not int8_reader.uses_int8(open_run(quick_run))
+    assert not uses_int8(quick_run)
 
 
 def test_another_backbone_is_refused(tmp_path, quick_run, tiny_deberta, tiny_encoder):
@@ -134,7 +138,7 @@ assert "transformers" not in sys.modules
 def test_a_run_folder_wins_over_a_shipped_name(tmp_path, monkeypatch, tiny_extractor, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
-    assert open_run(name).folder == SHIPPED[name]
+    assert open_run(name).folder == SHIPPED[name].folder
     shutil.copytree(tiny_extractor, name, dirs_exist_ok=True)
     assert f"Using the run in the folder {name}" in cli(*EXTRACT, "--model", name).stderr
 
@@ -204,3 +208,10 @@ def test_adapters_get_the_same_gradient_in_int8(tiny_deberta):
     fast, exact = gradients("auto"), gradients("fp32")
     for name, wanted in exact.items():
         assert (fast[name] - wanted).norm() < 0.1 * wanted.norm(), name
+
+
+@needs_int8
+def test_a_run_that_reuses_its_reader_records_the_arithmetic_that_trained_it(tmp_path, small):
+    recipe = load_recipe(small["recipe"], "extractor", dropout=0, attention_dropout=0)
+    first, again = (qam.train("extractor", tmp_path / "run", **small | {"recipe": recipe}) for _ in range(2))
+    assert first["hardware"]["precision"] == again["hardware"]["precision"] == "int8"

@@ -9,7 +9,8 @@ import pytest
 import qam
 from qam import Argument, Stance
 from qam.models.base.backbones import is_multilingual
-from qam.models.base.loading import SHIPPED, open_run
+from qam.models.base.loading import open_run
+from qam.models.base.names import SHIPPED
 from qam.models.extractor.reader import stems_of
 from qam.text.languages import language_of, word_count
 from qam.text.splitting import split_document

@@ -12,12 +12,13 @@ from qam.corpus.schemes import default_scheme
 from qam.models.base.hardware import compute_dtype
 from qam.models.base.linear import product
 from qam.models.base.recipes import load_recipe
+from qam.models.base.registry import SYSTEMS
 from qam.models.base.runs import Progress
 from qam.models.seq2seq.dropout import dropout
 from qam.models.seq2seq.quadtag import QuadTag
 from qam.models.seq2seq.sparse import relu_feed_forward
 from qam.models.seq2seq.system import WindowTask
-from qam.models.seq2seq.table import NULL_TAG, BiaffineTable, training_cells
+from qam.models.seq2seq.table import ANY_STANCE, NULL_TAG, BiaffineTable, Cell, cell_loss, training_cells
 from qam.models.training.loop import Trainer
 from qam.templates import TEMPLATES
 
@@ -52,6 +53,36 @@ def test_cells_hold_stance_type_and_sampled_negatives():
     assert [cell for cell in cells if cell.tag != NULL_TAG] == [(1, 0, 2), (1, 2, 4), (1, 40, 3)]
     assert len({cell[:2] for cell in cells}) == len(cells) == 3 + 15
     assert len(training_cells(Window("1", "T", ("s", "t"), labels[:1]), TYPES, 5, random.Random(0))) == 2 * 3
+
+
+def test_the_stance_weight_is_on_the_choice_between_stances_and_makes_no_claim_likelier():
+    logits = torch.tensor([[[0.5, 0.3, 0.1, 0.1]]]).log().requires_grad_()
+    added = cell_loss(logits, [Cell(0, 0, 1)], 3) - cell_loss(logits, [Cell(0, 0, 1)])
+    assert_close(added, -2 * torch.tensor(0.3 / 0.4).log())
+    assert_close(torch.autograd.grad(added, logits)[0][0, 0], torch.tensor([0, -0.5, 0.5, 0]))
+    others = [Cell(0, 0, tag) for tag in (NULL_TAG, ANY_STANCE, 3)]
+    assert cell_loss(logits, others, 3) == cell_loss(logits, others)
+
+
+@pytest.mark.parametrize(("system", "is_weighted"), [("tagging", True), ("quadtag", False)])
+def test_the_stance_weight_goes_to_the_half_that_predicts(tiny_t5, windows, system, is_weighted):
+    def tagging_loss(weight):
+        torch.manual_seed(0)
+        recipe = load_recipe(backbone=tiny_t5, stance_weight=weight, dropout=0, attention_dropout=0)
+        model = QuadTag(recipe, default_scheme(), SYSTEMS[system])
+        return model([WindowTask(model, windows).example(0, random.Random(0))], torch.float32)[-1]
+
+    assert (tagging_loss(4) != tagging_loss(1)) == is_weighted
+
+
+def test_the_table_can_read_the_mean_state_of_each_sentence(tiny_t5):
+    model = build(tiny_t5, table_input="Mean")
+    (source,) = model.codec.sources([Window("1", "Tax", ("One.", "Two, and a few more."))])
+    states = torch.randn(len(source.tokens), model.t5.config.d_model)
+    ends = [n for n, token in enumerate(source.tokens) if token == model.codec.tokenizer.convert_tokens_to_ids("<SE>")]
+    means = [states[start : end + 1].mean(0) for start, end in zip(source.markers, ends, strict=True)]
+    assert_close(model.tag(source, states), model.table(torch.stack(means)))
+    assert_close(build(tiny_t5).tag(source, states), model.table(states[source.markers]))
 
 
 def test_the_input_is_marked_whole_and_typed_markers_stay_text(tiny_t5):

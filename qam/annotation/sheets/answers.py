@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from qam.annotation.campaign import ANNOTATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import CLEARED, Answer, Entry
+from qam.annotation.stored import ANNOTATOR
 
 SOURCE = "sheet"
 NOTE_ALONE = "a note without a label"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import CLEARED, Answer, shown_text, split_shown
 from qam.annotation.question import Question
 from qam.annotation.sheets.answers import (
@@ -31,6 +31,7 @@ from qam.annotation.sheets.rows import (
     Cells,
 )
 from qam.annotation.sheets.writing import MANUAL_TAB, manual_of
+from qam.annotation.stored import ADJUDICATOR
 from qam.errors import QamError
 from qam.files.csv_output import unprotect
 from qam.files.tables import Table, column_key, table_of

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import Answer, split_shown
 from qam.annotation.pages import ItemPage, Page
 from qam.annotation.question import Question
 from qam.annotation.sheets.answers import SOURCE, Key, last_note, pulled_before
 from qam.annotation.sheets.older_copies import held_back_label
 from qam.annotation.sheets.writing import Look, Role
+from qam.annotation.stored import ADJUDICATOR
 from qam.annotation.views import view_of
 
 ITEM_COLUMNS = ("id", "topic", "claim", "evidence", "context", "label", "note")

@@ -25,7 +25,7 @@ from qam.annotation.sheets.reading import SheetReader, edition_prefix
 from qam.annotation.sheets.rows import KNOWN_COLUMN, Cells, columns_of, rows_of, tasks_by_page
 from qam.annotation.sheets.unsigned import check_unsigned
 from qam.annotation.sheets.writing import write_sheet
-from qam.annotation.transport import PersonError
+from qam.annotation.transport import PersonError, is_new, stands
 from qam.errors import QamError
 from qam.files.atomic import remove_abandoned_drafts
 from qam.labels import fold
@@ -206,7 +206,7 @@ class _QuestionSheets:
         if held.strays:
             return f"{held.strays[0]} The sheet was left as it is."
         sheets = [held if path == held.path else self._read(path, person) for path in self.files_of(person)]
-        if any(self._campaign.is_new(a) and not self._campaign.stands(a) for a in self._answers(sheets)):
+        if any(is_new(self._campaign, a) and not stands(self._campaign, a) for a in self._answers(sheets)):
             return (
                 f"{held.path} has answers that were not pulled yet, so it was left as it is. "
                 f"Run `qam annotate pull --sheets {self._folder}`, then push again."

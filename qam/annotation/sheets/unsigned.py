@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Callable
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import Answer, State
 from qam.annotation.sheets.answers import Sheet
+from qam.annotation.stored import ADJUDICATOR, ANNOTATOR
+from qam.annotation.transport import is_new
 from qam.errors import QamError
 
 log = logging.getLogger(__name__)
@@ -20,14 +22,14 @@ def check_unsigned(campaign: Campaign, sheet: Sheet, person: str, sheets_of: Cal
     is_adjudicator = campaign.roles[person] == ADJUDICATOR
     has_answers = bool(sheet.columns & {"answers", "their_notes"})
     given = {answer.item: answer for answer in sheet.answers.values() if answer.label}
-    is_new = any(campaign.is_new(answer) for answer in given.values())
+    has_news = any(is_new(campaign, answer) for answer in given.values())
     if is_adjudicator and not has_answers:
         undisputed = [item for item in given if campaign.verdict(item)[0] in (State.AGREED, State.WAITING)]
-        if is_new and ("context" in sheet.columns or len(undisputed) > _BY_CHANCE):
+        if has_news and ("context" in sheet.columns or len(undisputed) > _BY_CHANCE):
             raise _refusal(sheet, person, "lacks the adjudicator's column `answers`, like an annotator's")
     elif not is_adjudicator and "their_notes" in sheet.columns:
         raise _refusal(sheet, person, "has the adjudicator's column `their_notes`")
-    elif not is_adjudicator and is_new:
+    elif not is_adjudicator and has_news:
         for other, role in campaign.roles.items():
             if role == ANNOTATOR and other != person and all(campaign.may_answer(item, other) for item in given):
                 _compare(campaign, sheet, given, person, other, sheets_of(other))

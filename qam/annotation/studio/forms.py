@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, ClassVar, cast
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import BLANK, Answer, renamed_shown
 from qam.annotation.pages import ItemPage, Page
+from qam.annotation.stored import ADJUDICATOR
 from qam.annotation.studio.accounts import Doubts
 from qam.annotation.studio.annotations import ExportedTask
 from qam.annotation.studio.answers import SOURCE, answers_of

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import Answer
 from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.question import CLAIMS, EVIDENCE
+from qam.annotation.stored import ADJUDICATOR
 from qam.annotation.studio.accounts import Doubts, accounts_in, shared_accounts
 from qam.annotation.studio.annotations import ExportedTask, parse_tasks
 from qam.annotation.studio.answers import SOURCE, pulled_from

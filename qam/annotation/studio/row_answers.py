@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import renamed_shown
 from qam.annotation.pages import Page
+from qam.annotation.stored import ADJUDICATOR
 from qam.annotation.studio.annotations import Annotation, ExportedTask
 from qam.annotation.studio.rows import FEEDBACK, AskedRow, asked_rows
 

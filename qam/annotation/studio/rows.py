@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from qam.annotation.campaign import ADJUDICATOR, Campaign
+from qam.annotation.campaign import Campaign
 from qam.annotation.history import split_shown
 from qam.annotation.pages import Page
 from qam.annotation.question import Question
+from qam.annotation.stored import ADJUDICATOR
 from qam.annotation.studio.page import FORMAT_VERSION, NO_KEY, former_caption, rendered
 from qam.annotation.views import Line, View, most_lines, view_of
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from qam.models.base.hardware import prefers_onednn
 from qam.models.base.private_torch import has_int8, has_onednn, int8_linear, int8_packed, onednn_linear, onednn_packed
+from qam.models.base.recipes import Recipe
 
 Linear = Callable[[Tensor], Tensor]
 # From a weight, a bias, and whether the inputs come from GELU.
@@ -63,6 +64,10 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         result: Tensor = _Product.apply(left, right)  # type: ignore[no-untyped-call]
         return result
     return left @ right
+
+
+def uses_int8(recipe: Recipe, device: torch.device) -> bool:
+    return recipe.int8 and recipe.precision == "auto" and has_fast_int8(device)
 
 
 def has_fast_int8(device: torch.device) -> bool:

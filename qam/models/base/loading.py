@@ -10,26 +10,21 @@ from qam.files.text import PathLike
 from qam.models.base import runs
 from qam.models.base.hardware import choose_device
 from qam.models.base.languages import read_languages
+from qam.models.base.names import SETTINGS_FILE, SHIPPED, shipped_as
 from qam.models.base.reading import Parts
 from qam.models.base.recipes import Precision, Recipe
 from qam.models.base.registry import SYSTEMS
 from qam.models.base.trained import Trained, TrainedPredictor
-from qam.resources import resource
 
 log = logging.getLogger(__name__)
 
-SHIPPED_FOLDER = resource("models", "pretrained", "extractor")
-SHIPPED = {"shipped": SHIPPED_FOLDER, **{name: SHIPPED_FOLDER.with_name(name) for name in ("fast", "multilingual")}}
-
 
 def _folder_of(model: PathLike | None) -> Path:
-    if model is None:
-        return SHIPPED_FOLDER
+    if shipped := shipped_as(model):
+        return shipped.folder
     if str(model) in SHIPPED:
-        if not Path(model, runs.SETTINGS_FILE).exists():
-            return SHIPPED[str(model)]
         log.info("Using the run in the folder %s, and not the extractor of that name that ships with qam.", model)
-    return Path(model)
+    return Path(str(model))
 
 
 def open_run(
@@ -55,7 +50,7 @@ def open_run(
         folder,
         system,
         Recipe.model_validate(recipe.model_dump() | changes),
-        parse_scheme(settings["scheme"], folder / runs.SETTINGS_FILE),
+        parse_scheme(settings["scheme"], folder / SETTINGS_FILE),
         Parts(**settings.get("parts", {})),
         choose_device(device),
         replaced_backbone=recipe.backbone if backbone not in (None, recipe.backbone) else None,

@@ -66,6 +66,7 @@ class Recipe(BaseModel):
     stance_passes: int = Field(default=1, ge=0)
     stance_weight: int = Field(default=1, ge=1)
     frozen_layers: int = Field(default=0, ge=0)
+    table_input: Literal["marker", "mean"] = "marker"
 
     @field_validator("backbone")
     @classmethod
@@ -78,7 +79,7 @@ class Recipe(BaseModel):
         path, home = Path(backbone), Path.home()
         return f"~/{path.relative_to(home).as_posix()}" if home.name and path.is_relative_to(home) else backbone
 
-    @field_validator("template", "precision", "schedule", "dummy", "order", mode="before")
+    @field_validator("template", "precision", "schedule", "dummy", "order", "table_input", mode="before")
     @classmethod
     def _in_any_case(cls, value: object, about: ValidationInfo) -> object:
         if not isinstance(value, str):

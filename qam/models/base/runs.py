@@ -17,12 +17,12 @@ from torch import Tensor, nn
 from qam.errors import QamError, check_format_version
 from qam.files.atomic import replacing
 from qam.files.text import read_json
+from qam.models.base.names import SETTINGS_FILE
 from qam.models.base.recipes import FREE_KEYS, Recipe
 
 # Version 2 has `parts`, without which a run knows stances and types, and an extractor's linker may have more inputs.
 FORMAT_VERSION = 2
 RECORD_VERSION = 1
-SETTINGS_FILE = "run.json"
 RECORD_FILE = "record.json"
 WEIGHTS_FILE = "model.safetensors"
 TABLE_FILE = "table.safetensors"
@@ -42,6 +42,8 @@ class Progress:
     history: list[dict[str, Any]] = field(default_factory=list)
     kept_epoch: int | None = None
     dev: dict[str, Any] | None = None
+    # That of its last steps. Empty if it took none, or took them before this was stored.
+    arithmetic: str = ""
     # What only this system has to record.
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -51,7 +53,8 @@ class Progress:
         sums = ("steps", "windows_seen", "source_tokens_seen", "seconds")
         history = [{"stage": name, **entry} for name, stage in stages.items() for entry in stage.history]
         totals: dict[str, Any] = {key: sum(getattr(stage, key) for stage in stages.values()) for key in sums}
-        return cls(history=history, **totals)
+        arithmetic = ", ".join(sorted({stage.arithmetic for stage in stages.values()} - {""}))
+        return cls(history=history, arithmetic=arithmetic, **totals)
 
 
 def read_settings(run: Path) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from qam.errors import QamError
 from qam.files.text import read_json
 from qam.models.base.backbones import PROBE, backbone_hash
 from qam.models.base.downloads import WEIGHTS_FILE, backbone_file, fetch_weights, loading
-from qam.models.base.linear import has_fast_int8, in_floats, in_int8
+from qam.models.base.linear import in_floats, in_int8, uses_int8
 from qam.models.base.recipes import Recipe
 from qam.models.base.trained import Trained
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
@@ -55,10 +55,6 @@ def _backbone(backbone: str, revision: str | None) -> tuple[dict[str, Tensor], T
     }, tokenizer
 
 
-def uses_int8(run: Trained) -> bool:
-    return run.recipe.int8 and run.recipe.precision == "auto" and has_fast_int8(run.device)
-
-
 class Int8Reader(Reader):
     """The arithmetic of its linear layers is settled as it loads, by the run."""
 
@@ -80,7 +76,7 @@ class Int8Reader(Reader):
 
         self.width, self.sizes, self._device = config["hidden_size"], stored.sizes, run.device
         self._heads = {name: weight.to(run.device) for name, weight in stored.heads.items()}
-        linear = in_int8 if uses_int8(run) else partial(in_floats, dtype=run.dtype)
+        linear = in_int8 if uses_int8(recipe, run.device) else partial(in_floats, dtype=run.dtype)
         on_device = {name: weight.to(run.device) for name, weight in weights.items()}
         self._encoder = Deberta(on_device, config, recipe.max_tokens, linear, adapters={})
 

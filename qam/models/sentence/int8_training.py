@@ -5,17 +5,16 @@ from typing import Any
 
 from torch import Tensor
 
-from qam.models.base.linear import Frozen, has_fast_int8, in_int8, product
+from qam.models.base.linear import Frozen, in_int8, product, uses_int8
 from qam.models.base.recipes import Recipe
 from qam.models.sentence.deberta import Deberta, is_deberta_v3
 from qam.models.sentence.stored import ADAPTER_SCALE
 
 
-def allows_int8(recipe: Recipe, encoder: Any) -> bool:
-    if not (recipe.int8 and recipe.adapter_rank and recipe.precision == "auto"):
-        return False
+def trains_in_int8(recipe: Recipe, encoder: Any) -> bool:
     has_dropout = recipe.dropout or recipe.attention_dropout
-    return not has_dropout and has_fast_int8(encoder.device) and is_deberta_v3(encoder.config.to_dict())
+    is_adapted_deberta = bool(recipe.adapter_rank) and is_deberta_v3(encoder.config.to_dict())
+    return uses_int8(recipe, encoder.device) and not has_dropout and is_adapted_deberta
 
 
 def _added_by(layer: Any, values: Tensor) -> Tensor:

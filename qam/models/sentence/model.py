@@ -19,7 +19,7 @@ from qam.models.base.linear import pack_frozen_layers
 from qam.models.base.recipes import Recipe
 from qam.models.sentence.batches import Outputs, Reader, Texts, Tokens, head_inputs
 from qam.models.sentence.deberta import Deberta
-from qam.models.sentence.int8_training import adapted_in_int8, allows_int8
+from qam.models.sentence.int8_training import adapted_in_int8, trains_in_int8
 from qam.models.sentence.stored import ADAPTER_FILE, ADAPTER_SCALE, BACKBONE_FILE, HEADS_FILE, Setup, Stored
 
 
@@ -106,7 +106,8 @@ class SentenceModel(nn.Module, Reader):
     @cached_property
     def in_int8(self) -> Deberta | None:
         """The encoder as it trains, if that is in int8. Ask only once the model is on its device."""
-        return adapted_in_int8(self.encoder, self.recipe.max_tokens) if allows_int8(self.recipe, self.encoder) else None
+        in_int8 = trains_in_int8(self.recipe, self.encoder)
+        return adapted_in_int8(self.encoder, self.recipe.max_tokens) if in_int8 else None
 
     def forward(self, tokens: Sequence[Tokens], dtype: torch.dtype) -> Outputs:
         device = self.encoder.device

@@ -74,5 +74,17 @@ class QuadTag(nn.Module):
             losses.append(torch.stack(list(map(self._tagging_loss, examples, memory.split(lengths)))).sum())
         return losses
 
+    def tag(self, source: Source, states: Tensor) -> Tensor:
+        """The table's logits, from the encoder's states of one window."""
+        if self.recipe.table_input == "marker":
+            lines = states[source.markers].float()
+        else:
+            # The last state is that of T5's end token, which belongs to no sentence.
+            lines = torch.stack([line.mean(0) for line in states[:-1].float().tensor_split(source.markers[1:])])
+        logits: Tensor = self.table(lines)
+        return logits
+
     def _tagging_loss(self, example: Example, states: Tensor) -> Tensor:
-        return cell_loss(self.table(states[example.source.markers].float()), example.cells)
+        # Where there is a generator, it decides the stance, and its target has the weight.
+        stance_weight = 1 if self.generates else self.recipe.stance_weight
+        return cell_loss(self.tag(example.source, states), example.cells, stance_weight)

@@ -72,8 +72,8 @@ class WindowPredictor(ExcerptPredictor):
         packed, codec, found = PackedT5(self._model.t5, self.run.dtype), self._model.codec, []
         with progress("Predicting", len(windows)) as advance:
             for source in codec.sources(windows):
-                marked = packed.encode([source.tokens])[source.markers].float()
-                found.append(decode_table(self._model.table(marked).cpu(), codec.scheme.names))
+                logits = self._model.tag(source, packed.encode([source.tokens]))
+                found.append(decode_table(logits.cpu(), codec.scheme.names))
                 advance()
         return found
 

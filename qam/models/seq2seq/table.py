@@ -47,13 +47,18 @@ def training_cells(window: Window, types: Sequence[str], negative_ratio: int, ge
     return [Cell(*place, tag) for place, tag in tagged.items()] + [Cell(*place, NULL_TAG) for place in drawn]
 
 
-def cell_loss(logits: Tensor, cells: Sequence[Cell]) -> Tensor:
-    """Cross-entropy, summed over these cells. Where the stance or the type is unknown, each of them counts as right."""
+def cell_loss(logits: Tensor, cells: Sequence[Cell], stance_weight: int = 1) -> Tensor:
+    """Cross-entropy, summed over these cells. Where the stance or the type is unknown, each of them counts as right.
+
+    `stance_weight` is on the choice between the stances alone. On their whole cell, it would make claims likelier.
+    """
     rows, columns, tags = torch.tensor(cells, dtype=torch.long, device=logits.device).view(-1, 3).T
     of_tag = logits[rows, columns].log_softmax(1)
     any_stance, any_type = of_tag[:, 1:_FIRST_TYPE].logsumexp(1), of_tag[:, _FIRST_TYPE:].logsumexp(1)
     log_chances = torch.column_stack([of_tag, any_stance, any_type])
-    return functional.nll_loss(log_chances, tags % log_chances.shape[1], reduction="sum")
+    losses = functional.nll_loss(log_chances, tags % log_chances.shape[1], reduction="none")
+    has_stance = (tags > NULL_TAG) & (tags < _FIRST_TYPE)
+    return losses.sum() + (stance_weight - 1) * (losses + any_stance)[has_stance].sum()
 
 
 def decode_table(logits: Tensor, types: Sequence[str]) -> dict[Quadruplet, float]:
@@ -80,9 +85,9 @@ class BiaffineTable(nn.Module):
         self.claim_alone = nn.Linear(width, tags, bias=False)
         self.evidence_alone = nn.Linear(width, tags, bias=False)
 
-    def forward(self, marked: Tensor) -> Tensor:
-        """From the <SS> states [1 + sentences, hidden], topic first, to logits [sentences, 1 + sentences, tags]."""
-        claims, evidence = self.as_claim(marked[1:]), self.as_evidence(marked)
+    def forward(self, lines: Tensor) -> Tensor:
+        """From states [1 + sentences, hidden], topic first, to logits [sentences, 1 + sentences, tags]."""
+        claims, evidence = self.as_claim(lines[1:]), self.as_evidence(lines)
         pairs = torch.einsum("im,mrn,jn->ijr", claims, self.pair, evidence)
         logits: Tensor = pairs + self.claim_alone(claims)[:, None] + self.evidence_alone(evidence)[None]
         return logits

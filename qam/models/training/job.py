@@ -14,6 +14,7 @@ from qam.files.atomic import exclusive, remove_drafts, write_json
 from qam.models.base import runs
 from qam.models.base.backbones import is_multilingual
 from qam.models.base.languages import LANGUAGES_FILE, Languages
+from qam.models.base.names import SETTINGS_FILE
 from qam.models.base.recipes import Recipe
 from qam.models.base.trained import Trained
 from qam.models.training.loop import Trainer
@@ -40,8 +41,6 @@ class Job:
     teacher: Trained | None = None
     # Whether some stage was found ready, in this run or in one to reuse.
     found_a_stage: bool = False
-    # Of the last model that this call has trained.
-    arithmetic: str = ""
     _opened: bool = False
 
     @property
@@ -63,7 +62,7 @@ class Job:
     def begin(self) -> None:
         """From here until its record is written, the run is unfinished."""
         if self.processes.is_main_process:
-            write_json(self.run / runs.SETTINGS_FILE, self.settings)
+            write_json(self.run / SETTINGS_FILE, self.settings)
             (self.run / runs.RECORD_FILE).unlink(missing_ok=True)
             if not (self.run / LANGUAGES_FILE).exists():
                 write_json(self.run / LANGUAGES_FILE, self._languages_read()._asdict())
@@ -98,9 +97,10 @@ class Job:
                 self.recipe.warmup_steps,
             )
         self.begin()
-        self.arithmetic = task.arithmetic(trainer.dtype)
+        if state.steps < trainer.last_step:
+            state.arithmetic = task.arithmetic(trainer.dtype)
         backbone, device = task.recipe.backbone, trainer.device.type
-        log.info("Training %s on %d examples: %s, %s.", backbone, len(task), device, self.arithmetic)
+        log.info("Training %s on %d examples: %s, %s.", backbone, len(task), device, task.arithmetic(trainer.dtype))
         log.info("It takes %d steps, and needs %s.", trainer.last_step, needs(task.model))
         with explaining_lack_of_memory(self._how_to_save_memory()):
             trainer.fit(folder, state)

@@ -16,7 +16,7 @@ from qam.models.base.trained import Trained
 log = logging.getLogger(__name__)
 
 # What a model has been taught to read and write, and the shape of its weights.
-_KEPT_BY_T5 = {"backbone", "template", "table_width"}
+_KEPT_BY_T5 = {"backbone", "template", "table_width", "table_input"}
 _KEPT_BY_ENCODER = {"backbone", "trained_layers", "adapter_rank", "int8"}
 
 

@@ -81,8 +81,8 @@ def _compared_documents(rated: Rated) -> Iterator[str]:
 def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterator[str]:
     items, labels = rated.overall.items.values(), len(report["labels"])
     pooled = f", pooled over the {len(report['pairs'])} pairs of annotators," if len(report["pairs"]) > 1 else ""
-    choice = f"with one of {labels} labels" if labels > 1 else "all with the same label"
-    yield f"{len(set().union(*items))} annotators labelled {count(len(items), 'item')}{',' * (labels < 2)} {choice}."
+    choice = f" with one of {labels} labels" if labels > 1 else ", all with the same label"
+    yield f"{len(set().union(*items))} annotators labelled {count(len(items), 'item')}{choice}."
     yield _design(Counter(map(len, items)), "item")
     yield (
         f"{'Before any adjudication, observed' if before_rulings else 'Observed'} agreement was "
@@ -96,7 +96,8 @@ def _one_question(report: Report, rated: Rated, before_rulings: bool) -> Iterato
 
 
 def _readers(asked: Asked) -> str:
-    return f"{_span(asked.readers)} {'reader' if asked.model_items else 'annotator'}{'s' * (max(asked.readers) > 1)}"
+    noun = "reader" if asked.model_items else "annotator"
+    return f"{_span(asked.readers)} {noun}{'s' if max(asked.readers) > 1 else ''}"
 
 
 def _on_pages(procedure: Procedure, round_name: str) -> Iterator[str]:
@@ -122,7 +123,7 @@ def _on_pages(procedure: Procedure, round_name: str) -> Iterator[str]:
             f"each settled claim ({settled:,} in all)": settled,
             f"each claim that came without evidence ({evidence.given_pages:,} in all)": evidence.given_pages,
         }
-        start = f"{'Second, ' * bool(claims.pages)}{listed([text for text, n in which.items() if n])}"
+        start = f"{'Second, ' if claims.pages else ''}{listed([text for text, n in which.items() if n])}"
         yield (
             f"{start[0].upper()}{start[1:]} was given to {_readers(evidence)}, who marked its evidence, and the type "
             f"of that, among the claim itself{nearby}."

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from qam.metrics.agreement.ratings import MAIN
-from qam.reports.base.models import SHIPPED, TRAINED, language_model_words
+from qam.models.base.names import SHIPPED
+from qam.reports.base.models import TRAINED, language_model_words
 from qam.reports.base.wording import count, interval, listed, stated, value
 from qam.reports.terminal.tables import Report, table
 
@@ -28,7 +29,8 @@ def described(use: "ModelUse") -> str:
     if settings["kind"] == "run":
         return TRAINED
     if settings["kind"] == "shipped":
-        return f"{SHIPPED[settings['model']]} of qam {listed(sorted({its['qam_version'] for its in use.settings}))}"
+        versions = sorted({its["qam_version"] for its in use.settings})
+        return f"{SHIPPED[settings['model']].words} of qam {listed(versions)}"
     examples = f" and {count(len(settings['examples']), 'annotated passage')}" if settings["examples"] else ""
     names = use.served_as or [settings["model"].partition(":")[2]]
     prompt = f", with the annotators' guidelines{examples} as its prompt"
@@ -110,11 +112,12 @@ def rater_paragraph(name: str, model: Report, procedure: "Procedure | None") -> 
         sentences = [f"The pages were also answered by {described(use)}, whose labels no annotator saw.{gaps}"]
     else:
         sentences = [f"The items were also labelled by a model ({name})."]
-    kappas = (f"{stated(its['cohen_kappa'])}{f' for {_JOBS[layer]}' * bool(layer)}" for layer, its in layers.items())
+    for_job = {layer: f" for {_JOBS[layer]}" if layer else "" for layer in layers}
+    kappas = (f"{stated(its['cohen_kappa'])}{for_job[layer]}" for layer, its in layers.items())
     sentences.append(f"Its Cohen's kappa with the annotators, pooled over them, was {'; '.join(kappas)}.")
     if tested := {layer: its["alt_test"] for layer, its in layers.items() if its["alt_test"]["people"]}:
         outcomes = (
-            f"{'passed' if test['passes'] else 'failed'}{f' for {_JOBS[layer]}' * bool(layer)} (winning rate "
+            f"{'passed' if test['passes'] else 'failed'}{for_job[layer]} (winning rate "
             f"{test['winning_rate']:.2f}, advantage probability {test['advantage']:.2f}"
             f"{', but ' + test['reason'].replace(' is ', ' was ') if 'reason' in test else ''})"
             for layer, test in tested.items()

@@ -30,8 +30,9 @@ def reading_text(reading: Report) -> str:
     """How one table or corpus was read, in a line."""
     if "shared_documents" in reading:
         name = reading["annotators"][0]
+        whose = "" if name == reading["file"] else f" ({name})"
         return (
-            f"Read {reading['file']} as one annotator's corpus{f' ({name})' * (name != reading['file'])}: "
+            f"Read {reading['file']} as one annotator's corpus{whose}: "
             f"{count(reading['rows'], 'annotated document')}, of which {reading['shared_documents']:,} shared. Only "
             "shared ones count."
         )

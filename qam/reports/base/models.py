@@ -1,13 +1,12 @@
 """A model as a paper names it, without any name of the user's."""
 
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from qam.models.base.names import shipped_as
 from qam.reports.base.wording import listed
 from qam.version import __version__
 
-SHIPPED = {"shipped": "the extractor", "fast": "the small extractor", "multilingual": "the multilingual extractor"}
 TRAINED = "a model that was trained with qam"
 
 
@@ -25,6 +24,5 @@ def model_words(model: object, account: Mapping[str, Any] | None) -> str:
         return language_model_words(
             account["served_as"] or [account["model"]], account["dates"], [account["temperature"]]
         )
-    name = str(model or "shipped")
-    is_shipped = name in SHIPPED and not (model and Path(name, "run.json").exists())
-    return f"{SHIPPED[name]} of qam {__version__}" if is_shipped else TRAINED
+    shipped = shipped_as(model)
+    return f"{shipped.words} of qam {__version__}" if shipped else TRAINED

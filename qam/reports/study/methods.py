@@ -40,7 +40,7 @@ def _sentences(report: Report) -> Iterator[str]:
             "al., 2023). Their 95% intervals are about these documents, and not about any wider public."
         )
     if has_sides(report) and not all(topic["checked"] > 1 or not topic["documents"] for topic in topics):
-        yield f"The {'other ' * bool(checked)}shares are the model's, and were not checked by hand."
+        yield f"The {'other ' if checked else ''}shares are the model's, and were not checked by hand."
     if any(topic["points"] for topic in topics):
         origin = (
             "given by the authors" if report["points_given"] else "found by Ward clustering, each in a document's words"

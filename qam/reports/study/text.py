@@ -51,7 +51,7 @@ def _topic_lines(report: Report, topic: Report) -> Iterator[str]:
             (
                 name,
                 its["documents"],
-                *(f"{percent(s['value'])}{f' ({span(s)})' * bool(span(s))}" for s in its["shares"].values()),
+                *(percent(s["value"]) + (f" ({span(s)})" if span(s) else "") for s in its["shares"].values()),
             )
             for name, its in share_rows(report, topic)
         )

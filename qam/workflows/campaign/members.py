@@ -19,11 +19,11 @@ from qam.errors import ModelUnavailable, QamError
 from qam.files.atomic import write_json
 from qam.files.text import read_json
 from qam.labels import Scheme, fold
+from qam.models.base.names import is_run, shipped_as
 from qam.models.base.predictor import Predictor
 from qam.models.llm.predictor import LanguagePredictor
 from qam.models.llm.settings import Model, language_model
 from qam.models.predictors import open_predictor
-from qam.reports.base.models import SHIPPED
 from qam.version import __version__
 
 
@@ -46,7 +46,7 @@ def open_member(model: Model, name: str | None, scheme: Scheme, device: str | No
         examples = list(map(document_to_json, predictor.examples))
         settings = {"kind": "llm", "model": str(predictor.model), "examples": examples}
         return Member(name, predictor, settings, {"url": predictor.model.url, "parallel": predictor.model.parallel})
-    is_shipped = str(model) in SHIPPED and not Path(str(model), "run.json").exists()
+    is_shipped = shipped_as(model) is not None
     settings = {
         "kind": "shipped" if is_shipped else "run",
         "model": usual_name(model),
@@ -102,7 +102,7 @@ def reopen_member(campaign: Campaign, name: str) -> Member:
     if named := language_model(settings["model"]):
         return _with_examples(open_member(replace(named, **whereabouts), name, campaign.scheme), settings, campaign)
     model = settings["model"] if settings["kind"] == "shipped" else whereabouts.get("folder", "")
-    if settings["kind"] == "run" and not Path(model, "run.json").is_file():
+    if settings["kind"] == "run" and not is_run(model):
         raise ModelUnavailable(f"The run {name} has moved. Say where it is: qam annotate model FOLDER --name {name}")
     member = open_member(model, name, campaign.scheme, whereabouts.get("device"))
     if settings["kind"] == "run" and _identity(member.settings) != _identity(settings):

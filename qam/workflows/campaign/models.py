@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from qam.annotation.campaign import MODEL, SECOND_READER, Campaign, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.model_pages import give_up, queries_of, record_model, take_labels, unanswered
+from qam.annotation.stored import MODEL, SECOND_READER
 from qam.annotation.workspace import Workspace, open_workspace, writing_lock
 from qam.errors import ModelUnavailable, QamError
 from qam.files.text import PathLike

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, ANNOTATOR, SECOND_READER, Campaign, open_campaign
+from qam.annotation.campaign import Campaign, open_campaign
 from qam.annotation.checks import CHECK, check_pages
 from qam.annotation.corpora import stored_form
 from qam.annotation.dealing import deal, richest, size
@@ -18,6 +18,7 @@ from qam.annotation.items import EVIDENCE_TYPE
 from qam.annotation.pages import Page
 from qam.annotation.question import CLAIMS, DEFAULT_REACH, EVIDENCE
 from qam.annotation.renaming import revised_scheme
+from qam.annotation.stored import ADJUDICATOR, ANNOTATOR, SECOND_READER
 from qam.annotation.team import checked_names
 from qam.annotation.workspace import DATABASE_FILE, FORMAT_VERSION, Workspace, create_workspace, writing_lock
 from qam.corpus.document_files import document_to_json

@@ -4,8 +4,9 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from qam.annotation.campaign import ADJUDICATOR, open_campaign
+from qam.annotation.campaign import open_campaign
 from qam.annotation.question import NO
+from qam.annotation.stored import ADJUDICATOR
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.rows import asked_rows
 from qam.files.text import PathLike
