@@ -10,10 +10,10 @@ import httpx
 import qam
 from benchmarks.lines import Line
 from benchmarks.questions import ANNOTATORS, invented_documents
+from benchmarks.scripted import rows_result
 from benchmarks.studio_pages import DOCUMENTS, answer_every_page
 from qam.annotation.campaign import open_campaign
 from qam.annotation.studio.client import Client
-from qam.workflows.demo.scripted import rows_result
 
 _SPARED_DOCUMENTS = 4
 

@@ -13,11 +13,11 @@ from label_studio_sdk import LabelStudio
 import qam
 from benchmarks.lines import Line
 from benchmarks.questions import ANNOTATORS, CLAIMS_EACH, SENTENCES, invented_documents, true_label
+from benchmarks.scripted import rows_result
 from qam.annotation.campaign import open_campaign
 from qam.annotation.question import CLAIMS, EVIDENCE, NO
 from qam.annotation.studio.forms import form_of
 from qam.annotation.studio.server import Server
-from qam.workflows.demo.scripted import rows_result
 
 DOCUMENTS = 800
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 import qam
+from benchmarks.scripted import answer_open_pages
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.server import local_access
 from qam.cli.reference import reference
 from qam.workflows.demo.from_texts import reference_readings
-from qam.workflows.demo.scripted import answer_open_pages
 from tests.helpers import ROOT, SAMPLE, wait_for, write_csv
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -67,10 +67,6 @@ def json_table(path: Path, entries: list[dict[str, Any]]) -> Table:
     return Table(path, header, rows)
 
 
-def open_table(path: Path, columns: Columns) -> Table:
-    return max(open_tables(path, columns), key=lambda table: len(table.rows))
-
-
 def open_tables(path: Path, columns: Columns, usual: Sequence[str] = (*_TEXT_COLUMNS, *ID_COLUMNS)) -> list[Table]:
     """The file's table, or one for each tab that has cells. Hidden tabs, rows and columns are among them."""
     if path.suffix.lower() in JSON_SUFFIXES:

@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 import qam
+from benchmarks.scripted import answer_open_pages
 from qam import Argument, Stance
 from qam.annotation.campaign import open_campaign
 from qam.annotation.studio.client import Client
 from qam.models.llm import server
 from qam.text.splitting import split_document
-from qam.workflows.demo.scripted import answer_open_pages
 from tests.helpers import SAMPLE, campaign_methods, cli, cli_json, fill, read_csv, refused, wait_for
 from tests.language_server import by_key_words, completion, error, schema_of
 

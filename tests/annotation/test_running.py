@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 import qam
+from benchmarks.scripted import rows_result
 from qam import Argument, Stance
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.server_folder import local_access
-from qam.workflows.demo.scripted import rows_result
 from tests.annotation.browser_helpers import picture, saving, window_on
 from tests.annotation.question_helpers import document, finalized, started
 from tests.annotation.studio_helpers import following, proxy_to, result

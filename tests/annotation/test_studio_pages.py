@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 import qam
+from benchmarks.scripted import answer_open_pages, rows_result
 from qam.annotation.studio.client import Client
 from qam.annotation.studio.rows import asked_rows
-from qam.workflows.demo.scripted import answer_open_pages, choice_result, rows_result
+from qam.workflows.demo.scripted import choice_result
 from tests.annotation import question_helpers
 from tests.annotation.question_helpers import ARGUMENT, document, finalized, item_at, started
 from tests.annotation.studio_helpers import draft, note_result, project_of, tasks_of

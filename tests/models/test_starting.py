@@ -156,3 +156,12 @@ def test_a_t5_goes_on_from_a_run_with_its_table_and_cross_validates(tmp_path, re
     assert sorted(held_out[0] + held_out[1]) == [f"4-{n}" for n in range(4)]
     assert [record[key]["document"]["claim"]["gold"] for key in ("before", "cross_validation")] == [4, 4]
     assert not list((tmp_path / "next").glob(".fold*"))
+
+
+@pytest.mark.parametrize(("system", "table_input"), [("tagging", "marker"), ("generative", "mean")])
+def test_only_a_trained_table_keeps_its_input(tmp_path, recipe, system, table_input):
+    train = written(tmp_path / "train.jsonl", invented(1, claims=1))
+    qam.train(system, tmp_path / "first", train=train, recipe=recipe(steps=1, max_target_tokens=8))
+    other = recipe(steps=1, table_input="mean")
+    record = qam.train("tagging", tmp_path / "next", train=train, recipe=other, start_from=tmp_path / "first")
+    assert record["recipe"]["table_input"] == table_input

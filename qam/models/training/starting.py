@@ -16,7 +16,7 @@ from qam.models.base.trained import Trained
 log = logging.getLogger(__name__)
 
 # What a model has been taught to read and write, and the shape of its weights.
-_KEPT_BY_T5 = {"backbone", "template", "table_width", "table_input"}
+_KEPT_BY_T5 = {"backbone", "template", "table_width"}
 _KEPT_BY_ENCODER = {"backbone", "trained_layers", "adapter_rank", "int8"}
 
 
@@ -47,6 +47,8 @@ def open_teacher(model: PathLike, system: System, run: Path, device: str | None)
 
 def recipe_from(start: Trained, recipe: Recipe) -> Recipe:
     kept = _KEPT_BY_T5 if start.system.uses_t5 else _KEPT_BY_ENCODER
+    if start.system.tags:
+        kept = kept | {"table_input"}
     return recipe.model_copy(update={key: getattr(start.recipe, key) for key in kept})
 
 
