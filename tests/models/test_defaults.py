@@ -47,7 +47,7 @@ def test_a_run_goes_on_with_its_own_recipe(tmp_path, few, train, recipe):
 def test_extra_rows_bring_their_own_recipe(tmp_path, train):
     row = {"topic": "T", "claim": "Cars must go.", "evidence": "They are loud.", "stance": "1"}
     record = train("run", extra=[write_json(tmp_path / "rows.json", [row])])
-    recipe = load_recipe("t5-extra")
+    recipe = load_recipe("t5-extra", "tagging")
     assert record["windows_seen"] == 4 * recipe.real_passes + recipe.link_passes + recipe.stance_passes
 
 
