@@ -146,6 +146,20 @@ def test_relative_rates_move_each_matrix_by_the_same_share_of_its_size(tiny_t5, 
     assert max(absolute) > 10 * min(absolute)
 
 
+@pytest.mark.parametrize("relative_rates", [False, True])
+def test_the_head_rate_speeds_up_the_table_and_nothing_else(tiny_t5, windows, relative_rates):
+    def moved(head_rate):
+        model = build(tiny_t5, learning_rate=0.01, relative_rates=relative_rates, head_rate=head_rate)
+        weights = model.table.pair, model.t5.encoder.final_layer_norm.weight
+        before = [weight.detach().clone() for weight in weights]
+        trainer_of(model, windows).step(Progress())
+        return [float((new.detach() - old).abs().max()) for new, old in zip(weights, before, strict=True)]
+
+    table, t5 = moved(1)
+    assert table > 0
+    assert moved(4) == pytest.approx([4 * table, t5], rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("backbone", "tokens_per_pass"),
     [("google-t5/t5-small", 10_000), ("google-t5/t5-small", 1), ("google/flan-t5-small", 10_000)],

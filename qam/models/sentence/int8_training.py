@@ -12,9 +12,9 @@ from qam.models.sentence.stored import ADAPTER_SCALE
 
 
 def trains_in_int8(recipe: Recipe, encoder: Any) -> bool:
-    has_dropout = recipe.dropout or recipe.attention_dropout
-    is_adapted_deberta = bool(recipe.adapter_rank) and is_deberta_v3(encoder.config.to_dict())
-    return uses_int8(recipe, encoder.device) and not has_dropout and is_adapted_deberta
+    if not uses_int8(recipe, encoder.device) or recipe.dropout or recipe.attention_dropout:
+        return False
+    return bool(recipe.adapter_rank) and is_deberta_v3(encoder.config.to_dict())
 
 
 def _added_by(layer: Any, values: Tensor) -> Tensor:

@@ -121,12 +121,12 @@ class WindowTask(Task[Example]):
         """T5 was pretrained by Adafactor, which moves each matrix in proportion to its size, and those sizes differ
         several hundredfold. At one rate, AdamW wrecks the smallest before it has moved the largest.
         """
+        of_table = {name: self.recipe.head_rate for name, _ in self.model.table.named_parameters("table")}
         if not self.recipe.relative_rates:
-            return {}
-        sizes = {name: float(weight.detach().square().mean().sqrt()) for name, weight in self.model.named_parameters()}
-        return {
-            name: max(size, _LEAST_SCALE) if name.startswith("t5.") else _TABLE_SCALE for name, size in sizes.items()
-        }
+            return of_table
+        weights = self.model.t5.named_parameters("t5")
+        of_t5 = {name: max(float(weight.detach().square().mean().sqrt()), _LEAST_SCALE) for name, weight in weights}
+        return of_t5 | {name: _TABLE_SCALE * rate for name, rate in of_table.items()}
 
     def order(self, generator: random.Random, per_step: int) -> list[int]:
         if self._first_made == len(self):
