@@ -144,7 +144,8 @@ def _systems_table(published: dict[str, Any], profiles: Sequence[Profile]) -> Pa
 
 
 def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]:
-    for record in (records[0] for records in profile.experiments.values()):
+    for records in profile.experiments.values():
+        record = records[0]
         values, title = record.values, titles.get(record.experiment)
         if not title or not (values.get("cross_validated") or values.get("extra")):
             continue
@@ -153,7 +154,10 @@ def _own_protocols(profile: Profile, titles: Mapping[str, str]) -> Iterator[str]
             articles = len(record.articles("dev") or ())
             how = f"{articles} articles and {rows}. Its dev scores are from cross-validation over those articles"
         else:
-            how = f"the same articles and {rows}, for {values['steps']:,} steps in all"
+            # Each seed deals the rows into its own number of windows.
+            steps = [seed.values["steps"] for seed in records]
+            span = " to ".join(f"{count:,}" for count in sorted({min(steps), max(steps)}))
+            how = f"the same articles and {rows}, for {span} steps in all"
         (backbone,) = _without_folders([values["recipe"]["backbone"]])
         yield f"In {protocol_of(profile).title}, {title} has a protocol of its own: {backbone}, trained on {how}."
     if is_shipped(profile):

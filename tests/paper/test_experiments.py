@@ -142,6 +142,17 @@ def test_the_ranking_says_what_holds_what_is_reversed_and_what_cannot_be_told(tm
     ]
 
 
+@pytest.mark.parametrize(("steps", "told"), [((900, 1200, 800), "800 to 1,200"), ((900, 900), "900")])
+def test_table_3_gives_the_steps_of_all_seeds(tmp_path, steps, told):
+    record = json.loads((ROOT / "results" / "reduced" / "quadtag-extra-seed0" / "record.json").read_text())
+    for seed, count in enumerate(steps):
+        path = tmp_path / "mine" / f"quadtag-extra-seed{seed}" / "record.json"
+        write_json(path, record | {"seed": seed, "steps": count})
+    cli_json("tables", "--results", tmp_path / "mine", "-o", tmp_path / "out")
+    table = (tmp_path / "out" / "table3.md").read_text()
+    assert re.findall(r"In yours \(mine\), QuadTAG, with extra rows has .*? for (.*?) steps", table) == [told]
+
+
 @pytest.mark.parametrize("extra", [[], ["forum-posts"]])
 def test_table_1_names_a_classifiers_extra_sentences(tmp_path, extra):
     record = json.loads((ROOT / "results" / "reduced" / "classifier-seed0" / "record.json").read_text())
