@@ -58,7 +58,7 @@ def cell_loss(logits: Tensor, cells: Sequence[Cell], stance_weight: int = 1) -> 
     log_chances = torch.column_stack([of_tag, any_stance, any_type])
     losses = functional.nll_loss(log_chances, tags % log_chances.shape[1], reduction="none")
     has_stance = (tags > NULL_TAG) & (tags < _FIRST_TYPE)
-    return losses.sum() + (stance_weight - 1) * ((losses + any_stance) * has_stance).sum()
+    return losses.sum() + (stance_weight - 1) * torch.where(has_stance, losses + any_stance, 0).sum()
 
 
 def decode_table(logits: Tensor, types: Sequence[str]) -> dict[Quadruplet, float]:
